@@ -1,0 +1,1 @@
+"""What is learned. Knows no data files, pandera, Dagster or MLflow."""

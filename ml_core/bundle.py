@@ -1,0 +1,69 @@
+"""A model on disk: JSON and safetensors, with a format version and a known answer."""
+
+import json
+import pkgutil
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from ml_core.errors import ModelError
+
+FORMAT_VERSION = 1
+Arrays = dict[str, np.ndarray]
+
+# A bundle names its family, never a class, so loading one can run no code but ours.
+FAMILIES = {
+    "window_classifier": "ml_core.vibration.classifier:WindowClassifier",
+}
+
+
+class Model(Protocol):
+    """A trained model, with all that scoring needs."""
+
+    family: ClassVar[str]
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        """What `restore` needs: JSON, and arrays."""
+
+    @classmethod
+    def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self: ...
+
+    def probe(self) -> np.ndarray:
+        """The answer to a fixed input, which must be the same after loading."""
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame: ...
+
+
+def save(model: Model, folder: Path, data_fingerprint: str = "") -> None:
+    config, arrays = model.state()
+    description = {
+        "format_version": FORMAT_VERSION,
+        "family": model.family,
+        "data_fingerprint": data_fingerprint,
+        "config": config,
+        "known_answer": model.probe().tolist(),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    save_file(
+        {k: np.ascontiguousarray(v) for k, v in arrays.items()}, folder / "weights.safetensors"
+    )
+    (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
+
+
+def load(folder: Path) -> Model:
+    try:
+        description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+        arrays = load_file(folder / "weights.safetensors")
+    except (OSError, ValueError, SafetensorError) as error:
+        raise ModelError(f"The model in {folder} is damaged: {error}. Restore it.") from error
+    if description["format_version"] > FORMAT_VERSION or description["family"] not in FAMILIES:
+        raise ModelError(f"The model in {folder} is from a newer plantwatch. Upgrade plantwatch.")
+    family: type[Model] = pkgutil.resolve_name(FAMILIES[description["family"]])
+    model = family.restore(description["config"], arrays)
+    if not np.allclose(model.probe(), description["known_answer"], rtol=1e-2, atol=1e-2):
+        raise ModelError(f"The model in {folder} no longer gives its known answer. Restore it.")
+    return model

@@ -1,0 +1,101 @@
+"""The one training loop: device, precision, learning rate, early stopping and callbacks."""
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import ReduceLROnPlateau
+
+from ml_core.device import has_bfloat16
+from ml_core.errors import ModelError
+from ml_core.history import Epoch, OnEpoch, ignore
+
+Batch = Sequence[Tensor]
+Batches = Callable[[], Iterable[Batch]]
+Objective = Callable[[nn.Module, Batch], dict[str, Tensor]]
+"""A batch's mean figures by name. Training descends on the one called `loss`."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. Early stopping waits `patience` epochs for a gain of `least_gain` in loss."""
+
+    epochs: int
+    learning_rate: float
+    schedule: Literal["constant", "cosine", "plateau"] = "constant"
+    patience: int = 10
+    least_gain: float = 0.0
+    mixed_precision: bool = True
+    dropout: bool = True
+
+
+def train(
+    network: nn.Module,
+    objective: Objective,
+    training: Batches,
+    validation: Batches | None,
+    recipe: Recipe,
+    stage: str = "fit",
+    on_epoch: OnEpoch = ignore,
+) -> list[Epoch]:
+    """Train `network` in place with Adam, on the device where it lies.
+
+    `training` is called for each epoch's batches. With `validation`, training stops early and
+    the network is left with its best weights; without, it is left with its last.
+    """
+    device = next(network.parameters()).device
+    optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
+    plateau = ReduceLROnPlateau(optimiser, factor=0.5, patience=recipe.patience // 3)
+    reduced = recipe.mixed_precision and has_bfloat16(device)
+
+    def sweep(batches: Batches, learn: bool) -> dict[str, float]:
+        network.train(learn and recipe.dropout)
+        totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=device))
+        count = 0
+        for batch in batches():
+            batch = [part.to(device, non_blocking=True) for part in batch]
+            with (
+                torch.set_grad_enabled(learn),
+                torch.autocast(device.type, torch.bfloat16, reduced),
+            ):
+                figures = objective(network, batch)
+            if learn:
+                optimiser.zero_grad()
+                figures["loss"].backward()
+                optimiser.step()
+            count += len(batch[0])
+            for name, value in figures.items():
+                totals[name] += value.detach() * len(batch[0])
+        return {name: total.item() / count for name, total in totals.items()}
+
+    history: list[Epoch] = []
+    best_loss, best_weights, last_gain = math.inf, None, 0
+    for number in range(1, recipe.epochs + 1):
+        if recipe.schedule == "cosine":
+            share = (1 + math.cos(math.pi * (number - 1) / recipe.epochs)) / 2
+            optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
+        figures = sweep(training, learn=True)
+        if not math.isfinite(figures["loss"]):
+            raise ModelError(f"Training diverged in epoch {number}. Try another seed.")
+        if validation:
+            figures |= {f"validation_{k}": v for k, v in sweep(validation, learn=False).items()}
+            loss = figures["validation_loss"]
+            if loss < best_loss - recipe.least_gain:
+                last_gain = number
+            if loss < best_loss:
+                best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
+            if recipe.schedule == "plateau":
+                plateau.step(loss)
+        history.append(Epoch(stage, number, recipe.epochs, figures))
+        on_epoch(history[-1])
+        if validation and number - last_gain >= recipe.patience:
+            break
+    if best_weights:
+        network.load_state_dict(best_weights)
+    network.eval()
+    return history

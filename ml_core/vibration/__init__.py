@@ -1,0 +1,1 @@
+"""Diagnosis of gearboxes and bearings from raw vibration."""

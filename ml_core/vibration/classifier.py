@@ -1,0 +1,207 @@
+"""Diagnosis by a network that classifies fixed windows of the raw signal."""
+
+import copy
+import math
+import pkgutil
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ml_core.bundle import Arrays
+from ml_core.device import exact_inference, pick_device
+from ml_core.history import OnEpoch, ignore
+from ml_core.training import Batch, Recipe, train
+from ml_core.vibration import quality, windows
+from ml_core.vibration.diagnosis import Diagnoser, Diagnosis
+from ml_core.vibration.networks import NETWORKS
+from ml_core.vibration.recording import Excerpt, Recording, Samples
+from ml_core.vibration.resampling import Timebase
+from ml_core.vibration.splits import cut_tail
+from ml_core.weights import set_weights, weights_of
+
+BATCH = 16
+LEARNING_RATE = 3e-4
+VALIDATION_SHARE = 0.1
+EPOCH_WINDOWS = (256, 4096)  # an epoch draws as many windows as the data holds, within these
+PATIENCE = 10
+SETTLING_SHARE = 1 / 4  # of `epochs`
+MOST_WINDOWS_SCORED = 128
+SMOOTHING = 0.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = "srmanet"
+    window: int = 2048
+    width: int | None = None
+    epochs: int = 60
+    seed: int = 0
+    device: str = "auto"
+
+
+class WindowClassifier(Diagnoser):
+    """Averages the network's probabilities over a recording's windows."""
+
+    family: ClassVar[str] = "window_classifier"
+
+    def __init__(
+        self, settings: Settings, labels: list[str], channels: int, timebase: Timebase
+    ) -> None:
+        self.settings, self.labels, self.channels, self.timebase = (
+            settings,
+            labels,
+            channels,
+            timebase,
+        )
+        size = {"width": settings.width} if settings.width else {}
+        builder = pkgutil.resolve_name(NETWORKS[settings.model])
+        self.network: nn.Module = builder(channels, len(labels), settings.window, **size).eval()
+
+    @classmethod
+    def fit(
+        cls,
+        recordings: Sequence[Recording],
+        settings: Settings,
+        on_epoch: OnEpoch = ignore,
+        everything: Sequence[Recording] = (),
+    ) -> tuple[Self, Self]:
+        """The fit to `recordings`, and its refit to `everything`, of which they are a part.
+
+        Both go on from one training, which stops early on the end of each recording, and settle
+        without dropout. Dropout before max-pooling shifts what the next block sees, so a network
+        that has never run without it scores well below its training accuracy.
+        """
+        everything = everything or recordings
+        torch.manual_seed(settings.seed)
+        rng = np.random.default_rng(settings.seed)
+        labels = sorted({str(recording.label) for recording in recordings})
+        timebase = Timebase.shared_by(recording.rate_hz for recording in everything)
+        held_out = cls(settings, labels, recordings[0].samples[:1].shape[1], timebase)
+        held_out.network.to(pick_device(settings.device))
+
+        heads, tails = held_out._with_validation(recordings)
+        recipe = Recipe(settings.epochs, LEARNING_RATE, patience=PATIENCE, least_gain=1e-2)
+        held_out._train(heads, tails, recipe, rng, "training", on_epoch)
+
+        final = copy.deepcopy(held_out)
+        epochs = math.ceil(settings.epochs * SETTLING_SHARE)
+        recipe = Recipe(epochs, LEARNING_RATE, "cosine", dropout=False)
+        for model, data, stage in (
+            (held_out, recordings, "held-out settling"),
+            (final, everything, "final settling"),
+        ):
+            model._train(model._by_class(data), None, recipe, rng, stage, on_epoch)
+        return held_out, final
+
+    def _by_class(self, recordings: Sequence[Recording]) -> list[list[Samples]]:
+        view = self.timebase.view
+        return [[view(r) for r in recordings if r.label == label] for label in self.labels]
+
+    def _with_validation(
+        self, recordings: Sequence[Recording]
+    ) -> tuple[list[list[Samples]], list[list[Samples]] | None]:
+        """Heads to train on and tails to validate on; no tails unless all classes have some."""
+        window, whole = self.settings.window, self._by_class(recordings)
+        heads: list[list[Samples]] = [[] for _ in whole]
+        tails: list[list[Samples]] = [[] for _ in whole]
+        for members, own_heads, own_tails in zip(whole, heads, tails, strict=True):
+            for number, samples in enumerate(members, start=1):
+                cut = cut_tail(len(samples), window, VALIDATION_SHARE)
+                if cut and cut[0] >= 2 * window:
+                    own_heads.append(Excerpt(samples, 0, cut[0]))
+                    own_tails.append(Excerpt(samples, cut[1], len(samples)))
+                else:  # too short to cut, but of many such, some can validate whole
+                    spare = number % round(1 / VALIDATION_SHARE) == 0
+                    (own_tails if spare else own_heads).append(samples)
+        return (heads, tails) if all(tails) else (whole, None)
+
+    def _train(
+        self,
+        training: list[list[Samples]],
+        validation: list[list[Samples]] | None,
+        recipe: Recipe,
+        rng: np.random.Generator,
+        stage: str,
+        on_epoch: OnEpoch,
+    ) -> None:
+        window, device = self.settings.window, next(self.network.parameters()).device
+        held = sum(len(samples) // window for members in training for samples in members)
+        count = int(np.clip(held, *EPOCH_WINDOWS)) // BATCH * BATCH
+
+        def batches(drawn: tuple[np.ndarray, np.ndarray]) -> Iterator[Batch]:
+            return zip(*(torch.from_numpy(a).to(device).split(BATCH) for a in drawn), strict=True)
+
+        fixed = validation and windows.draw(
+            validation, max(count // 4, len(validation)), window, rng
+        )
+        train(
+            self.network,
+            _objective,
+            lambda: batches(windows.draw(training, count, window, rng)),
+            (lambda: batches(fixed)) if fixed else None,
+            recipe,
+            stage,
+            on_epoch,
+        )
+
+    def logits(self, cut: np.ndarray) -> Tensor:
+        """Windows (count, window, channels) to (count, classes)."""
+        device = next(self.network.parameters()).device
+        with exact_inference():
+            parts = torch.from_numpy(cut).to(device).split(BATCH)
+            return torch.cat([self.network(part) for part in parts]).cpu()
+
+    def misfit(self, recording: Recording) -> str | None:
+        rate_hz = self.timebase.rate_hz
+        if recording.rate_hz < 0.95 * rate_hz:
+            return f"sampled too slowly: {recording.rate_hz:g} Hz, and the model needs {rate_hz:g}"
+        count = len(recording.samples)
+        return quality.shorter_than_window(count, recording.rate_hz, self.settings.window, rate_hz)
+
+    def clip_length(self, recording: Recording) -> int:
+        return math.ceil(self.settings.window * recording.rate_hz / self.timebase.rate_hz)
+
+    def judge(self, recording: Recording) -> Diagnosis:
+        window, samples = self.settings.window, self.timebase.view(recording)
+        if len(samples) < window:
+            samples = np.pad(samples[:], ((0, window - len(samples)), (0, 0)), mode="wrap")
+        starts = windows.spread_starts(len(samples), window, MOST_WINDOWS_SCORED)
+        chances = self.logits(windows.cut(samples, starts, window)).softmax(1).mean(0)
+        label = self.labels[int(chances.argmax())]
+        return Diagnosis(label, label, round(float(chances.max()), 4))
+
+    def probe(self) -> np.ndarray:
+        chirp = np.sin(
+            np.arange(self.settings.window) ** 2 / self.settings.window, dtype=np.float32
+        )
+        return self.logits(np.tile(chirp[None, :, None], self.channels)).numpy()
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        config = {
+            "settings": asdict(self.settings),
+            "labels": self.labels,
+            "channels": self.channels,
+            "timebase": asdict(self.timebase),
+        }
+        return config, weights_of(self.network)
+
+    @classmethod
+    def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
+        settings, timebase = Settings(**config["settings"]), Timebase(**config["timebase"])
+        model = cls(settings, config["labels"], config["channels"], timebase)
+        set_weights(model.network, arrays)
+        model.network.to(pick_device("cpu" if settings.device == "cpu" else "auto"))
+        return model
+
+
+def _objective(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    cut, classes = batch
+    logits = network(cut)
+    return {
+        "loss": nn.functional.cross_entropy(logits, classes, label_smoothing=SMOOTHING),
+        "accuracy": (logits.argmax(1) == classes).float().mean(),
+    }

@@ -1,0 +1,92 @@
+"""The answer for one recording, and what every vibration model shares in giving it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ml_core.errors import ModelError
+from ml_core.vibration import quality
+from ml_core.vibration.recording import Recording
+
+UNUSABLE = "unusable"
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    verdict: str
+    best_guess: str
+    confidence: float
+    reason: str | None = None
+
+
+class Diagnoser(ABC):
+    """A vibration model. A broken sensor is caught here, before it can pass for a fault."""
+
+    labels: list[str]
+    channels: int
+
+    @abstractmethod
+    def misfit(self, recording: Recording) -> str | None:
+        """Why this model cannot judge a sound recording, if it cannot."""
+
+    @abstractmethod
+    def judge(self, recording: Recording) -> Diagnosis:
+        """The answer for finite samples. It must give a best guess even for a misfit."""
+
+    @abstractmethod
+    def clip_length(self, recording: Recording) -> int:
+        """How many of the recording's samples evaluation shows the model at a time."""
+
+    def diagnose(self, recording: Recording) -> Diagnosis:
+        samples = recording.samples[:]
+        if samples.shape[1] != self.channels:
+            raise ModelError(
+                f"the model takes {self.channels} channel(s) and was given {samples.shape[1]}"
+            )
+        reason = quality.flaw(samples) or self.misfit(recording)
+        if not reason:
+            return self.judge(replace(recording, samples=samples))
+        finite = np.nan_to_num(samples, posinf=0, neginf=0)
+        stand_in = finite if len(finite) else np.zeros((1, self.channels))
+        guess = self.judge(replace(recording, samples=stand_in)).best_guess
+        return Diagnosis(UNUSABLE, guess, 0.0, reason)
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A row per recording: `samples`, `rate_hz`, and optionally `rpm`, `machine`, `file`."""
+        answers = []
+        for number, row in enumerate(frame.to_dict("records"), start=1):
+            try:
+                diagnosis = self.diagnose(_recording(row, self.channels))
+            except ModelError as error:
+                raise ModelError(f"Row {number}: {error}.") from error
+            answers.append({"file": _given(row, "file"), **asdict(diagnosis)})
+        columns = ["file", *(field.name for field in fields(Diagnosis))]
+        return pd.DataFrame(answers, index=frame.index, columns=columns)
+
+
+def _given(row: dict[Hashable, Any], key: str) -> Any:
+    return None if pd.isna(row.get(key)) else row[key]
+
+
+def _recording(row: dict[Hashable, Any], channels: int) -> Recording:
+    try:
+        samples = np.asarray(row["samples"], dtype=np.float64)
+        rate_hz, rpm = float(row["rate_hz"]), float(_given(row, "rpm") or 0)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ModelError(
+            "`samples` must be an array of numbers, `rate_hz` and `rpm` numbers"
+        ) from error
+    if samples.ndim not in (1, 2):
+        raise ModelError("`samples` must have the shape (time) or (time, channels)")
+    if not 1 <= rate_hz < 1e9:
+        raise ModelError(f"`rate_hz` is {rate_hz:g}, which is no sampling rate")
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    elif len(samples) == channels:
+        samples = samples.T
+    return Recording(samples, rate_hz, rpm or None, _given(row, "machine"))

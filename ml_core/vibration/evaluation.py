@@ -1,0 +1,52 @@
+"""Scores a vibration model on clips of recordings that it has not seen."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from ml_core.evaluation import Evaluation
+from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.recording import Recording
+from ml_core.vibration.splits import describe_split
+from ml_core.vibration.windows import spread_starts
+
+CLIPS_PER_CLASS = 100
+
+
+def evaluate(
+    model: Diagnoser, held_out: Sequence[Recording], methods: Mapping[str, str]
+) -> Evaluation:
+    """Each clip is judged alone. Classes weigh equally in the overall figures."""
+    if not held_out:
+        return Evaluation(describe_split(methods))
+    recordings = pd.Series([recording.label for recording in held_out]).value_counts()
+    truth, guesses = [], []
+    for recording in held_out:
+        length = min(model.clip_length(recording), len(recording.samples))
+        most = max(1, CLIPS_PER_CLASS // recordings[recording.label])
+        for start in spread_starts(len(recording.samples), length, most, overlap=0.5):
+            truth.append(recording.label)
+            guesses.append(model.diagnose(recording.excerpt(start, start + length)).best_guess)
+
+    labels = sorted({*model.labels, *map(str, truth), *guesses})
+    precision, recall, f1, clips = precision_recall_fscore_support(
+        truth, guesses, labels=labels, zero_division=0.0
+    )
+    figures = {"precision": precision, "recall": recall, "f1": f1, "clips": clips.astype(int)}
+    classes = pd.DataFrame(figures, pd.Index(labels, name="label"))
+    classes = classes[classes.clips > 0].assign(split=pd.Series(methods))
+    confusion = pd.DataFrame(confusion_matrix(truth, guesses, labels=labels), labels, labels)
+    return Evaluation(
+        describe_split(methods),
+        {
+            "balanced_accuracy": classes.recall.mean(),
+            "macro_f1": classes.f1.mean(),
+            "clips": len(truth),
+        },
+        {
+            "per_class": classes,
+            "confusion_matrix": confusion.rename_axis(index="truth", columns="answer"),
+        },
+        {"per_class": "recall"},
+    )

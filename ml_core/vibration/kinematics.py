@@ -1,0 +1,59 @@
+"""Fault orders, in events per turn of the shaft whose speed is given, from a machine's geometry."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Bearing:
+    """A rolling bearing whose inner race turns. Both diameters are in the same unit."""
+
+    balls: int
+    ball_diameter: float
+    pitch_diameter: float
+    contact_angle_deg: float = 0.0
+
+    def fault_orders(self) -> dict[str, float]:
+        slenderness = self.ball_diameter / self.pitch_diameter
+        ratio = slenderness * math.cos(math.radians(self.contact_angle_deg))
+        return {
+            "inner": self.balls / 2 * (1 + ratio),
+            "outer": self.balls / 2 * (1 - ratio),
+            "ball": (1 - ratio**2) / slenderness,  # twice its spin: it strikes both races
+        }
+
+
+@dataclass(frozen=True)
+class GearPair:
+    """Teeth of two gears in mesh. The pinion is on the shaft."""
+
+    pinion: int
+    gear: int
+
+    def fault_orders(self) -> dict[str, float]:
+        return {"pinion": 1.0, "gear": self.pinion / self.gear}
+
+
+@dataclass(frozen=True)
+class Planetary:
+    """Teeth of a planetary stage with a fixed ring. The sun is on the shaft."""
+
+    sun: int
+    planet: int
+    ring: int
+    planets: int
+
+    @property
+    def carrier_order(self) -> float:
+        return self.sun / (self.sun + self.ring)
+
+    @property
+    def mesh_order(self) -> float:
+        return self.ring * self.carrier_order
+
+    def fault_orders(self) -> dict[str, float]:
+        return {
+            "sun": self.planets * self.mesh_order / self.sun,
+            "planet": self.mesh_order / self.planet,
+            "ring": self.planets * self.carrier_order,
+        }

@@ -1,0 +1,146 @@
+"""SRMANet: Liu, Huang, Ma and Luo, Applied Sciences 12(16) 8388, 2022.
+
+Feature maps are (batch, time, channels) throughout. That is the layout in which the convolution
+kernels and the linear maps both run fastest, so nothing is copied between them.
+"""
+
+import torch
+from torch import Tensor, nn
+
+PAPER_WIDTH = 128
+KERNELS = (5, 11, 11)
+DROPOUT = 0.5
+SE_RATIO = 4
+MEMORY_SLOTS = 64
+HEAD_CHANNELS = 32
+HEAD_GAIN = 12
+
+
+class Dropout(nn.Module):
+    """Dropout that draws one random byte per value; torch's own draws cost a CPU far more."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if not self.training:
+            return maps
+        words = torch.empty(maps.numel() // 8 + 1, dtype=torch.int64, device=maps.device)
+        noise = words.random_(-(2**63), None).view(torch.uint8)[: maps.numel()].view(maps.shape)
+        return maps * noise.ge_(round(256 * DROPOUT)).to(maps.dtype).div_(1 - DROPOUT)
+
+
+class InstanceNorm(nn.Module):
+    """Eq. 4, over time. torch's own is several times slower on a CPU with channels last."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.gain = nn.Parameter(torch.ones(channels))
+        self.shift = nn.Parameter(torch.zeros(channels))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        centred = maps + maps.sum(1, keepdim=True) / -maps.shape[1]
+        variance = (centred * centred).sum(1, keepdim=True).float() / maps.shape[1]
+        scale = self.gain * (variance + 1e-5).rsqrt()
+        return torch.addcmul(self.shift.to(maps.dtype), centred, scale.to(maps.dtype))
+
+
+class SERes(nn.Module):
+    """Squeeze-and-excitation with a skip, u + w·u (Eq. 7 to 10)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        gate = max(1, channels // SE_RATIO)
+        self.excite = nn.Sequential(
+            nn.Linear(channels, gate), nn.ReLU(), nn.Linear(gate, channels), nn.Sigmoid()
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps * (1 + self.excite(maps.sum(1, keepdim=True) / maps.shape[1]))
+
+
+class ConvolutionBlock(nn.Module):
+    """Convolution, instance norm (Eq. 4), PReLU (Eq. 6), dropout and SE-Res."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, pool: bool) -> None:
+        super().__init__()
+        self.pool = nn.MaxPool2d((1, 2)) if pool else nn.Identity()
+        # The norm removes any bias. Only the 2-D kernels take channels last.
+        self.convolve = nn.Conv2d(inputs, outputs, (1, kernel), padding="same", bias=False)
+        self.norm = InstanceNorm(outputs)
+        self.slope = nn.Parameter(torch.full((outputs,), 0.25))
+        self.dropout = Dropout()
+        self.se_res = SERes(outputs)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        """(batch, time, inputs) to (batch, time, outputs), with time halved first if it pools."""
+        image = self.convolve(self.pool(maps.unsqueeze(1).permute(0, 3, 1, 2)))
+        maps = self.norm(image.permute(0, 2, 3, 1).squeeze(1).contiguous())
+        maps = torch.lerp(maps.relu(), maps, self.slope.to(maps.dtype))  # PReLU, but vectorised
+        return self.se_res(self.dropout(maps))
+
+
+class SqueezeAttention(nn.Module):
+    """A gate over time on half the channels (Eq. 11)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.scores = nn.Linear(channels, channels // 2)
+        self.values = nn.Linear(channels, channels // 2)
+        self.expand = nn.Linear(channels // 2, channels)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        # Scaled to a mean weight of one, or this branch would fade as the window grows.
+        weights = self.scores(maps).softmax(1) * maps.shape[1]
+        return self.expand(weights * self.values(maps))
+
+
+class ExternalAttention(nn.Module):
+    """Attention to learned memory: softmax over time, then L1 over the slots (Eq. 12)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(channels, channels // 2)
+        self.memory_keys = nn.Linear(channels // 2, MEMORY_SLOTS, bias=False)
+        self.memory_values = nn.Linear(MEMORY_SLOTS, channels // 2, bias=False)
+        self.expand = nn.Linear(channels // 2, channels)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        # The same as dividing the softmax by its sum over the slots, but that sum can underflow.
+        weights = self.memory_keys(self.project(maps)).float().log_softmax(1).softmax(2)
+        return self.expand(self.memory_values(weights))
+
+
+class AttentionFusion(nn.Module):
+    """Both attentions side by side, projected to half the channels."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.squeeze = SqueezeAttention(channels)
+        self.external = ExternalAttention(channels)
+        self.fuse = nn.Linear(2 * channels, channels // 2)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.fuse(torch.cat([self.squeeze(maps), self.external(maps)], dim=2))
+
+
+class SRMANet(nn.Module):
+    """The network of Table 3. `width` is the first block's filters; each block doubles them."""
+
+    def __init__(self, channels: int, classes: int, window: int, width: int = PAPER_WIDTH) -> None:
+        super().__init__()
+        sizes = (channels, width, 2 * width, 4 * width)
+        self.blocks = nn.Sequential(
+            *(ConvolutionBlock(*sizes[i : i + 2], k, pool=i > 0) for i, k in enumerate(KERNELS))
+        )
+        self.attention = AttentionFusion(4 * width)
+        self.project = nn.Linear(2 * width, HEAD_CHANNELS)
+        self.classify = nn.Linear(window // 4 * HEAD_CHANNELS, classes)
+        # A window starts anywhere, so the head starts out weighing all times alike. Started at
+        # random, it sends each time a different gradient, and the blocks learn far more slowly.
+        shared = torch.randn(classes, HEAD_CHANNELS) * HEAD_GAIN / (window // 4)
+        self.classify.weight = nn.Parameter(shared.repeat(1, window // 4))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        """(batch, window, channels) to logits (batch, classes)."""
+        features = self.project(self.attention(self.blocks(windows))).float().sigmoid()
+        # Centring only shifts the next layer's bias, but without it each of Adam's steps moves
+        # thousands of weights the same way, and the logits swing.
+        return self.classify(features.flatten(1) - 0.5)

@@ -1,0 +1,36 @@
+"""Cuts windows from samples as they are needed, so that overlap costs no disk or memory."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ml_core.vibration.recording import Samples
+
+
+def spread_starts(length: int, window: int, most: int, overlap: float = 0.0) -> np.ndarray:
+    """Evenly spaced starts from end to end: enough to overlap by `overlap`, but at most `most`."""
+    count = 1 + math.ceil((length - window) / (window * (1 - overlap)))
+    return np.linspace(0, length - window, min(count, most)).astype(int)
+
+
+def cut(samples: Samples, starts: Iterable[int], window: int) -> np.ndarray:
+    """Windows (count, window, channels), each channel of each at zero mean and unit variance."""
+    windows = np.stack([samples[start : start + window] for start in starts]).astype(np.float64)
+    windows -= windows.mean(axis=1, keepdims=True)
+    spread = windows.std(axis=1, keepdims=True)
+    return (windows / np.where(spread > 0, spread, 1)).astype(np.float32)
+
+
+def draw(
+    by_class: Sequence[Sequence[Samples]], count: int, window: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fresh random windows and their classes, shuffled. Classes, then recordings, weigh equally."""
+    classes = rng.permutation(len(by_class))[np.arange(count) % len(by_class)]
+    picks = sorted((k, rng.integers(len(by_class[k])), rng.random()) for k in classes)
+    windows = []
+    for k, index, position in picks:  # in stored order, which is the cheapest to read
+        samples = by_class[k][index]
+        windows.append(cut(samples, [int(position * (len(samples) - window + 1))], window))
+    order = rng.permutation(count)
+    return np.concatenate(windows)[order], np.sort(classes)[order]

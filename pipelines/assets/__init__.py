@@ -1,0 +1,1 @@
+"""The Dagster assets: one group per monitor, built by one factory."""

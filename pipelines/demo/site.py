@@ -1,0 +1,77 @@
+"""Writes the demo site: simulated recordings, their manifest and a site file."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+from scipy.io import wavfile
+
+from pipelines.demo.gearbox import CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
+from pipelines.errors import SiteError
+from pipelines.site import SITE_FILE
+
+SECONDS = 2
+SPECIMENS = 3
+TO_DIAGNOSE = ("normal", "outer", "sun_broken_2", "wear_3")
+MARKER = "SIMULATED.txt"
+SETTINGS = f"""\
+# The plantwatch demo. All of its data is simulated.
+
+[monitors.gearbox]
+kind = "vibration"
+simulated = true
+manifest = "recordings/manifest.csv"
+machine = "rig"
+model = "srmanet"
+width = 16   # the paper's is 128, which takes two cores some minutes
+epochs = 20
+
+[machines.rig.planetary]
+sun = {STAGE.sun}
+planet = {STAGE.planet}
+ring = {STAGE.ring}
+planets = {STAGE.planets}
+"""
+
+
+def make_demo(folder: Path) -> Path:
+    """A demo that is already there is kept. A folder that holds anything else is refused."""
+    marker = folder / MARKER
+    if not marker.exists() and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SiteError(f"{folder} is in use. Give the demo a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not marker.exists():
+        marker.write_text("All data in this folder was simulated by `plantwatch demo`.\n")
+    with FileLock(folder / "state" / "locks" / "demo.lock"):
+        if not (folder / SITE_FILE).exists():  # written last, so a broken-off demo is made again
+            _write_recordings(folder / "recordings")
+            (folder / SITE_FILE).write_text(SETTINGS, encoding="utf-8")
+    return folder
+
+
+def _write_recordings(folder: Path) -> None:
+    rows = []
+
+    def write(name: str, samples: np.ndarray, **facts: object) -> None:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        wavfile.write(folder / name, RATE_HZ, samples.astype(np.float32))
+        rows.append({"file": name, **facts})
+
+    for label in CONDITIONS:
+        specimens = [Specimen(label, number) for number in range(SPECIMENS)]
+        for (i, rpm), (j, load) in itertools.product(enumerate(SPEEDS_RPM), enumerate(LOADS)):
+            number = (i + j) % SPECIMENS  # each specimen meets every speed and every load
+            samples = specimens[number].record(rpm, load, SECONDS)
+            name = f"known/{label}_{rpm}rpm_{load}A.wav"
+            write(name, samples, label=label, rpm=rpm, load=load, specimen=f"{label}-{number}")
+
+    # Further specimens, unlabelled. Their names give the truth away to the reader, not the model.
+    rpm, load = SPEEDS_RPM[1], LOADS[2]
+    for label in TO_DIAGNOSE:
+        samples = Specimen(label, SPECIMENS).record(rpm, load, SECONDS)
+        write(f"new/simulated_{label}.wav", samples, rpm=rpm, load=load)
+    overdriven = np.clip(samples, *np.quantile(samples, [0.05, 0.95]))
+    write("new/simulated_overdriven_sensor.wav", overdriven, rpm=rpm, load=load)
+    pd.DataFrame(rows).to_csv(folder / "manifest.csv", index=False)

@@ -1,0 +1,83 @@
+"""Puts recordings before the champion: the lake's unlabelled ones, or files that the user names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from data_contracts import lake
+from data_contracts.catalogue import RecordingStore
+from data_contracts.errors import DataError
+from data_contracts.manifest import Entry
+from data_contracts.recordings import NO_RATE, Defaults, read_recording
+from ml_core.errors import ModelError
+from ml_core.vibration.diagnosis import UNUSABLE, Diagnoser, Diagnosis
+from ml_core.vibration.recording import Recording
+from pipelines.monitors.base import Champion, Scored
+from pipelines.monitors.vibration.data import recording_of, rows_of
+
+ANSWER = [field.name for field in fields(Diagnosis)]
+SOURCE = ["file", "channel", "machine", "recorded_at", "content_hash"]
+
+
+def describe(answer: Any) -> str:
+    if answer["verdict"] == UNUSABLE:
+        return f"{answer['file']}: {UNUSABLE} ({answer['reason']})"
+    return f"{answer['file']}: {answer['verdict']} (confidence {answer['confidence']:.2f})"
+
+
+def assess(store: RecordingStore, champion: Champion, path: Path) -> tuple[pd.DataFrame, int]:
+    """Brings the table at `path` up to date. Returns it, and how many recordings were judged."""
+    before = rows_of(lake.read_table(path)) if path.exists() else []
+    answers = {row["key"]: {name: row[name] for name in ANSWER} for row in before}
+    model = cache(champion.load)
+    catalogue, rows, judged = store.catalogue(), [], 0
+    for row in rows_of(catalogue[catalogue.label.isna()]):
+        facts = [row[name] for name in ("signal", "rate_hz", "rpm", "machine", "reason")]
+        key = lake.fingerprint(champion.run_id, facts)
+        if row["failed_check"]:
+            answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": row["reason"]}
+        elif key not in answers:
+            diagnoser, judged = cast(Diagnoser, model()), judged + 1
+            try:
+                answers[key] = asdict(diagnoser.diagnose(recording_of(store, row)))
+            except ModelError as error:
+                answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": str(error)}
+        rows.append({**row, **answers[key], "model_version": champion.version, "key": key})
+    types = dict.fromkeys([*SOURCE, *ANSWER, "model_version", "key"], "str")
+    types |= {"confidence": "float64", "model_version": "int64"}
+    table = pd.DataFrame(rows, columns=list(types)).astype(types)
+    lake.write_table(table, path)
+    return table, judged
+
+
+def entries_for(files: Sequence[Path], listed: Sequence[Entry]) -> list[Entry]:
+    """A file that a manifest lists is read as its rows there say."""
+    rows: dict[Path, list[Entry]] = {}
+    for entry in listed:
+        rows.setdefault(entry.file.resolve(), []).append(entry)
+    return [
+        replace(e, file=file) for file in files for e in rows.get(file.resolve(), [Entry(file)])
+    ]
+
+
+def score(
+    model: Diagnoser, entries: Sequence[Entry], defaults: Defaults
+) -> Iterator[Scored | DataError]:
+    for entry in entries:
+        try:
+            reading = read_recording(entry, defaults)
+            if not reading.rate_hz:
+                raise DataError(f"{NO_RATE}, or pass --rate-hz")
+            machine = entry.machine or defaults.machine
+            diagnosis = model.diagnose(
+                Recording(reading.samples, reading.rate_hz, reading.rpm, machine)
+            )
+        except (DataError, ModelError) as error:
+            yield DataError(f"{entry.file}: {error}.")
+        else:
+            record = {"file": str(entry.file), **asdict(diagnosis)}
+            yield Scored(record, describe(record))

@@ -1,0 +1,183 @@
+"""The steps of a vibration monitor."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+import pandas as pd
+
+from data_contracts import lake
+from data_contracts.catalogue import CHECKS, RecordingStore, in_use, labelled
+from data_contracts.errors import DataError, suggestion
+from data_contracts.manifest import read_manifest
+from ml_core.bundle import Model
+from ml_core.evaluation import Evaluation
+from ml_core.history import OnEpoch
+from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.quality import RULES
+from ml_core.vibration.recording import Recording
+from ml_core.vibration.splits import describe_split
+from pipelines.errors import SiteError
+from pipelines.monitors.base import Champion, Column, Monitor, Outcome, Scored, ScoreRequest
+from pipelines.monitors.vibration import data, judging
+from pipelines.monitors.vibration.settings import RecordingFacts, VibrationSettings
+from pipelines.settings import parse
+
+
+class VibrationMonitor(Monitor):
+    settings: VibrationSettings
+    settings_type = VibrationSettings
+    data_asset = "recordings"
+    checks = CHECKS
+    descriptions: ClassVar = {
+        "recordings": "A catalogue row per listed recording: where it came from, and its "
+        "validated samples in Parquet or the reason it was set aside.",
+        "windows": "A row per span of a labelled recording, for training or for testing. "
+        "Windows are cut from within a span as they are drawn.",
+        "assessments": "A row per unlabelled recording: the champion's verdict and confidence.",
+    }
+
+    @property
+    def store(self) -> RecordingStore:
+        return RecordingStore(self.folder)
+
+    @property
+    def windows_path(self) -> Path:
+        return self.folder / "windows.parquet"
+
+    def files(self) -> list[Path]:
+        return [entry.file for entry in self.settings.entries(self.root)]
+
+    def ingest(self) -> Outcome:
+        settings = self.settings
+        too_short = partial(data.too_short, window=settings.window)
+        entries = settings.entries(self.root)
+        catalogue, read = self.store.ingest(
+            self.root, entries, settings.defaults(), RULES, too_short
+        )
+        used, aside = in_use(catalogue), catalogue.dropna(subset="failed_check")
+        return Outcome(
+            [
+                f"{len(used)} recordings in use ({read} newly read), {len(aside)} set aside",
+                *(f"set aside {row.file}: {row.reason}" for row in aside.itertuples()),
+            ],
+            {
+                "dagster/row_count": len(catalogue),
+                "newly_read": read,
+                "path": self.store.catalogue_path,
+            },
+            {
+                "catalogue": catalogue[
+                    ["file", "label", "channel", "rate_hz", "rpm", "length", "reason"]
+                ]
+            },
+            failures={
+                str(check): rows[["file", "reason"]]
+                for check, rows in aside.groupby("failed_check")
+            },
+        )
+
+    def split(self) -> Outcome:
+        from data_contracts.schemas import WINDOWS
+
+        catalogue, healthy = self.store.catalogue(), self.settings.healthy
+        data.require_classes(catalogue)
+        known = labelled(catalogue)
+        if healthy and healthy.casefold() not in {label.casefold() for label in known.label}:
+            hint = suggestion(healthy, sorted(set(known.label)))
+            raise SiteError(
+                f'monitors.{self.name}.healthy: no recording is labelled "{healthy}". {hint}'
+            )
+        before = lake.read_table(self.windows_path) if self.windows_path.exists() else None
+        spans = data.split_table(known, self.settings.window, before)
+        spans = WINDOWS.validate(spans[list(WINDOWS.columns)])
+        lake.write_table(spans, self.windows_path)
+
+        seconds = spans.assign(seconds=(spans.stop - spans.start) / spans.rate_hz)
+        by_class = seconds.pivot_table("seconds", ["label", "method"], "role", "sum", fill_value=0)
+        split = describe_split(_methods(spans))
+        rate_hz = float(known.rate_hz.min())
+        return Outcome(
+            [f"{len(by_class)} classes at {rate_hz:g} Hz, split {split}"],
+            {"split": split, "rate_hz": rate_hz, "path": self.windows_path},
+            {"seconds_per_class": by_class.reset_index()},
+        )
+
+    def data_fingerprint(self) -> str:
+        return lake.fingerprint(
+            data.rows_of(lake.read_table(self.windows_path).drop(columns="file"))
+        )
+
+    def parameters(self) -> dict[str, Any]:
+        return self.settings.model_dump(
+            include={"model", "window", "width", "epochs", "seed"}, exclude_none=True
+        )
+
+    def _recordings(self, spans: pd.DataFrame) -> list[Recording]:
+        rows = data.rows_of(spans)
+        return [data.recording_of(self.store, r).excerpt(r["start"], r["stop"]) for r in rows]
+
+    def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
+        from ml_core.vibration.classifier import Settings, WindowClassifier
+
+        spans = lake.read_table(self.windows_path)
+        whole = spans.assign(start=0, stop=spans.length).drop_duplicates("signal")
+        settings = Settings(**self.parameters(), device=self.settings.device)
+        training = self._recordings(spans[spans.role == "train"])
+        return WindowClassifier.fit(training, settings, on_epoch, self._recordings(whole))
+
+    def evaluate(self, held_out_fit: Model) -> Evaluation:
+        from ml_core.vibration.evaluation import evaluate
+
+        spans = lake.read_table(self.windows_path)
+        held_out = self._recordings(spans[spans.role == "test"])
+        return evaluate(cast(Diagnoser, held_out_fit), held_out, _methods(spans))
+
+    def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
+        # `any`, because MLflow refuses 12000 for a double and checks a typed array value by value.
+        takes = [Column("samples", "any"), Column("rate_hz", "any")]
+        takes += [Column(name, "any", required=False) for name in ("rpm", "machine", "file")]
+        returns = [Column("file", "string", required=False), Column("verdict", "string")]
+        returns += [Column("best_guess", "string"), Column("confidence", "double")]
+        return takes, [*returns, Column("reason", "string", required=False)]
+
+    def assess(self, champion: Champion) -> Outcome:
+        path = self.folder / "assessments.parquet"
+        table, judged = judging.assess(self.store, champion, path)
+        headline = f"{len(table)} unlabelled recordings ({judged} newly judged), in {path}"
+        return Outcome(
+            [headline, *map(judging.describe, data.rows_of(table))]
+            if len(table)
+            else ["no unlabelled recordings"],
+            {"dagster/row_count": len(table), "model_version": champion.version, "path": path},
+            {"verdicts": table[["file", *judging.ANSWER]]},
+        )
+
+    def score(self, champion: Champion, request: ScoreRequest) -> Iterator[Scored | DataError]:
+        if request.manifest:
+            listed = read_manifest(request.manifest)
+        else:
+            listed = []
+            with suppress(DataError):  # judging a file does not need the training manifest
+                listed = self.settings.entries(self.root)
+        entries = judging.entries_for(request.files, listed) if request.files else listed
+        facts = parse(RecordingFacts, request.facts).model_dump(exclude_none=True)
+        entries = [replace(entry, **facts) for entry in entries]
+        records = []
+        for result in judging.score(
+            cast(Diagnoser, champion.load()), entries, self.settings.defaults()
+        ):
+            records += [result.record] if isinstance(result, Scored) else []
+            yield result
+        if request.out:
+            table = pd.DataFrame(records, columns=["file", *judging.ANSWER])
+            lake.write_table(
+                table.assign(model_version=champion.version), request.out / "verdicts.parquet"
+            )
+
+
+def _methods(spans: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(spans.label, spans.method, strict=True))

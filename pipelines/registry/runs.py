@@ -1,0 +1,132 @@
+"""A training as an MLflow run: its settings, curves, fitted models and scores."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow.entities import Metric, Param, Run
+
+from ml_core import bundle
+from ml_core.evaluation import Evaluation
+from ml_core.history import Epoch
+from pipelines.errors import SiteError
+from pipelines.monitors.base import Monitor
+from pipelines.registry.store import Store
+
+HELD_OUT_FIT = "held_out_fit"
+FINAL_FIT = "final_fit"
+SCORE_PREFIX = "held_out/"
+
+
+def find_run(store: Store, monitor: Monitor) -> Run | None:
+    """The finished training on the monitor's present data and settings."""
+    experiment = store.client.get_experiment_by_name(monitor.name)
+    if experiment is None:
+        return None
+    wanted = f"tags.fingerprint = '{monitor.fingerprint()}' AND attributes.status = 'FINISHED'"
+    return next(iter(store.client.search_runs([experiment.experiment_id], wanted)), None)
+
+
+def require_run(store: Store, monitor: Monitor) -> Run:
+    if run := find_run(store, monitor):
+        return run
+    raise SiteError(
+        "No model is trained on the present data and settings. Materialise `model` first."
+    )
+
+
+@contextmanager
+def new_run(store: Store, monitor: Monitor) -> Iterator[str]:
+    """Yields the run's id. Only a run that gets to its end counts as finished."""
+    client = store.client
+    if experiment := client.get_experiment_by_name(monitor.name):
+        experiment_id = experiment.experiment_id
+    else:
+        location = store.artifacts and f"{store.artifacts}/{monitor.name}"
+        tags = {
+            "plantwatch.monitor": monitor.name,
+            "mlflow.experimentKind": "custom_model_development",
+        }
+        experiment_id = client.create_experiment(monitor.name, location, tags)
+    tags = {"fingerprint": monitor.fingerprint(), "data_fingerprint": monitor.data_fingerprint()}
+    if monitor.settings.simulated:
+        tags["data"] = "simulated"
+    name = f"{monitor.parameters()['model']}-{tags['fingerprint'][:8]}"
+    run_id = client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
+    status = "FAILED"
+    try:
+        yield run_id
+        status = "FINISHED"
+    finally:
+        client.set_terminated(run_id, status)
+
+
+def log_parameters(store: Store, run_id: str, parameters: Mapping[str, object]) -> None:
+    store.client.log_batch(run_id, params=[Param(k, str(v)[:5000]) for k, v in parameters.items()])
+
+
+def log_figures(store: Store, run_id: str, figures: Mapping[str, float], step: int = 0) -> None:
+    now = int(time.time() * 1000)
+    # Labels and tags are the user's text, and MLflow takes few characters in a name.
+    metrics = [
+        Metric(re.sub(r"[^\w/-]", "_", k)[:250], float(v), now, step) for k, v in figures.items()
+    ]
+    store.client.log_batch(run_id, metrics)
+
+
+def log_epoch(store: Store, run_id: str, epoch: Epoch) -> None:
+    figures = {f"{epoch.stage}/{name}": value for name, value in epoch.figures.items()}
+    log_figures(store, run_id, figures, epoch.number)
+
+
+def log_files(store: Store, run_id: str, files: Mapping[str, bytes], folder: str) -> None:
+    with TemporaryDirectory() as scratch:
+        for name, content in files.items():
+            Path(scratch, name).write_bytes(content)
+        store.client.log_artifacts(run_id, scratch, folder)
+
+
+def log_fit(
+    store: Store, run_id: str, name: str, model: bundle.Model, data_fingerprint: str
+) -> None:
+    with TemporaryDirectory() as scratch:
+        bundle.save(model, Path(scratch), data_fingerprint)
+        store.client.log_artifacts(run_id, scratch, name)
+
+
+@contextmanager
+def fetched(store: Store, run_id: str, name: str) -> Iterator[Path]:
+    with TemporaryDirectory() as scratch:
+        yield Path(store.client.download_artifacts(run_id, name, scratch))
+
+
+def load_fit(store: Store, run_id: str, name: str) -> bundle.Model:
+    with fetched(store, run_id, name) as folder:
+        return bundle.load(folder)
+
+
+def log_evaluation(
+    store: Store, run_id: str, evaluation: Evaluation, plots: Mapping[str, bytes]
+) -> None:
+    figures = dict(evaluation.figures)
+    for table, column in evaluation.itemised.items():
+        items = evaluation.tables[table][column].dropna().items()
+        figures |= {f"{column}/{str(item).replace('/', '_')}": value for item, value in items}
+    log_figures(store, run_id, {SCORE_PREFIX + name: value for name, value in figures.items()})
+    files = {f"{name}.png": plot for name, plot in plots.items()}
+    files |= {f"{name}.html": table.to_html().encode() for name, table in evaluation.tables.items()}
+    log_files(
+        store, run_id, files | {"evaluation.json": evaluation.to_json().encode()}, "evaluation"
+    )
+    store.client.set_tag(run_id, "scores", evaluation.summary())
+    store.client.set_tag(run_id, "split", evaluation.split)  # last: it marks the run as evaluated
+
+
+def load_evaluation(store: Store, run: Run) -> Evaluation | None:
+    if "split" not in run.data.tags:
+        return None
+    with fetched(store, run.info.run_id, "evaluation/evaluation.json") as path:
+        return Evaluation.from_json(path.read_text(encoding="utf-8"))

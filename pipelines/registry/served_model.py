@@ -1,0 +1,31 @@
+"""The code that MLflow stores with each version and runs to load it. It needs only `ml_core`."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel, PythonModelContext
+
+from ml_core import bundle
+from ml_core.errors import ModelError
+
+
+class ServedModel(PythonModel):
+    def load_context(self, context: PythonModelContext) -> None:
+        self.model = bundle.load(Path(context.artifacts["bundle"]))
+
+    def predict(
+        self,
+        context: PythonModelContext,
+        model_input: pd.DataFrame,
+        params: dict[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        try:
+            return self.model.predict(model_input)
+        except ModelError as error:  # so that a server answers 400, with the reason
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+
+set_model(ServedModel())

@@ -1,0 +1,94 @@
+"""Opens a site's MLflow store: its own SQLite file, or `MLFLOW_TRACKING_URI`."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from sqlalchemy import URL
+
+from pipelines.errors import SiteError
+
+URI_VARIABLE = "MLFLOW_TRACKING_URI"
+ARTIFACTS = "artifacts"
+# Where MLflow's tables hold absolute paths.
+PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+@dataclass(frozen=True)
+class Store:
+    """`artifacts` is None where a tracking server decides where they go."""
+
+    client: MlflowClient
+    uri: str
+    artifacts: str | None
+
+
+def database_of(state: Path) -> Path | None:
+    """The site's own store, unless the environment names another."""
+    own, named = state / "mlflow.db", os.environ.get(URI_VARIABLE)
+    if not named or (named.startswith("sqlite:///") and Path(named[10:]).resolve() == own):
+        return own
+    return None
+
+
+@contextmanager
+def open_store(state: Path) -> Iterator[Store]:
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    artifacts = (state / ARTIFACTS).as_uri()
+    try:
+        if database := database_of(state):
+            uri = URL.create("sqlite", database=database.as_posix()).render_as_string()
+            client = _open_own(database, uri, artifacts)
+        else:
+            uri = os.environ[URI_VARIABLE]
+            # MLflow's own patience with a server that is down is over four minutes.
+            os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+            client = MlflowClient(uri, uri)
+        yield Store(client, uri, None if uri.startswith(("http", "databricks")) else artifacts)
+    except (MlflowException, sqlite3.Error) as error:
+        where = database_of(state) or f"the store that {URI_VARIABLE} names"
+        raise SiteError(f"MLflow failed on {where}: {error}") from error
+
+
+def _open_own(database: Path, uri: str, artifacts: str) -> MlflowClient:
+    unfinished = database.with_name("mlflow.creating")
+    # Two processes that create one store at once, or one killed meanwhile, leave it unopenable.
+    with FileLock(database.parent / "locks" / "mlflow.lock"):
+        if unfinished.exists() or not database.exists():
+            unfinished.touch()
+            database.unlink(missing_ok=True)
+        client = MlflowClient(uri, uri)
+        if unfinished.exists():
+            client.search_registered_models(max_results=1)
+            unfinished.unlink()
+        _follow_move(database, artifacts)
+    return client
+
+
+def _follow_move(database: Path, artifacts: str) -> None:
+    """If the site was moved or copied, point its store at the artifacts beside it."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        ours = connection.execute(
+            "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
+            "WHERE key = 'plantwatch.monitor'"
+        )
+        for old in {location.rpartition("/")[0] for (location,) in ours} - {artifacts}:
+            for table, column in PATH_COLUMNS:
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column}, 1, length(:old)) = :old",
+                    {"old": f"{old}/", "new": f"{artifacts}/"},
+                )

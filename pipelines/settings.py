@@ -1,0 +1,105 @@
+"""The tables of `plantwatch.toml` that all kinds of monitor share, and how mistakes are worded."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from data_contracts.errors import suggestion
+from ml_core.vibration.kinematics import Bearing, GearPair, Planetary
+from pipelines.errors import SiteError
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(gt=0, strict=True)]
+
+
+class Table(BaseModel):
+    """A TOML table in which an unknown key is a mistake."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f'unknown key "{key}". {suggestion(key, cls.model_fields)}')
+        return table
+
+
+class MonitorSettings(Table):
+    kind: str
+    epochs: Annotated[Count, Field(le=10_000)] | None = None
+    width: Annotated[Count, Field(le=1024)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    simulated: bool = False
+
+
+class BearingTable(Table):
+    balls: Count
+    ball_diameter: Positive
+    pitch_diameter: Positive
+    contact_angle_deg: Annotated[float, Field(ge=0, le=90)] = 0
+
+    @model_validator(mode="after")
+    def _balls_fit(self) -> Self:
+        if self.ball_diameter >= self.pitch_diameter:
+            raise ValueError("ball_diameter must be less than pitch_diameter, in the same unit.")
+        return self
+
+
+class GearPairTable(Table):
+    pinion: Count
+    gear: Count
+
+
+class PlanetaryTable(Table):
+    sun: Count
+    planet: Count
+    ring: Count
+    planets: Count
+
+
+class Machine(Table):
+    fault_orders: dict[str, Positive] = Field(default_factory=dict)
+    bearing: BearingTable | None = None
+    gear_pair: GearPairTable | None = None
+    planetary: PlanetaryTable | None = None
+
+    def orders(self) -> dict[str, float]:
+        """Events per shaft turn by fault name. Those given outright win over the geometry's."""
+        parts = {Bearing: self.bearing, GearPair: self.gear_pair, Planetary: self.planetary}
+        orders: dict[str, float] = {}
+        for geometry, table in parts.items():
+            if table:
+                orders |= geometry(**table.model_dump()).fault_orders()
+        return orders | self.fault_orders
+
+
+T = TypeVar("T", bound=Table)
+
+
+def parse(table_type: type[T], table: object, *where: str) -> T:
+    """`where` is the table's place in the file, for the message."""
+    try:
+        return table_type.model_validate(table)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join([*where, *map(str, problem["loc"])])
+            if problem["type"] == "value_error":
+                message = problem["msg"].removeprefix("Value error, ")
+            elif problem["type"] == "missing":
+                message = "this key is required."
+            else:
+                rule = problem["msg"].replace("Input should", "it should")
+                message = f"{rule}, not {problem['input']!r}."
+            problems.append(f"{key}: {message}" if key else message)
+        raise SiteError(" ".join(problems)) from None
+
+
+def one_of(value: str, valid: Mapping[str, object]) -> str:
+    if value not in valid:
+        raise ValueError(f'"{value}" is not known. {suggestion(value, valid)}')
+    return value

@@ -1,0 +1,83 @@
+"""A site: a folder with a `plantwatch.toml`."""
+
+import os
+import pkgutil
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from data_contracts.errors import DataError, suggestion
+from data_contracts.readers.text import encoding_of
+from pipelines.errors import SiteError
+from pipelines.monitors import KINDS
+from pipelines.monitors.base import Monitor
+from pipelines.settings import Machine, Table, parse
+
+SITE_FILE = "plantwatch.toml"
+SITE_VARIABLE = "PLANTWATCH_SITE"
+
+
+class SiteFile(Table):
+    format_version: int = Field(default=1, le=1)
+    monitors: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    machines: dict[str, Machine] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Site:
+    root: Path
+    monitors: dict[str, Monitor]
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    def monitor(self, name: str) -> Monitor:
+        if name not in self.monitors:
+            raise SiteError(
+                f'{SITE_FILE} has no monitor "{name}". {suggestion(name, self.monitors)}'
+            )
+        return self.monitors[name]
+
+
+def load_site(folder: Path | None = None) -> Site:
+    """The site in `folder`, else in `PLANTWATCH_SITE`, else in the current folder."""
+    root = Path(folder or os.environ.get(SITE_VARIABLE) or ".").expanduser().resolve()
+    root = root.parent if root.name == SITE_FILE else root
+    path = root / SITE_FILE
+    if not path.is_file():
+        raise SiteError(
+            f"There is no {SITE_FILE} in {root}. Name the site's folder with --site, or try "
+            "`plantwatch demo`."
+        )
+    try:
+        content = path.read_bytes()
+        declared = parse(SiteFile, tomllib.loads(content.decode(encoding_of(content))))
+        if not declared.monitors:
+            raise SiteError("it declares no monitor. Add a table such as [monitors.gearbox].")
+        monitors = {name: _monitor(name, root, declared) for name in declared.monitors}
+        if len({monitor.slug.lower() for monitor in monitors.values()}) < len(monitors):
+            raise SiteError("two monitors' names differ only in case, or in - and _. Rename one.")
+    except tomllib.TOMLDecodeError as error:
+        hint = "Text needs straight quotes, and paths take / rather than \\."
+        raise SiteError(f"{path} is not valid TOML: {error}. {hint}") from None
+    except (SiteError, DataError) as error:
+        raise SiteError(f"{path}: {error}") from None
+    return Site(root, monitors)
+
+
+def _monitor(name: str, root: Path, declared: SiteFile) -> Monitor:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise SiteError(f'the monitor name "{name}" must be up to 64 of a-z, A-Z, 0-9, _ and -.')
+    table = declared.monitors[name]
+    kind = str(table.get("kind", ""))
+    if kind not in KINDS:
+        problem = f'"{kind}" is not known' if kind else "this key is required"
+        raise SiteError(f"monitors.{name}.kind: {problem}. {suggestion(kind, KINDS)}")
+    monitor_type: type[Monitor] = pkgutil.resolve_name(KINDS[kind])
+    settings = parse(monitor_type.settings_type, table, "monitors", name)
+    return monitor_type(name, root, settings, declared.machines)

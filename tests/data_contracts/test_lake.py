@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from data_contracts import lake
+from data_contracts.errors import DataError
+
+SAMPLES = np.random.default_rng(0).normal(size=(2 * lake.BLOCK + 10, 2)).astype(np.float32)
+EDGES = st.builds(
+    lambda block, step: max(0, block * lake.BLOCK + step), st.integers(0, 2), st.integers(-20, 20)
+)
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    path = tmp_path_factory.mktemp("lake") / "a.parquet"
+    lake.write_samples(SAMPLES, path)
+    return lake.StoredSamples(path, len(SAMPLES))
+
+
+@given(start=EDGES, stop=EDGES)
+def test_stored_samples_slice_like_the_array(stored, start, stop):
+    start, stop = sorted((start, stop))
+    np.testing.assert_array_equal(stored[start:stop], SAMPLES[start:stop])
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "a"
+    path.write_text("old")
+
+    def write():
+        with lake.atomically(path) as partial:
+            partial.write_text("half")
+            raise OSError("disk full")
+
+    with pytest.raises(OSError, match="disk full"):
+        write()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_newer_table_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as future:
+        future.setattr(lake, "FORMAT_VERSION", lake.FORMAT_VERSION + 1)
+        lake.write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.parquet")
+    with pytest.raises(DataError, match="newer plantwatch"):
+        lake.read_table(tmp_path / "a.parquet")

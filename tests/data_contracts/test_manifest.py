@@ -1,0 +1,57 @@
+import re
+
+import pytest
+
+from data_contracts.errors import DataError
+from data_contracts.manifest import Entry, match_files, read_manifest
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("file,label,rate_hz,rpm\nin/a.wav,rå,12000,1797.5\nb.wav,,,\n", "utf-8"),
+        (
+            "Pumps\r\n\r\n File ;LABEL;Rate (Hz);RPM;Notes\r\n"
+            "in\\a.wav; rå ;12 kHz;1797,5;x\r\n;;;\r\nb.wav\r\n",
+            "cp1252",
+        ),
+        ("label\tfile\trate_hz\trpm\nrå\tin/a.wav\t12 000\t1,797.5\n\tb.wav\tN/A\t\n", "utf-16"),
+    ],
+)
+def test_a_spreadsheets_manifest_reads_as_a_clean_one(tmp_path, text, encoding):
+    (tmp_path / "m.csv").write_bytes(text.encode(encoding))
+    expected = [Entry(tmp_path / "in/a.wav", "rå", 12_000, 1797.5), Entry(tmp_path / "b.wav")]
+    assert read_manifest(tmp_path / "m.csv") == expected
+
+
+def test_labels_that_differ_in_case_are_one(tmp_path):
+    (tmp_path / "m.csv").write_text("file,label\na,Normal\nb,normal\nc,NORMAL\nd,normal\ne,007\n")
+    assert [entry.label for entry in read_manifest(tmp_path / "m.csv")] == ["normal"] * 4 + ["007"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,label\na,b\n", "no row has a `file` heading"),
+        ("file,rpm\na,fast\n", 'line 2: rpm must be a number from 1 up, not "fast"'),
+        ("file;rate_hz\na;12.000\n", "ambiguous; write 12000"),
+        ("file,label\n,inner\n", "line 2 names no file"),
+        ("file,rpm\na,1797,5\n", "line 2 has more cells"),
+        ("file,label,Label\na,b,c\n", "two `label` columns"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    (tmp_path / "m.csv").write_text(text)
+    with pytest.raises(DataError, match=message):
+        read_manifest(tmp_path / "m.csv")
+
+
+def test_a_pattern_stands_in_for_a_manifest(tmp_path):
+    for name in ("data/inner_900.wav", "data/today.wav", "state/outer_600.wav"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    entries = match_files(tmp_path, "**/*.wav", re.compile(r"(?P<label>[a-z]+)_(?P<rpm>\d+)"))
+    assert entries == [
+        Entry(tmp_path / "data/inner_900.wav", "inner", rpm=900),
+        Entry(tmp_path / "data/today.wav"),
+    ]

@@ -1,0 +1,59 @@
+import pytest
+import torch
+from torch import nn
+
+from ml_core.device import has_bfloat16, pick_device
+from ml_core.errors import ModelError
+from ml_core.training import Recipe, train
+
+X = torch.linspace(-1, 1, 32)[:, None]
+
+
+def squared_error(network, batch):
+    return {"loss": (network(batch[0]).float() - batch[1]).square().mean()}
+
+
+def line(device):
+    network = nn.Linear(1, 1, bias=False).to(device)
+    nn.init.zeros_(network.weight)
+    return network
+
+
+@pytest.mark.parametrize("schedule", ["constant", "cosine", "plateau"])
+def test_it_learns_and_reports_each_epoch(device, schedule):
+    network, heard = line(device), []
+    batches = lambda: [(X, 2 * X)] * 10  # noqa: E731
+    recipe = Recipe(30, 0.05, schedule, patience=30)
+    history = train(network, squared_error, batches, batches, recipe, "fit", heard.append)
+    assert network.weight.item() == pytest.approx(2, abs=0.02)
+    assert heard == history
+    assert [epoch.number for epoch in history] == list(range(1, 31))
+
+
+def test_it_stops_early_with_the_best_weights(device):
+    network = line(device)
+    history = train(
+        network,
+        squared_error,
+        lambda: [(X, 2 * X)],
+        lambda: [(X, X / 2)],
+        Recipe(99, 0.1, patience=3),
+    )
+    assert len(history) == 8
+    assert network.weight.item() == pytest.approx(0.5, abs=0.02)
+
+
+def test_divergence_is_an_error_not_a_model(device):
+    with pytest.raises(ModelError, match="diverged"):
+        train(line(device), squared_error, lambda: [(X, X / 0)], None, Recipe(2, 0.1))
+
+
+def test_bfloat16_is_used_where_the_hardware_has_it(device):
+    seen, network = [], line(device)
+    network.register_forward_hook(lambda *call: seen.append(call[2].dtype))
+    train(network, squared_error, lambda: [(X, X)], None, Recipe(1, 0.1))
+    assert seen == [torch.bfloat16 if has_bfloat16(torch.device(device)) else torch.float32]
+
+
+def test_auto_takes_a_gpu_where_there_is_one():
+    assert pick_device().type == ("cuda" if torch.cuda.is_available() else "cpu")

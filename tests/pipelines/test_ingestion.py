@@ -1,0 +1,102 @@
+import os
+
+import numpy as np
+import pytest
+from scipy.io import wavfile
+
+from data_contracts.errors import DataError
+from pipelines.site import load_site
+from tests.sites import add, make_site
+from tests.toy import RATE_HZ, hum
+
+
+@pytest.fixture
+def site(tmp_path):
+    return make_site(tmp_path)
+
+
+@pytest.fixture
+def monitor(site):
+    return load_site(site).monitor("pump")
+
+
+def test_each_bad_file_is_set_aside_and_the_rest_go_on(site, monitor):
+    add(site, "nan.wav", np.append(hum("inner", seed=1), np.float32("nan")), "inner")
+    add(site, "dead.wav", np.zeros(999, "f4"), "inner")
+    add(site, "clipped.wav", hum("inner").clip(-0.7, 0.7), "inner")
+    add(site, "tiny.wav", hum("inner", 10), "inner")
+    add(site, "brief.wav", hum("inner", 500), "inner", rate_hz=4 * RATE_HZ)
+    add(site, "twin_a.wav", hum("inner", seed=2), "inner")
+    add(site, "twin_b.wav", hum("inner", seed=2), "outer")
+    add(site, "copy.wav", hum("inner"), "inner")
+    np.savetxt(site / "rateless.csv", hum("outer", seed=3))
+    (site / "junk.mat").write_text("not a MAT file")
+    with (site / "manifest.csv").open("a") as manifest:
+        manifest.write("rateless.csv,outer\njunk.mat,outer\nabsent.wav,outer\n")
+
+    outcome = monitor.ingest()
+    assert {check: list(rows.file) for check, rows in outcome.failures.items()} == {
+        "finite": ["nan.wav"],
+        "not_dead": ["dead.wav"],
+        "not_clipped": ["clipped.wav"],
+        "long_enough": ["tiny.wav", "brief.wav"],
+        "one_label": ["twin_a.wav", "twin_b.wav"],
+        "distinct": ["copy.wav"],
+        "rate_known": ["rateless.csv"],
+        "readable": ["junk.mat", "absent.wav"],
+    }
+    assert len(list(monitor.folder.glob("recordings/*"))) == 5  # nothing unsound was written
+    assert set(monitor.split().tables["seconds_per_class"].method) == {"time"}
+
+
+def test_only_changed_content_is_read_again(site, monitor):
+    assert monitor.ingest().facts["newly_read"] == 3
+    (site / "normal.wav").touch()
+    assert monitor.ingest().facts["newly_read"] == 0
+
+    before = (site / "inner.wav").stat()
+    wavfile.write(site / "inner.wav", RATE_HZ, hum("inner", seed=9))
+    os.utime(site / "inner.wav", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert monitor.ingest().facts["newly_read"] == 1
+    row = monitor.store.catalogue().set_index("file").loc["inner.wav"]
+    np.testing.assert_array_equal(
+        monitor.store.samples(row.signal, row.length)[:][:, 0], hum("inner", seed=9)
+    )
+
+
+def test_the_fingerprint_follows_what_is_learned_from(site, monitor):
+    def fingerprint():
+        monitor.ingest()
+        monitor.split()
+        return monitor.fingerprint()
+
+    first, manifest = fingerprint(), site / "manifest.csv"
+    header, *rows = manifest.read_text().splitlines(keepends=True)
+    manifest.write_text(header + "".join(reversed(rows)))
+    add(site, "new.wav", hum("inner", seed=5))
+    assert fingerprint() == first
+    manifest.write_text(manifest.read_text().replace(",outer", ",ball"))
+    assert fingerprint() != first
+
+
+def test_mixed_rates_are_brought_to_the_lowest(site, monitor):
+    add(site, "fast.wav", hum("normal", 24_000, rate_hz=32_000), "normal", rate_hz=32_000)
+    monitor.ingest()
+    assert monitor.split().facts["rate_hz"] == RATE_HZ
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("", "names no recording"),
+        ("inner.wav,\n", "no recording has a label"),
+        ("inner.wav,inner\n", "needs two labels"),
+        ("absent.wav,inner\n", r"set aside.*absent.wav \(there is no such file\)"),
+        ("inner.wav,inner\nouter.wav,Unknown\n", "cannot be a label"),
+    ],
+)
+def test_nothing_to_learn_from_says_why(site, monitor, rows, cause):
+    (site / "manifest.csv").write_text("file,label\n" + rows)
+    monitor.ingest()
+    with pytest.raises(DataError, match=cause):
+        monitor.split()

@@ -1,0 +1,63 @@
+"""Small sites on the toy problem, and the command line that drives them."""
+
+import contextlib
+import io
+import json
+import sys
+from dataclasses import dataclass
+from unittest.mock import patch
+
+import pytest
+from scipy.io import wavfile
+
+from pipelines.cli import main
+from tests.toy import PITCHES_HZ, RATE_HZ, hum
+
+COMMAND = [sys.executable, "-m", "pipelines.cli"]
+SETTINGS = """\
+[monitors.pump]
+kind = "vibration"
+manifest = "manifest.csv"
+model = "srmanet"
+window = 256
+width = 8
+epochs = 6
+"""
+
+
+def add(site, name, samples, label="", rate_hz=RATE_HZ):
+    wavfile.write(site / name, rate_hz, samples)
+    with (site / "manifest.csv").open("a") as manifest:
+        manifest.write(f"{name},{label}\n")
+
+
+def make_site(site, labels=PITCHES_HZ):
+    site.mkdir(exist_ok=True)
+    (site / "plantwatch.toml").write_text(SETTINGS)
+    (site / "manifest.csv").write_text("file,label\n")
+    for label in labels:
+        add(site, f"{label}.wav", hum(label), label)
+    return site
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def plantwatch(*arguments):
+    """The real command, in this process so as not to import torch anew for each call."""
+    with (
+        patch.object(sys, "argv", ["plantwatch", *map(str, arguments)]),
+        contextlib.redirect_stdout(io.StringIO()) as out,
+        contextlib.redirect_stderr(io.StringIO()) as err,
+        pytest.raises(SystemExit) as stop,
+    ):
+        main()
+    return Result(stop.value.code, out.getvalue(), err.getvalue())
