@@ -99,3 +99,8 @@ def _block(path: Path, number: int) -> np.ndarray:
 def fingerprint(*parts: object) -> str:
     """A short, stable name for plain values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+def table_fingerprint(table: pd.DataFrame) -> str:
+    rows = pd.util.hash_pandas_object(table).to_numpy()
+    return fingerprint(list(table.columns), hashlib.sha256(rows.tobytes()).hexdigest())

@@ -1,6 +1,6 @@
-"""The pandera contracts of a vibration monitor's tables."""
+"""The pandera contracts of the lake's tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,34 @@ WINDOWS = pa.DataFrameSchema(
     strict=True,
     coerce=True,
 )
+
+
+UTC_TIME = "datetime64[us, UTC]"
+
+EXPORTS = pa.DataFrameSchema(
+    {
+        "file": CATALOGUE.columns["file"],
+        "rows": pa.Column("int64", pa.Check.ge(0), description="Distinct times in it."),
+        "tags": pa.Column("int64", pa.Check.ge(0), description="Columns of readings in it."),
+        "start": pa.Column(UTC_TIME, nullable=True, description="Its first time."),
+        "end": pa.Column(UTC_TIME, nullable=True, description="Its last time."),
+        **{name: CATALOGUE.columns[name] for name in ("reason", "content_hash", "stamp", "reading")},
+    },
+    strict=True,
+    coerce=True,
+)
+
+
+def history_schema(tags: Iterable[str]) -> pa.DataFrameSchema:
+    """Rising UTC times, and for each tag a finite number or nothing."""
+    rising = pa.Check(lambda times: times.is_monotonic_increasing, name="rising")
+    finite = pa.Check(lambda table: not np.isinf(table.to_numpy(float)).any(), name="finite")
+    return pa.DataFrameSchema(
+        {tag: pa.Column("float64", nullable=True) for tag in tags},
+        checks=finite,
+        index=pa.Index(UTC_TIME, rising, unique=True, name="time"),
+        strict=True,
+    )
 
 
 def first_failure(samples: np.ndarray, rules: Mapping[str, Rule]) -> tuple[str, str] | None:

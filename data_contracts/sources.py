@@ -13,6 +13,7 @@ OWN_FOLDERS = ("state", "reports")
 
 def find(root: Path, pattern: str) -> list[Path]:
     """The files that a glob matches, less the product's own and editors' lock files."""
+    pattern = pattern.replace("\\", "/")
     names = (
         [pattern]
         if (root / pattern).is_file()

@@ -18,6 +18,7 @@ Arrays = dict[str, np.ndarray]
 # A bundle names its family, never a class, so loading one can run no code but ours.
 FAMILIES = {
     "window_classifier": "ml_core.vibration.classifier:WindowClassifier",
+    "sensor_validator": "ml_core.sensors.validator:SensorValidator",
 }
 
 

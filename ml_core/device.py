@@ -17,6 +17,11 @@ def pick_device(wanted: str = "auto") -> torch.device:
     return torch.device(wanted)
 
 
+def scoring_device(trained_with: str) -> torch.device:
+    """A model that asked for a GPU must still answer where there is none."""
+    return pick_device("cpu" if trained_with == "cpu" else "auto")
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 is in the hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":

@@ -18,6 +18,7 @@ class Evaluation:
     figures: dict[str, float] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     itemised: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         scores = ", ".join(f"{k.replace('_', ' ')} {v:.4g}" for k, v in self.figures.items())

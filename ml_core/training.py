@@ -9,7 +9,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.optim.lr_scheduler import ReduceLROnPlateau
+from torch.optim.lr_scheduler import CosineAnnealingLR, LinearLR, ReduceLROnPlateau
 
 from ml_core.device import has_bfloat16
 from ml_core.errors import ModelError
@@ -32,6 +32,7 @@ class Recipe:
     least_gain: float = 0.0
     mixed_precision: bool = True
     dropout: bool = True
+    warm_up_steps: int = 0
 
 
 def train(
@@ -51,6 +52,12 @@ def train(
     device = next(network.parameters()).device
     optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
     plateau = ReduceLROnPlateau(optimiser, factor=0.5, patience=recipe.patience // 3)
+    cosine = CosineAnnealingLR(optimiser, recipe.epochs) if recipe.schedule == "cosine" else None
+    warm_up = (
+        LinearLR(optimiser, 0.01, total_iters=recipe.warm_up_steps)
+        if recipe.warm_up_steps
+        else None
+    )
     reduced = recipe.mixed_precision and has_bfloat16(device)
 
     def sweep(batches: Batches, learn: bool) -> dict[str, float]:
@@ -68,6 +75,8 @@ def train(
                 optimiser.zero_grad()
                 figures["loss"].backward()
                 optimiser.step()
+                if warm_up:
+                    warm_up.step()
             count += len(batch[0])
             for name, value in figures.items():
                 totals[name] += value.detach() * len(batch[0])
@@ -76,9 +85,6 @@ def train(
     history: list[Epoch] = []
     best_loss, best_weights, last_gain = math.inf, None, 0
     for number in range(1, recipe.epochs + 1):
-        if recipe.schedule == "cosine":
-            share = (1 + math.cos(math.pi * (number - 1) / recipe.epochs)) / 2
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
         figures = sweep(training, learn=True)
         if not math.isfinite(figures["loss"]):
             raise ModelError(f"Training diverged in epoch {number}. Try another seed.")
@@ -91,6 +97,8 @@ def train(
                 best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
             if recipe.schedule == "plateau":
                 plateau.step(loss)
+        if cosine:
+            cosine.step()
         history.append(Epoch(stage, number, recipe.epochs, figures))
         on_epoch(history[-1])
         if validation and number - last_gain >= recipe.patience:

@@ -20,7 +20,8 @@ SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma or a space may also lie withi
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 DECIMAL_COMMA = re.compile(r"[-+−]?[\d. \u00a0\u202f]*,\d+([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+")
-MOMENT = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}([ T].*)?|\d{1,2}:\d\d(:\d\d([.,]\d+)?)?")
+DATE = r"(\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d\d? [A-Za-z]{3,9} \d{4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T].*)?"
+MOMENT = re.compile(DATE + r"|\d{1,2}:\d\d(:\d\d([.,]\d+)?)?")
 
 
 def encoding_of(content: bytes) -> str:

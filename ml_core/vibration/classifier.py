@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from ml_core.bundle import Arrays
-from ml_core.device import exact_inference, pick_device
+from ml_core.device import exact_inference, pick_device, scoring_device
 from ml_core.history import OnEpoch, ignore
 from ml_core.training import Batch, Recipe, train
 from ml_core.vibration import quality, windows
+from ml_core.vibration.augmentation import disturbed
 from ml_core.vibration.diagnosis import Diagnoser, Diagnosis
 from ml_core.vibration.networks import NETWORKS
 from ml_core.vibration.recording import Excerpt, Recording, Samples
@@ -27,10 +28,10 @@ BATCH = 16
 LEARNING_RATE = 3e-4
 VALIDATION_SHARE = 0.1
 EPOCH_WINDOWS = (256, 4096)  # an epoch draws as many windows as the data holds, within these
-PATIENCE = 10
+PATIENCE = 20
 SETTLING_SHARE = 1 / 4  # of `epochs`
 MOST_WINDOWS_SCORED = 128
-SMOOTHING = 0.0
+SMOOTHING = 0.1  # of the labels
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class WindowClassifier(Diagnoser):
         held_out.network.to(pick_device(settings.device))
 
         heads, tails = held_out._with_validation(recordings)
-        recipe = Recipe(settings.epochs, LEARNING_RATE, patience=PATIENCE, least_gain=1e-2)
+        recipe = Recipe(settings.epochs, LEARNING_RATE, patience=PATIENCE, least_gain=1e-3)
         held_out._train(heads, tails, recipe, rng, "training", on_epoch)
 
         final = copy.deepcopy(held_out)
@@ -135,13 +136,17 @@ class WindowClassifier(Diagnoser):
         def batches(drawn: tuple[np.ndarray, np.ndarray]) -> Iterator[Batch]:
             return zip(*(torch.from_numpy(a).to(device).split(BATCH) for a in drawn), strict=True)
 
+        def fresh() -> Iterator[Batch]:
+            drawn, classes = windows.draw(training, count, window, rng)
+            return batches((disturbed(drawn, rng), classes))
+
         fixed = validation and windows.draw(
             validation, max(count // 4, len(validation)), window, rng
         )
         train(
             self.network,
             _objective,
-            lambda: batches(windows.draw(training, count, window, rng)),
+            fresh,
             (lambda: batches(fixed)) if fixed else None,
             recipe,
             stage,
@@ -172,7 +177,8 @@ class WindowClassifier(Diagnoser):
         starts = windows.spread_starts(len(samples), window, MOST_WINDOWS_SCORED)
         chances = self.logits(windows.cut(samples, starts, window)).softmax(1).mean(0)
         label = self.labels[int(chances.argmax())]
-        return Diagnosis(label, label, round(float(chances.max()), 4))
+        unsmoothed = (float(chances.max()) - SMOOTHING / len(self.labels)) / (1 - SMOOTHING)
+        return Diagnosis(label, label, round(min(unsmoothed, 1.0), 4))
 
     def probe(self) -> np.ndarray:
         chirp = np.sin(
@@ -194,7 +200,7 @@ class WindowClassifier(Diagnoser):
         settings, timebase = Settings(**config["settings"]), Timebase(**config["timebase"])
         model = cls(settings, config["labels"], config["channels"], timebase)
         set_weights(model.network, arrays)
-        model.network.to(pick_device("cpu" if settings.device == "cpu" else "auto"))
+        model.network.to(scoring_device(settings.device))
         return model
 
 

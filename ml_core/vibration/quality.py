@@ -52,7 +52,7 @@ def clipped(channel: np.ndarray) -> str | None:
         # A coarse converter's next level may lie further down than five rails.
         reach = max(5 * rail, depth[depth > rail].min(initial=high - low))
         if at_rail > 1.5 * (np.count_nonzero(depth <= reach) - at_rail):
-            piled += at_rail
+            piled += int(at_rail)
     if piled > MOST_CLIPPED * len(channel):
         return f"clipped: {piled / len(channel):.1%} of the samples sit at the limit of the range"
     return None

@@ -15,9 +15,13 @@ def spread_starts(length: int, window: int, most: int, overlap: float = 0.0) -> 
 
 
 def cut(samples: Samples, starts: Iterable[int], window: int) -> np.ndarray:
-    """Windows (count, window, channels), each channel of each at zero mean and unit variance."""
-    windows = np.stack([samples[start : start + window] for start in starts]).astype(np.float64)
-    windows -= windows.mean(axis=1, keepdims=True)
+    """Normalised windows (count, window, channels)."""
+    return normalised(np.stack([samples[start : start + window] for start in starts]))
+
+
+def normalised(windows: np.ndarray) -> np.ndarray:
+    """Each channel of each window at zero mean and unit variance, in float32."""
+    windows = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
     spread = windows.std(axis=1, keepdims=True)
     return (windows / np.where(spread > 0, spread, 1)).astype(np.float32)
 
@@ -27,7 +31,7 @@ def draw(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fresh random windows and their classes, shuffled. Classes, then recordings, weigh equally."""
     classes = rng.permutation(len(by_class))[np.arange(count) % len(by_class)]
-    picks = sorted((k, rng.integers(len(by_class[k])), rng.random()) for k in classes)
+    picks = sorted((k, int(rng.integers(len(by_class[k]))), rng.random()) for k in classes)
     windows = []
     for k, index, position in picks:  # in stored order, which is the cheapest to read
         samples = by_class[k][index]

@@ -21,7 +21,7 @@ DESCRIPTIONS = {
 }
 
 
-class SiteResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+class SiteResource(dg.ConfigurableResource):
     """The site's folder. Each step reads the site file anew, so edits need no reload."""
 
     folder: str
@@ -82,7 +82,7 @@ def _asset(
         deps=[dg.AssetKey([monitor.slug, parent]) for parent in upstream],
         check_specs=[dg.AssetCheckSpec(k, asset=key, description=v) for k, v in checks.items()],
     )
-    def materialise(site: SiteResource) -> dg.MaterializeResult:  # type: ignore[type-arg]
+    def materialise(site: SiteResource) -> dg.MaterializeResult:
         try:
             with FileLock(Path(site.folder, "state", "locks", f"monitor-{monitor.slug}.lock")):
                 outcome = step(site.monitor(monitor.name))

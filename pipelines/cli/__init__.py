@@ -11,7 +11,7 @@ from pipelines.demo import DEFAULT_FOLDER
 from pipelines.errors import USER_ERRORS, SiteError
 
 app = typer.Typer(
-    help="Tells a plant which gearbox or bearing is damaged, from its own recordings.",
+    help="Tells a plant which gearbox or bearing is damaged, and which sensor is wrong.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -123,7 +123,7 @@ class Specimen:
         sound += self._ring(22 * damage.sun_broken * self._strikes(sun_position / STAGE.sun), TOOTH)
         if damaged:
             pits = sum(self._strikes((teeth - tooth) / STAGE.planet) for tooth in range(3))
-            sound += self._ring(18 * damage.pitting * pits, PIT)
+            sound += self._ring(18 * damage.pitting * np.asarray(pits), PIT)
             sound += self._ring(14 * damage.crack * self._strikes(2 * teeth / STAGE.planet), TOOTH)
         return np.asarray(nearness * sound)
 

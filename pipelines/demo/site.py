@@ -1,4 +1,4 @@
-"""Writes the demo site: simulated recordings, their manifest and a site file."""
+"""Writes the demo site: simulated recordings and historian exports, and a site file."""
 
 import itertools
 from pathlib import Path
@@ -8,6 +8,8 @@ import pandas as pd
 from filelock import FileLock
 from scipy.io import wavfile
 
+from ml_core.sensors.injection import inject
+from pipelines.demo import heat_balance
 from pipelines.demo.gearbox import CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
 from pipelines.errors import SiteError
 from pipelines.site import SITE_FILE
@@ -15,6 +17,12 @@ from pipelines.site import SITE_FILE
 SECONDS = 2
 SPECIMENS = 3
 TO_DIAGNOSE = ("normal", "outer", "sun_broken_2", "wear_3")
+PLANTED = (  # tag, kind, onset and size
+    ("sea_inlet_temperature_C_b", "bias", "2026-01-20 09:00", 1.2),
+    ("feed_flow_line1_kg_s_a", "drift", "2026-01-24 00:00", 12.0),
+    ("reactor_pressure_bar_c", "stuck", "2026-01-30 14:00", 0.0),
+    ("heater3_outlet_C_a", "noise", "2026-02-07 06:00", 2.0),
+)
 MARKER = "SIMULATED.txt"
 SETTINGS = f"""\
 # The plantwatch demo. All of its data is simulated.
@@ -27,6 +35,12 @@ machine = "rig"
 model = "srmanet"
 width = 16   # the paper's is 128, which takes two cores some minutes
 epochs = 20
+
+[monitors.heat_balance]
+kind = "sensors"
+simulated = true
+files = "historian/*.csv"
+train_until = {heat_balance.TRAIN_UNTIL}
 
 [machines.rig.planetary]
 sun = {STAGE.sun}
@@ -43,10 +57,12 @@ def make_demo(folder: Path) -> Path:
         raise SiteError(f"{folder} is in use. Give the demo a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if not marker.exists():
-        marker.write_text("All data in this folder was simulated by `plantwatch demo`.\n")
+        planted = "".join(f"  {kind} of {tag} from {onset} UTC\n" for tag, kind, onset, _ in PLANTED)
+        marker.write_text(f"`plantwatch demo` simulated all data here, and planted:\n{planted}")
     with FileLock(folder / "state" / "locks" / "demo.lock"):
         if not (folder / SITE_FILE).exists():  # written last, so a broken-off demo is made again
             _write_recordings(folder / "recordings")
+            _write_history(folder / "historian")
             (folder / SITE_FILE).write_text(SETTINGS, encoding="utf-8")
     return folder
 
@@ -75,3 +91,13 @@ def _write_recordings(folder: Path) -> None:
     overdriven = np.clip(samples, *np.quantile(samples, [0.05, 0.95]))
     write("new/simulated_overdriven_sensor.wav", overdriven, rpm=rpm, load=load)
     pd.DataFrame(rows).to_csv(folder / "manifest.csv", index=False)
+
+
+def _write_history(folder: Path) -> None:
+    """An export per month."""
+    readings, rng = heat_balance.simulate(), np.random.default_rng(0)
+    for tag, kind, onset, size in PLANTED:
+        readings = inject(readings, tag, kind, readings.index.get_loc(onset), size, rng)
+    folder.mkdir(exist_ok=True)
+    for month, rows in readings.round(5).groupby(readings.index.strftime("%Y-%m")):
+        rows.to_csv(folder / f"simulated_{month}.csv")

@@ -2,4 +2,5 @@
 
 KINDS = {
     "vibration": "pipelines.monitors.vibration.monitor:VibrationMonitor",
+    "sensors": "pipelines.monitors.sensors.monitor:SensorsMonitor",
 }

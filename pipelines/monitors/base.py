@@ -81,6 +81,7 @@ class Monitor(ABC):
         self.name, self.root, self.settings, self.machines = name, root, settings, machines
         self.slug = name.replace("-", "_")
         self.folder = root / "state" / "lake" / name
+        self.windows_path = self.folder / "windows.parquet"
 
     @abstractmethod
     def files(self) -> list[Path]:

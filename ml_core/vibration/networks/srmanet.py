@@ -13,7 +13,8 @@ DROPOUT = 0.5
 SE_RATIO = 4
 MEMORY_SLOTS = 64
 HEAD_CHANNELS = 32
-HEAD_GAIN = 12
+HEAD_GAIN = 0.24
+HEAD_INPUTS = 1600  # of weight one: more inputs are scaled down to count as so many
 
 
 class Dropout(nn.Module):
@@ -128,19 +129,19 @@ class SRMANet(nn.Module):
         super().__init__()
         sizes = (channels, width, 2 * width, 4 * width)
         self.blocks = nn.Sequential(
-            *(ConvolutionBlock(*sizes[i : i + 2], k, pool=i > 0) for i, k in enumerate(KERNELS))
+            *(ConvolutionBlock(sizes[i], sizes[i + 1], k, i > 0) for i, k in enumerate(KERNELS))
         )
         self.attention = AttentionFusion(4 * width)
         self.project = nn.Linear(2 * width, HEAD_CHANNELS)
         self.classify = nn.Linear(window // 4 * HEAD_CHANNELS, classes)
         # A window starts anywhere, so the head starts out weighing all times alike. Started at
         # random, it sends each time a different gradient, and the blocks learn far more slowly.
-        shared = torch.randn(classes, HEAD_CHANNELS) * HEAD_GAIN / (window // 4)
+        shared = torch.randn(classes, HEAD_CHANNELS) * HEAD_GAIN
         self.classify.weight = nn.Parameter(shared.repeat(1, window // 4))
 
     def forward(self, windows: Tensor) -> Tensor:
         """(batch, window, channels) to logits (batch, classes)."""
         features = self.project(self.attention(self.blocks(windows))).float().sigmoid()
-        # Centring only shifts the next layer's bias, but without it each of Adam's steps moves
-        # thousands of weights the same way, and the logits swing.
-        return self.classify(features.flatten(1) - 0.5)
+        # The next layer could absorb this shift and scale. Without them, each of Adam's steps
+        # moves thousands of its weights the same way, and the logits swing.
+        return self.classify((features.flatten(1) - 0.5) * HEAD_INPUTS / self.classify.in_features)

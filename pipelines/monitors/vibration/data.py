@@ -1,7 +1,7 @@
 """From the catalogue to the recordings that a model learns from and is tested on."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -13,10 +13,10 @@ from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
 from ml_core.vibration.quality import shorter_than_window
 from ml_core.vibration.recording import Recording
 
-Row = Mapping[Hashable, Any]
+Row = Mapping[str, Any]
 
 
-def rows_of(table: pd.DataFrame) -> list[dict[Hashable, Any]]:
+def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With None where a cell is empty."""
     return [
         {k: None if pd.isna(v) else v for k, v in row.items()} for row in table.to_dict("records")

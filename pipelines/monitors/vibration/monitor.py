@@ -44,10 +44,6 @@ class VibrationMonitor(Monitor):
     def store(self) -> RecordingStore:
         return RecordingStore(self.folder)
 
-    @property
-    def windows_path(self) -> Path:
-        return self.folder / "windows.parquet"
-
     def files(self) -> list[Path]:
         return [entry.file for entry in self.settings.entries(self.root)]
 

@@ -63,4 +63,4 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
     def entries(self, root: Path) -> list[Entry]:
         if self.manifest:
             return read_manifest(root / self.manifest.replace("\\", "/"))
-        return match_files(root, str(self.files).replace("\\", "/"), self.pattern)
+        return match_files(root, str(self.files), self.pattern)

@@ -1,0 +1,65 @@
+"""Takes the faults out of a history before it is learned from, so that none becomes normal."""
+
+import numpy as np
+import pandas as pd
+
+from ml_core.sensors.gaussian import covariance, fill
+from ml_core.sensors.profile import wild_values
+from ml_core.sensors.runs import flat_runs
+
+DEAD_FACTOR = 5  # times longer than the tag's third longest rest
+FEWEST_DAYS = 20
+FAR = 8  # robust standard deviations of a day's mean residual
+LEAST_ERROR = 0.02  # standard deviations of the tag
+
+
+def cleaned(values: np.ndarray, day: int) -> np.ndarray:
+    """`values` (rows, tags) with NaN for wild values, dead stretches and lone offsets.
+
+    A tag that this would leave with next to nothing is kept as it was.
+    """
+    sound = np.where(np.column_stack([wild_values(series) for series in values.T]), np.nan, values)
+    for find in (_dead, _offset):
+        faulty = find(sound, day)
+        left = np.where(faulty, np.nan, sound)
+        sound = np.where((pd.DataFrame(left).std() > 0).to_numpy(), left, sound)
+    return sound
+
+
+def _dead(values: np.ndarray, day: int) -> np.ndarray:
+    flags = np.zeros(values.shape, bool)
+    for tag, series in enumerate(values.T):
+        rows = np.flatnonzero(np.isfinite(series))
+        _, lengths = flat_runs(series[rows])
+        if len(lengths) > 100:  # a setpoint has few runs, and all are long
+            limit = max(day, DEAD_FACTOR * np.sort(lengths)[-3])
+            flags[rows, tag] = np.repeat(lengths > limit, lengths)
+    return flags & (flags.sum(axis=1, keepdims=True) < 3)  # several at rest together: a shutdown
+
+
+def _offset(values: np.ndarray, day: int) -> np.ndarray:
+    """Days on which one tag, or one pair, is at odds with all the rest, which agree."""
+    day_of = np.arange(len(values)) // day
+    frame = pd.DataFrame(values)
+    means = ((frame - frame.mean()) / frame.std().replace(0, 1)).groupby(day_of).mean().to_numpy()
+    flags = np.zeros(means.shape, bool)
+    if len(means) < FEWEST_DAYS:
+        return flags[day_of]
+    typical = np.ones(len(means), bool)
+    for _ in range(3):  # each round fits to the days that the last found most ordinary
+        known = pd.DataFrame(means[typical])
+        centred = means - known.mean().fillna(0).to_numpy()
+        spread = np.maximum(known.std().fillna(1).to_numpy(), 10 * LEAST_ERROR)
+        matrix = covariance(centred[typical] / spread) + 0.01 * np.eye(len(spread))
+        precision = np.linalg.inv(matrix)
+        pull = fill(centred / spread, precision) @ precision
+        scale = 1.48 * np.median(np.abs(pull), axis=0) + LEAST_ERROR / spread * precision.diagonal()
+        oddness = np.abs(pull / scale)
+        typical = oddness.max(axis=1) <= np.quantile(oddness.max(axis=1), 0.7)
+    for number in np.flatnonzero(oddness.max(axis=1) > FAR):
+        worst = oddness[number].argmax()
+        without = pull[number] - precision[worst] * pull[number, worst] / precision[worst, worst]
+        if np.abs(without / scale).max() < oddness[number, worst] / 2:
+            # The days around it too, as a fault seldom starts or ends at midnight.
+            flags[max(number - 1, 0) : number + 2] |= oddness[number] > 0.9 * oddness[number, worst]
+    return flags[day_of]

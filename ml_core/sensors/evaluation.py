@@ -1,0 +1,105 @@
+"""Scores a sensor model on a period that it has not seen, as it is and with faults injected."""
+
+import numpy as np
+import pandas as pd
+
+from ml_core.evaluation import Evaluation
+from ml_core.sensors import splits
+from ml_core.sensors.estimator import Rows
+from ml_core.sensors.grid import Grid
+from ml_core.sensors.injection import FAULTS, inject
+from ml_core.sensors.profile import wild_values
+from ml_core.sensors.sequential import Residuals, cusum, increments
+from ml_core.sensors.validator import MONTH_S, SensorValidator
+
+NUDGE = 0.25  # standard deviations: the bias that sensitivities are measured with
+NUDGED_ROWS = 12
+BIASES = 0.02 * 1.25 ** np.arange(26)  # standard deviations, up to about 5
+TRIALS = 12
+TRIAL_SIZE = 0.5  # standard deviations
+
+
+def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
+    """`test` is indexed by UTC time. Errors are in standard deviations unless they say units."""
+    grid, scale = Grid.of(test[model.tags], model.interval_s), model.profile.scale
+    wild = np.column_stack([wild_values(series) for series in grid.values.T])
+    rows = Rows(model.profile.standardised(np.where(wild, np.nan, grid.values)), grid.times)
+    sound = Residuals(rows.values, *model.estimator.estimate(rows))
+    error = pd.DataFrame(np.abs(sound.error))
+    own, others = _sensitivities(model, rows)
+    smallest = _smallest_bias(model, sound, own)
+    tags = pd.DataFrame(
+        {
+            "mse": (error**2).mean(),
+            "mae_in_units": error.mean() * scale,
+            "coverage": (error <= sound.spread * model.limits.widening).sum() / error.count(),
+            "auto_sensitivity": own,
+            "cross_sensitivity": others,
+            "smallest_bias_in_units": smallest * scale,
+            "vouched_for": smallest <= 1,
+        }
+    ).set_axis(pd.Index(model.tags, name="tag"))
+    tags = tags[np.isfinite(sound.estimate).any(axis=0)]
+
+    months = len(test) * model.interval_s / MONTH_S
+    figures = {
+        "median_tag_mse": tags.mse.median(),
+        "median_auto_sensitivity": tags.auto_sensitivity.median(),
+        "alarms_per_tag_month": len(model.validate(test).alarms) / len(tags) / months,
+        "injected_faults_isolated": _isolated(model, test, list(tags.index[tags.vouched_for])),
+        "tags_vouched_for": tags.vouched_for.sum(),
+    }
+    alone = list(tags.index[~tags.vouched_for])
+    notes = [f"the other tags cannot vouch for: {', '.join(alone[:20])}{' and more' * (len(alone) > 20)}"]
+    figures = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
+    return Evaluation(splits.METHOD, figures, {"per_tag": tags}, {"per_tag": "mse"}, notes * bool(alone))
+
+
+def _sensitivities(model: SensorValidator, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """How much of a tag's standing bias its own estimate takes on, and the worst other tag's."""
+    memory, (count, tags) = model.estimator.memory, rows.values.shape
+    filled = np.flatnonzero(np.isfinite(rows.values).any(axis=1))
+    ends = filled[[len(filled) // 3, 2 * len(filled) // 3, -1]] + 1
+    moved = np.zeros((tags, tags))
+    for end in ends:
+        part = rows[max(0, end - memory - NUDGED_ROWS) : min(end, count)]
+        first = max(0, len(part) - NUDGED_ROWS)
+        before = model.estimator.estimate(part, first)[0]
+        for tag in range(tags):
+            nudged = Rows(part.values + np.float32(NUDGE) * (np.arange(tags) == tag), part.times)
+            moved[tag] += np.abs(model.estimator.estimate(nudged, first)[0] - before).mean(axis=0)
+    moved = np.nan_to_num(moved) / len(ends) / NUDGE
+    return moved.diagonal(), (moved - np.diag(moved.diagonal())).max(axis=1)
+
+
+def _smallest_bias(model: SensorValidator, sound: Residuals, followed: np.ndarray) -> np.ndarray:
+    """The least bias, of either sign, that is caught within a day on nine days in ten."""
+    limits, day = model.limits, min(model.day, len(sound.values))
+    days = len(sound.values) // day
+    unit = limits.unit(sound.spread)[: days * day].reshape(days, day, -1).swapaxes(0, 1)
+    error = sound.error[: days * day].reshape(days, day, -1).swapaxes(0, 1)
+    usable = np.isfinite(error).mean(axis=0) > 0.5
+    smallest = np.full(len(followed), np.nan)
+    for bias in BIASES[::-1]:
+        caught = usable.copy()
+        for sign in (1, -1):
+            steps = increments((sign * error + bias * (1 - followed)) / unit, limits.allowance[0])
+            caught &= cusum(steps, np.zeros(1)).max(axis=0) >= limits.cusum[0]
+        smallest[caught.sum(axis=0) >= np.maximum(1, 0.9 * usable.sum(axis=0))] = bias
+    return smallest
+
+
+def _isolated(model: SensorValidator, test: pd.DataFrame, tags: list[str]) -> float:
+    """The share of injected faults for which the faulty tag, and no other, gains an alarm."""
+    if not tags:
+        return np.nan
+    rng, length, hits = np.random.default_rng(0), min(3 * model.day, len(test)), []
+    for trial in range(TRIALS):
+        tag, start = tags[rng.integers(len(tags))], rng.integers(len(test) - length + 1)
+        episode = test.iloc[start : start + length]
+        size = TRIAL_SIZE * model.profile.scale[model.tags.index(tag)] * rng.choice([-1, 1])
+        faulty = inject(episode, tag, FAULTS[trial % len(FAULTS)], length // 3, size, rng)
+        before, after = ({a.tag for a in model.validate(e).alarms} for e in (episode, faulty))
+        if tag not in before:
+            hits.append(after - before == {tag})
+    return float(np.mean(hits)) if hits else np.nan

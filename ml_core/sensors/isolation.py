@@ -1,0 +1,80 @@
+"""Which tag is to blame? Each suspect is left out in turn, and the rest are estimated again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml_core.sensors.sequential import Limits, Residuals, cusum, increments
+
+MOST_SUSPECTS = 3
+STIRRED = 0.25  # of its limit: a sum this high makes a tag a suspect
+CLEAR_LEAD = 1.0  # in `_case_against`; with less, two tags cannot be told apart
+FLAT_BONUS = 1.0  # a sensor that stands still while the two disagree is the likelier
+LEAD_IN = 8  # rows before the onset, in which to look for a step
+
+Replay = Callable[[Sequence[int]], Residuals]
+"""The residuals of the rows in question, with these tags left out of all estimates."""
+
+
+@dataclass(frozen=True)
+class Blame:
+    """`sums` (tests, tags) are the CUSUMs with `tag` left out. `rivals` would explain it too."""
+
+    tag: int
+    also: list[int]
+    rivals: list[int]
+    sums: np.ndarray
+
+
+def blame(trigger: int, partners: list[int], replay: Replay, limits: Limits, free: np.ndarray) -> Blame:
+    """`trigger` is the tag whose test fired, and `free` flags those that can be blamed."""
+
+    def sums(*without: int) -> np.ndarray:
+        steps = increments(limits.statistics(replay(without)), limits.allowance)
+        return cusum(steps, np.zeros(limits.allowance.shape))[-1]
+
+    def heights(of: np.ndarray) -> np.ndarray:
+        return (of / limits.cusum).max(axis=0) * free
+
+    before = heights(sums())
+    ranked = [int(t) for t in np.argsort(-before) if before[t] > STIRRED * min(1, before[trigger])]
+    # A twin's own test may be quiet, if the network has learned to doubt the trigger instead.
+    suspects = list(dict.fromkeys([trigger, *ranked[:MOST_SUSPECTS], *filter(free.item, partners)]))
+    after = {tag: sums(tag) for tag in suspects}
+    left = {tag: np.delete(heights(after[tag]), tag).clip(max=1).sum() for tag in suspects}
+    rivals = [t for t in suspects[1:] if heights(after[t])[trigger] < before[trigger] / 2]
+
+    leads = {trigger: 0.0}
+    together = replay(())
+    for rival in rivals:
+        apart = replay((trigger, rival))
+        cases = [_case_against(t, together, apart, limits) - 2 * left[t] for t in (rival, trigger)]
+        leads[rival] = cases[0] - cases[1]
+    tag, *others = sorted(leads, key=lambda t: -leads[t])
+    return Blame(tag, [t for t in others if leads[tag] - leads[t] < CLEAR_LEAD], others, after[tag])
+
+
+def _case_against(tag: int, together: Residuals, apart: Residuals, limits: Limits) -> float:
+    """Two tags disagree. Is this the one that also disagrees with third parties, or that jumped?"""
+    error = together.error[:, tag]
+    direction = np.sign(np.nansum(error))
+    alone = limits.statistics(apart)[:, 0, tag] * direction
+    # Rows in which the two differ most are the ones that can tell.
+    weight = np.nan_to_num(error * direction).clip(min=0) + 1e-9
+    disagreement = float(np.sum(np.nan_to_num(alone).clip(-4, 4) * weight) / weight.sum())
+
+    if np.sum(weight[1:] * (np.diff(together.values[:, tag]) == 0)) > 0.9 * weight.sum():
+        disagreement += FLAT_BONUS
+
+    onset = slice(2 * LEAD_IN)
+    moves, shifts = np.diff(together.values[onset, tag]), np.diff(error[onset])
+    known = np.isfinite(shifts)
+    if known.sum() < 4:
+        return disagreement
+    moves, shifts = moves[known], shifts[known]
+    step = np.argmax(shifts * direction)
+    usual = np.median(np.abs(moves)) + np.median(np.abs(shifts)) + limits.floor[tag] / 4
+    # How much more ordinary the tag's own move becomes once the residual's step is taken off it.
+    odd, mended = (np.log1p((m / usual) ** 2) for m in (moves[step], moves[step] - shifts[step]))
+    return disagreement + float(odd - mended) / 2

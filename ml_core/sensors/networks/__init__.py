@@ -1,0 +1,1 @@
+"""Networks that estimate tags: the default, and the two of the signal validation paper."""

@@ -1,0 +1,133 @@
+"""The tests on the residuals, and their limits from a false-alarm budget.
+
+Residuals are heavy-tailed, autocorrelated and seasonal, so no textbook limit holds. Each test is
+scaled by how far its statistic wanders on sound data that the model has not seen, and its limit is
+read off the peaks that it reaches there.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ml_core.sensors.runs import leaps, stretches
+
+TESTS = ("high", "low", "noise")
+COVERAGE = 0.95  # of the interval around an estimate
+SLOW = 36  # rows over which a residual's wander is measured
+ROUGH = 6  # rows over which its roughness is
+ALLOWANCE = 2.5  # times the usual wander: what a CUSUM lets pass
+LEAST_ALLOWANCE = 1.5
+BUDGET_SHARES = (0.35, 0.35, 0.1)  # of high, low and noise; the rest is for spikes
+LEAST_LIMIT = 6.0  # more than any two rows can add
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Standardised (rows, tags): what was measured, what was estimated, and its likely error."""
+
+    values: np.ndarray
+    estimate: np.ndarray
+    spread: np.ndarray
+
+    @property
+    def error(self) -> np.ndarray:
+        return self.values - self.estimate
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`widening` turns a spread into the interval's half width. `floor` is the least error."""
+
+    widening: np.ndarray  # (tags)
+    floor: np.ndarray  # (tags)
+    allowance: np.ndarray  # (tests, tags)
+    cusum: np.ndarray  # (tests, 1)
+    spike: np.ndarray  # (tags)
+
+    @classmethod
+    def learn(cls, sound: Residuals, floor: np.ndarray, alarms_per_row: float) -> Self:
+        """`alarms_per_row` is the budget, for one tag."""
+        tags = len(floor)
+        widening = _quantile(np.abs(sound.error) / sound.spread, COVERAGE, default=3)
+        draft = cls(
+            widening, floor, np.ones((len(TESTS), tags)), np.ones((len(TESTS), 1)), np.ones(tags)
+        )
+        statistics = draft.statistics(sound)
+        slow = (
+            pd.DataFrame(statistics[:, 0].clip(-10, 10)).rolling(SLOW, min_periods=SLOW // 3).mean()
+        )
+        wander = [_quantile(np.abs(slow.to_numpy()), 0.9, 1)] * 2 + [
+            _quantile(statistics[:, 2], 0.9, 1)
+        ]
+        allowance = np.maximum(LEAST_ALLOWANCE, ALLOWANCE * np.array(wander))
+
+        budget = alarms_per_row * np.isfinite(sound.error).sum()
+        sums = cusum(increments(statistics, allowance), np.zeros(allowance.shape))
+        level = _limit(_peaks(sums[:, :2]), budget * sum(BUDGET_SHARES[:2]), LEAST_LIMIT)
+        noise = _limit(_peaks(sums[:, 2]), budget * BUDGET_SHARES[2], LEAST_LIMIT)
+
+        spikes = draft.spikes(sound)
+        usual = np.maximum(_quantile(spikes, 0.999, 1), 3)
+        spike = usual * _limit(_peaks(spikes / usual), budget * (1 - sum(BUDGET_SHARES)), 2)
+        return cls(widening, floor, allowance, np.array([[level], [level], [noise]]), spike)
+
+    def unit(self, spread: np.ndarray) -> np.ndarray:
+        """The error that a sound sensor typically shows: a third of the interval's half width."""
+        return np.hypot(spread * self.widening / 3, self.floor)
+
+    def statistics(self, residuals: Residuals) -> np.ndarray:
+        """(rows, tests, tags). The first ROUGH rows lack the past that the noise test needs."""
+        error, unit = residuals.error, self.unit(residuals.spread)
+        # Noise in a peer roughens this tag's residual too, but not its own signal.
+        rough = np.minimum(np.abs(_step(error)), np.abs(_step(residuals.values))) / unit
+        padded = np.pad(rough, ((ROUGH - 1, 0), (0, 0)), constant_values=np.nan)
+        rough = sum(padded[lag : lag + len(rough)] for lag in range(ROUGH)) / ROUGH
+        return np.stack([error / unit, -error / unit, rough], axis=1)
+
+    def spikes(self, residuals: Residuals) -> np.ndarray:
+        """How far each row leaps out of its own series and back, and away from its estimate."""
+        error = residuals.error
+        leap = np.minimum(np.abs(error), leaps(residuals.values) * np.sign(error))
+        return np.nan_to_num(leap / self.unit(residuals.spread)).clip(min=0)
+
+
+def increments(statistics: np.ndarray, allowance: np.ndarray) -> np.ndarray:
+    """Logarithmic, so that a large error counts sooner and a wild row does not count for days."""
+    return np.nan_to_num(np.log(np.clip(statistics / allowance, np.exp(-1), np.exp(2.5))))
+
+
+def cusum(steps: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Page's cumulative sum along the first axis: the rise since its lowest point."""
+    total = start + np.cumsum(steps, axis=0, dtype=np.float64)
+    return total - np.minimum(np.minimum.accumulate(total, axis=0), 0)
+
+
+def _step(values: np.ndarray) -> np.ndarray:
+    return np.diff(values, axis=0, prepend=np.float32(np.nan))
+
+
+def _quantile(values: np.ndarray, share: float, default: float) -> np.ndarray:
+    return pd.DataFrame(values).quantile(share).fillna(default).to_numpy()
+
+
+def _peaks(paths: np.ndarray) -> np.ndarray:
+    """The top of each excursion from zero, over all tags, highest first."""
+    joined = np.pad(paths.reshape(len(paths), -1), ((0, 1), (0, 0))).T.ravel()
+    starts = [start for start, _ in stretches(joined > 0)]
+    return np.sort(np.maximum.reduceat(joined, starts))[::-1] if starts else np.zeros(0)
+
+
+def _limit(peaks: np.ndarray, expected: float, least: float) -> float:
+    """The height that `expected` of the peaks would pass, often fewer than one.
+
+    The square roots of the highest peaks are fitted with an exponential tail. It is fitted by its
+    median, so that a few real faults among them do not raise the limit.
+    """
+    count = min(max(30, int(4 * expected)), len(peaks) - 1)
+    if count < max(4, expected):
+        return max(least, peaks[int(expected) :].max(initial=0) * 2)
+    roots = np.sqrt(peaks[: count + 1])
+    tail = np.median(roots[:-1] - roots[-1]) / np.log(2)
+    return max(least, float(roots[-1] + tail * np.log(count / expected)) ** 2)

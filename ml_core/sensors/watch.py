@@ -1,0 +1,242 @@
+"""Goes through a history row by row, raising and clearing alarms as an online monitor would.
+
+From the row after its alarm, a tag is left out of the other tags' estimates.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ml_core.sensors import isolation
+from ml_core.sensors.estimator import Estimator, Rows
+from ml_core.sensors.grid import Grid
+from ml_core.sensors.profile import Profile
+from ml_core.sensors.runs import leaps
+from ml_core.sensors.screening import Episode, screen
+from ml_core.sensors.sequential import ROUGH, TESTS, Limits, Residuals, increments
+
+STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored")
+OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED = range(len(STATUSES))
+
+CAUTION = 2.0  # on the spread of a tag whose partner is out: the limits were not measured so
+CHUNK = 512  # rows estimated ahead
+MOST_REPLAYED = 432  # rows
+REVIEWS = 6  # of a blame that had rivals, as more rows come
+TOGETHER = 36  # rows within which onsets count as one event
+INVOLVED = 0.4  # of its limit: a sum this high counts a tag into an event
+CAP = 1.25  # of its limit, so that a sum falls back soon after a fault has ended
+RELAPSE = 6.0  # the sum that shows an alarmed tag to be wrong still
+HYSTERESIS = 0.35  # added to its steps, so that a fault near the limit does not come and go
+
+
+def many(tags: int) -> int:
+    """So many tags going wrong at once, each on its own account, are the process."""
+    return 3 if tags < 8 else max(4, round(tags**0.5 / 2))
+
+
+@dataclass
+class _Open:
+    """An alarm that is on. `quiet` counts the rows since its fault last showed."""
+
+    episode: Episode
+    reviews: int = 0
+    relapse: float = RELAPSE
+    quiet: int = 0
+
+
+class Watch:
+    """After `run`: `residuals`, `status` (rows, tags) and `episodes`, the screened ones included."""
+
+    def __init__(
+        self, estimator: Estimator, limits: Limits, profile: Profile, grid: Grid, day: int
+    ) -> None:
+        self.estimator, self.limits, self.profile = estimator, limits, profile
+        self.times, self.day = grid.times, day
+        rows, screened = Rows(profile.standardised(grid.values), grid.times), screen(grid.values, profile)
+        self.episodes = list(screened)
+        self.status = np.where(np.isnan(rows.values), MISSING, OK).astype(np.int8)
+        self.tested = rows.values.copy()
+        for episode in screened:
+            self.tested[episode.raised : episode.stop, episode.tag] = np.nan
+            self.status[episode.raised : episode.stop, episode.tag] = FAULTY
+        self.trusted = self.tested.copy()
+        self.residuals = Residuals(
+            self.tested, np.empty_like(self.tested), np.empty_like(self.tested)
+        )
+        self.sums = np.zeros(limits.allowance.shape)
+        self.onsets = np.zeros(limits.allowance.shape, int)
+        self.free = np.ones(rows.values.shape[1], bool)
+        self.open: list[_Open] = []
+        self.process: _Open | None = None
+
+    def run(self) -> "Watch":
+        row = 0
+        while row < len(self.tested):
+            row = self._advance(row, min(row + CHUNK, len(self.tested)))
+        self._add_spikes()
+        return self
+
+    def _estimate(self, start: int, stop: int, without: Sequence[int] = (), despite: Sequence[int] = ()) -> Residuals:
+        first = max(0, start - self.estimator.memory)
+        values = self.trusted[first:stop].copy()
+        values[:, list(despite)] = self.tested[first:stop, list(despite)]
+        values[:, list(without)] = np.nan
+        estimate, spread = self.estimator.estimate(Rows(values, self.times[first:stop]), start - first)
+        alone = np.isnan(values[start - first :, self.profile.partners[:, 0]])
+        return Residuals(self.tested[start:stop], estimate, np.where(alone, CAUTION * spread, spread))
+
+    def _advance(self, start: int, stop: int) -> int:
+        """Go on until the set of trusted tags changes. Returns the next row."""
+        ahead, kept, first = self._estimate(start, stop), self.residuals, max(0, start - ROUGH)
+        kept.estimate[start:stop], kept.spread[start:stop] = ahead.estimate, ahead.spread
+        if undecided := [alarm.episode for alarm in self.open if alarm.episode.also]:
+            self._estimate_rivals(undecided, start, stop)
+        span = Residuals(*(array[first:stop] for array in vars(kept).values()))
+        steps = increments(self.limits.statistics(span)[start - first :], self.limits.allowance)
+        steps[:, :, [tag for episode in undecided for tag in episode.also]] = -1
+        cap = CAP * self.limits.cusum
+        for row, step in enumerate(steps, start):
+            self.sums = np.minimum(np.maximum(self.sums + step, 0), cap)
+            self.onsets[self.sums == 0] = row + 1
+            heights = (self.sums / self.limits.cusum).max(axis=0) * self.free
+            changed = any([self._follow(alarm, row, step) for alarm in list(self.open)])  # noqa: C419
+            if self.process:
+                self._follow_process(self.process, row, heights, step)
+            elif not changed and heights.max() >= 1:
+                changed = self._raise(int(heights.argmax()), row)
+            self._mark(row)
+            if changed:
+                return row + 1
+        return stop
+
+    def _estimate_rivals(self, undecided: list[Episode], start: int, stop: int) -> None:
+        """What each rival should read if it, and not the blamed tag, is the wrong one."""
+        rivals = [tag for episode in undecided for tag in episode.also]
+        swapped = self._estimate(start, stop, rivals, [episode.tag for episode in undecided])
+        self.residuals.estimate[start:stop, rivals] = swapped.estimate[:, rivals]
+        self.residuals.spread[start:stop, rivals] = swapped.spread[:, rivals]
+
+    def _mark(self, row: int) -> None:
+        status = self.status[row]
+        for alarm in self.open:
+            for rival in alarm.episode.also:
+                status[rival] = status[rival] or SUSPECT
+            status[alarm.episode.tag] = FAULTY
+        if self.process:
+            status[status == OK] = PROCESS
+
+    def _blame(self, trigger: int, onset: int, row: int) -> isolation.Blame:
+        start = max(0, onset - isolation.LEAD_IN, row - MOST_REPLAYED)
+        replay = cache(lambda without: self._estimate(start, row + 1, without))
+        return isolation.blame(trigger, self.profile.partners[trigger].tolist(), replay, self.limits, self.free)
+
+    def _raise(self, trigger: int, row: int) -> bool:
+        test = int((self.sums / self.limits.cusum)[:, trigger].argmax())
+        onset = int(self.onsets[test, trigger])
+        found = self._blame(trigger, onset, row)
+        self.sums = np.minimum(self.sums, found.sums)
+        self.sums[:, trigger] *= (
+            trigger == found.tag or (self.sums[:, trigger] < self.limits.cusum[:, 0]).all()
+        )
+        heights = (found.sums / self.limits.cusum).max(axis=0)
+
+        # An alarm that this one explains was on the wrong tag.
+        for alarm in [a for a in self.open if a.episode.start >= onset - self.day and not a.quiet]:
+            tag, known = alarm.episode.tag, np.isfinite(self.tested[row])
+            if (
+                known[tag]
+                and heights[tag] < isolation.STIRRED
+                and row - onset > row - alarm.episode.raised
+            ):
+                self._withdraw(alarm)
+        recent = [a for a in self.open if a.episode.start >= onset - TOGETHER]
+        involved = (heights > INVOLVED) & self.free
+        involved[found.tag] = True
+        if involved.sum() + len(recent) >= many(len(heights)):
+            start = min([onset, *(alarm.episode.start for alarm in recent)])
+            for alarm in recent:
+                self._withdraw(alarm)
+            self.process = _Open(Episode(None, "process", start, row, row + 1))
+            self.episodes.append(self.process.episode)
+        else:
+            episode = Episode(found.tag, TESTS[test], onset, row, row + 1, found.also)
+            self.episodes.append(episode)
+            self.open.append(_Open(episode, REVIEWS if found.rivals else 0))
+            self._trust(episode, onset, False)
+        return True
+
+    def _trust(self, episode: Episode, row: int, trusted: bool) -> None:
+        self.free[episode.tag] = trusted
+        self.trusted[row:, episode.tag] = self.tested[row:, episode.tag] if trusted else np.nan
+
+    def _withdraw(self, alarm: _Open) -> None:
+        self.open.remove(alarm)
+        self.episodes.remove(alarm.episode)
+        self._trust(alarm.episode, alarm.episode.start, True)
+
+    def _follow(self, alarm: _Open, row: int, step: np.ndarray) -> bool:
+        """Clear an alarm after a day without its fault. Returns whether trust has changed."""
+        episode, value = alarm.episode, self.tested[row, alarm.episode.tag]
+        if np.isnan(value):
+            return False
+        alarm.relapse = min(
+            max(alarm.relapse + step[:, episode.tag].max() + HYSTERESIS, 0), RELAPSE
+        )
+        # A dead sensor agrees with its estimate whenever the plant happens to be at that value.
+        unmoved = value == self.tested[episode.stop - 1, episode.tag] and not alarm.quiet
+        if alarm.relapse == RELAPSE or unmoved:
+            episode.stop, alarm.quiet = row + 1, 0
+        else:
+            alarm.quiet += 1
+        if alarm.quiet >= self.day:
+            self.open.remove(alarm)
+            self._trust(episode, episode.stop, True)
+            self.sums[:, episode.tag] = 0
+            return True
+        if (
+            alarm.reviews
+            and not alarm.quiet
+            and not (row - episode.raised) % (MOST_REPLAYED // REVIEWS)
+        ):
+            return self._review(alarm, row)
+        return False
+
+    def _review(self, alarm: _Open, row: int) -> bool:
+        episode, alarm.reviews = alarm.episode, alarm.reviews - 1
+        if self.process or episode.tag is None:
+            return False
+        self._trust(episode, episode.start, True)
+        found = self._blame(episode.tag, episode.start, row)
+        episode.tag, episode.also = found.tag, found.also
+        self._trust(episode, episode.start, False)
+        self.sums = np.minimum(self.sums, found.sums)
+        return True
+
+    def _follow_process(
+        self, process: _Open, row: int, heights: np.ndarray, step: np.ndarray
+    ) -> None:
+        if not step.any():  # a gap
+            return
+        if (
+            np.count_nonzero((heights > INVOLVED) & (step.max(axis=0) > 0))
+            >= many(len(heights)) - 1
+        ):
+            process.episode.stop, process.quiet = row + 1, 0
+        else:
+            process.quiet += 1
+        if process.quiet >= self.day:
+            self.process = None
+
+    def _add_spikes(self) -> None:
+        """A spike is known one row late, when the tag has come back."""
+        spiking = (self.limits.spikes(self.residuals) > self.limits.spike) & (self.status == OK)
+        spiking &= np.abs(leaps(self.tested)) * self.profile.scale > self.profile.usual_leap
+        for row in np.flatnonzero(spiking.any(axis=1)):
+            tags = np.flatnonzero(spiking[row]).tolist()
+            process = len(tags) >= many(len(self.free))
+            self.status[row, tags] = PROCESS if process else FAULTY
+            self.episodes += [
+                Episode(t, "spike", row, row, row + 1) for t in ([None] if process else tags)
+            ]

@@ -1,0 +1,71 @@
+"""A sensor monitor's table in `plantwatch.toml`."""
+
+import datetime as dt
+import zoneinfo
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field, field_validator
+
+from data_contracts.readers.times import Clock
+from ml_core.sensors import ESTIMATORS
+from ml_core.sensors.calendar import FIELDS
+from pipelines.settings import MonitorSettings, Positive, one_of
+
+
+class SensorsSettings(MonitorSettings):
+    files: str
+    model: str = "peers"
+    train_until: dt.date | dt.datetime | None = None
+    timezone: str = "UTC"
+    day_first: bool | None = None
+    interval: str | None = None
+    false_alarms: Annotated[Positive, Field(le=30)] = 0.05
+    targets: Annotated[list[str], Field(min_length=1)] | None = None
+    window: Annotated[int, Field(ge=4, le=128)] = 20
+    time_features: list[str] | None = None
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, model: str) -> str:
+        return one_of(model.lower(), ESTIMATORS)
+
+    @field_validator("time_features")
+    @classmethod
+    def _known_fields(cls, fields: list[str]) -> list[str]:
+        return [one_of(name, FIELDS) for name in fields]
+
+    @field_validator("train_until", mode="before")
+    @classmethod
+    def _quoted_date(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        try:
+            return (dt.date if len(value) <= 10 else dt.datetime).fromisoformat(value)
+        except ValueError:
+            raise ValueError(f'"{value}" is no date. Write it as 2026-01-15.') from None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
+
+    @field_validator("interval")
+    @classmethod
+    def _duration(cls, interval: str) -> str:
+        if not pd.to_timedelta(interval, errors="coerce") >= pd.Timedelta(milliseconds=1):
+            raise ValueError(f'"{interval}" is no interval. Write it as "10min" or "30s".')
+        return interval
+
+    def clock(self) -> Clock:
+        return Clock(self.timezone, self.day_first)
+
+    def trained_on(self, times: pd.DatetimeIndex) -> Any:
+        """Flags the times up to `train_until`. A date counts to its end, in `timezone`."""
+        until, local = self.train_until, times.tz_convert(self.timezone).tz_localize(None)
+        if isinstance(until, dt.datetime):
+            return (times if until.tzinfo else local) <= until
+        return local.normalize() <= pd.Timestamp(until or pd.Timestamp.max)
