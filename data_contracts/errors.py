@@ -17,6 +17,8 @@ def listing(names: Iterable[str], most: int = 12) -> str:
 
 def suggestion(typed: str, valid: Iterable[str]) -> str:
     """The end of a message about a mistyped name."""
-    names = list(valid)
-    nearest = difflib.get_close_matches(typed.lower(), names, n=1, cutoff=0.4)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Valid are: {listing(names, 20)}."
+    names = {name.casefold(): name for name in valid}
+    nearest = difflib.get_close_matches(typed.casefold(), list(names), n=1, cutoff=0.4)
+    if nearest:
+        return f'Did you mean "{names[nearest[0]]}"?'
+    return f"Valid are: {listing(names.values(), 20)}."

@@ -45,7 +45,11 @@ class HistoryStore:
         """The new catalogue, and how many files had to be read for it."""
         from data_contracts.schemas import EXPORTS, history_schema  # pandera is slow to import
 
-        before = lake.read_table(self.catalogue_path).to_dict("records") if self.catalogue_path.exists() else []
+        before = (
+            lake.read_table(self.catalogue_path).to_dict("records")
+            if self.catalogue_path.exists()
+            else []
+        )
         hashes = {row["stamp"]: row["content_hash"] for row in before}
         stored = {row["reading"]: row for row in before if pd.isna(row["reason"])}
         rows, read = [], 0
@@ -53,13 +57,20 @@ class HistoryStore:
             row: dict[str, Any] = {"file": sources.name_in(root, path), "rows": 0, "tags": 0}
             try:
                 row["stamp"], row["content_hash"] = sources.identify(path, hashes)
-                key = row["reading"] = lake.fingerprint(READER_VERSION, row["content_hash"], astuple(clock))
+                key = row["reading"] = lake.fingerprint(
+                    READER_VERSION, row["content_hash"], astuple(clock)
+                )
                 if key in stored and self._path_of(key).exists():
                     row |= {name: stored[key][name] for name in _READ}
                 else:
                     table = read_history(path, clock)
-                    lake.write_table(history_schema(table.columns).validate(table).reset_index(), self._path_of(key))
-                    row |= dict(zip(_READ, (*table.shape, table.index[0], table.index[-1]), strict=True))
+                    lake.write_table(
+                        history_schema(table.columns).validate(table).reset_index(),
+                        self._path_of(key),
+                    )
+                    row |= dict(
+                        zip(_READ, (*table.shape, table.index[0], table.index[-1]), strict=True)
+                    )
                     read += 1
             except DataError as error:
                 row["reason"] = str(error)
@@ -69,7 +80,9 @@ class HistoryStore:
         used = catalogue[catalogue.reason.isna()].sort_values(["end", "file"])
         exports = [lake.read_table(self._path_of(key)).set_index("time") for key in used.reading]
         history = _regular(exports, interval)
-        lake.write_table(history_schema(history.columns).validate(history).reset_index(), self.history_path)
+        lake.write_table(
+            history_schema(history.columns).validate(history).reset_index(), self.history_path
+        )
         lake.write_table(catalogue, self.catalogue_path)
         return catalogue, read
 

@@ -68,7 +68,9 @@ EXPORTS = pa.DataFrameSchema(
         "tags": pa.Column("int64", pa.Check.ge(0), description="Columns of readings in it."),
         "start": pa.Column(UTC_TIME, nullable=True, description="Its first time."),
         "end": pa.Column(UTC_TIME, nullable=True, description="Its last time."),
-        **{name: CATALOGUE.columns[name] for name in ("reason", "content_hash", "stamp", "reading")},
+        **{
+            name: CATALOGUE.columns[name] for name in ("reason", "content_hash", "stamp", "reading")
+        },
     },
     strict=True,
     coerce=True,

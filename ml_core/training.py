@@ -33,6 +33,7 @@ class Recipe:
     mixed_precision: bool = True
     dropout: bool = True
     warm_up_steps: int = 0
+    weight_decay: float = 0.0
 
 
 def train(
@@ -50,7 +51,9 @@ def train(
     the network is left with its best weights; without, it is left with its last.
     """
     device = next(network.parameters()).device
-    optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+    )
     plateau = ReduceLROnPlateau(optimiser, factor=0.5, patience=recipe.patience // 3)
     cosine = CosineAnnealingLR(optimiser, recipe.epochs) if recipe.schedule == "cosine" else None
     warm_up = (

@@ -45,7 +45,9 @@ def _cells(path: Path) -> tuple[pd.DataFrame, str]:
                 table = pd.read_parquet(source)
         except pa.ArrowException as error:
             raise DataError(f"it is cut short or is no Parquet file ({error})") from error
-        return table.reset_index(drop=not isinstance(table.index, pd.DatetimeIndex)).rename(columns=str), "."
+        return table.reset_index(drop=not isinstance(table.index, pd.DatetimeIndex)).rename(
+            columns=str
+        ), "."
     layout = text.find_layout(path)
     if not layout.headers:
         raise DataError("it has no header row that names the tags")
@@ -57,18 +59,24 @@ def _time_column(cells: pd.DataFrame) -> tuple[list[str], pd.Series]:
     """The first column of dates, joined with a column of times of day if one follows."""
 
     def mostly(name: str, form: str) -> bool:
-        return bool(cells[name].dropna().head(50).astype("str").str.strip().str.fullmatch(form).mean() > 0.5)
+        return bool(
+            cells[name].dropna().head(50).astype("str").str.strip().str.fullmatch(form).mean() > 0.5
+        )
 
     for name, following in zip(cells.columns, [*cells.columns[1:], None], strict=True):
         if pd.api.types.is_datetime64_any_dtype(cells[name]):
             return [name], cells[name]
         if mostly(name, text.DATE):
             if following and mostly(following, TIME_OF_DAY):
-                return [name, following], cells[name].str.strip() + " " + cells[following].str.strip()
+                return [name, following], cells[name].str.strip() + " " + cells[
+                    following
+                ].str.strip()
             return [name], cells[name]
     raise DataError("no column holds dates and times, such as 2026-01-31 13:05")
 
 
 def _is_counter(name: str, values: pd.Series) -> bool:
-    """Spreadsheets and loggers number their rows. A column with no heading is named by its place."""
-    return (name.lower() in COUNTERS or name == "1") and bool((values.diff().dropna() == 1).mean() > 0.9)
+    """Spreadsheets and loggers number their rows. A column with no heading is named by place."""
+    return (name.lower() in COUNTERS or name == "1") and bool(
+        (values.diff().dropna() == 1).mean() > 0.9
+    )

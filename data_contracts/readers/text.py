@@ -20,7 +20,10 @@ SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma or a space may also lie withi
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 DECIMAL_COMMA = re.compile(r"[-+−]?[\d. \u00a0\u202f]*,\d+([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+")
-DATE = r"(\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d\d? [A-Za-z]{3,9} \d{4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T].*)?"
+DATE = (
+    r"(\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d\d? [A-Za-z]{3,9} \d{4}|[A-Za-z]{3,9} \d\d?, \d{4})"
+    r"([ T].*)?"
+)
 MOMENT = re.compile(DATE + r"|\d{1,2}:\d\d(:\d\d([.,]\d+)?)?")
 
 
@@ -132,25 +135,23 @@ def _is_gappy_data(row: list[str]) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that splits most lines into values. A single column gets the first of all."""
+    """The first that parts most lines into values. A single column gets the first of all."""
     filled = [line for line in lines if line.strip(" \t;,|")]
+    tail = filled[-40:]
     for separator in SEPARATORS:
-        rows = split_lines(filled[-40:], separator)
-        if 2 * sum(len(row) > 1 and _is_data(row) for row in rows) < len(rows) or not rows:
-            continue
-        if separator == "," and all(NUMBER.fullmatch(line.strip()) for line in filled[-40:][1:]):
-            # "0,125" is one number, unless a heading names two columns.
-            titles = [row for row in split_lines(filled, ",") if not _is_data(row)]
-            if not titles or len(titles[-1]) != 2:
-                break
-        if separator == "," and all(
-            len(line.split()) > 1 and all(map(NUMBER.fullmatch, line.split()))
-            for line in filled[-40:][1:]
-        ):
-            continue  # spaces between numbers with decimal commas
-        return separator
-    ending = (s for s in SEPARATORS[:-1] if filled and filled[-1].rstrip(" ").endswith(s))
-    return next(ending, SEPARATORS[0])
+        parted = [line for line in tail if separator in line.strip(" ")]
+        fits = 2 * sum(map(_is_data, split_lines(parted, separator))) >= len(tail)
+        if fits and not (separator == "," and _commas_are_decimal(filled, tail[1:])):
+            return separator
+    return SEPARATORS[0]
+
+
+def _commas_are_decimal(lines: list[str], data: list[str]) -> bool:
+    """`0,125` is one number, unless a heading names two columns."""
+    titles = [row for row in split_lines(lines, ",") if row and not _is_data(row)]
+    if titles and len(titles[-1]) == 2 and all(len(line.split()) == 1 for line in data):
+        return False
+    return all(NUMBER.fullmatch(part) for line in data for part in line.split())
 
 
 def _decimal(cells: list[str], separator: str) -> str:

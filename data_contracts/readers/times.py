@@ -35,10 +35,14 @@ def _parse(cells: pd.Series, clock: Clock) -> pd.Series:
     zoned = text.str.contains(ZONED)
     times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
     # Such as "2020-01-31 1:05 PM" and "31-Jan-20 13:05". A bare time would get today's date.
-    other = times.isna() & text.str.contains(r"^\d{4}[-/.]\d|\d[- ][A-Za-z]{3,9},?[- ]\d|^[A-Za-z]{3,9} \d")
+    other = times.isna() & text.str.contains(
+        r"^\d{4}[-/.]\d|\d[- ][A-Za-z]{3,9},?[- ]\d|^[A-Za-z]{3,9} \d"
+    )
     if other.any():
         times = times.dt.as_unit("us")
-        times[other] = pd.to_datetime(text[other], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
+        times[other] = pd.to_datetime(
+            text[other], format="mixed", errors="coerce", utc=True
+        ).dt.as_unit("us")
     if not zoned.any():
         return times.dt.tz_localize(None)
     if (bare := times.notna() & ~zoned).any():
@@ -60,7 +64,8 @@ def _year_first(text: pd.Series, day_first: bool | None) -> pd.Series:
         day_first = True  # no locale writes month.day.year
     elif day_first is None:
         raise DataError(
-            f'"{dated.iloc[0]}" can have the day or the month first; set `day_first` to true or false'
+            f'"{dated.iloc[0]}" can have the day or the month first; '
+            "set `day_first` to true or false"
         )
     day, month = (parts[0], parts[2]) if day_first else (parts[2], parts[0])
     year = parts[3].where(parts[3].str.len() == 4, "20" + parts[3])
@@ -73,7 +78,11 @@ def _localise(times: pd.Series, timezone: str) -> pd.Series:
     rising = times if times.dropna().diff().median() >= pd.Timedelta(0) else times[::-1]
     # Summer time until the clock first steps back on that day; winter time after.
     known = rising.dropna()
-    stepped_back = (known.diff() < pd.Timedelta(0)).groupby(known.dt.date).cummax() if timezone != "UTC" else known.isna()
+    stepped_back = (
+        (known.diff() < pd.Timedelta(0)).groupby(known.dt.date).cummax()
+        if timezone != "UTC"
+        else known.isna()
+    )
     local = known.dt.tz_localize(timezone, ambiguous=(~stepped_back).to_numpy(), nonexistent="NaT")
     if local.isna().any():
         raise DataError(

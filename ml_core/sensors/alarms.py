@@ -47,8 +47,9 @@ def characterise(
         return "spike", episode.start, peak
     if episode.cause == "stuck" or np.mean(np.diff(values[rows]) == 0) > 0.9:
         return "stuck", episode.start, peak
-    if episode.cause == "noise":
-        return "noise", episode.start, float(np.diff(wrong).std() / 2**0.5)
+    roughness = float(np.diff(wrong).std() / 2**0.5)
+    if episode.cause == "noise" or abs(_median(wrong, weight)) < roughness / 3:
+        return "noise", episode.start, roughness
 
     thirds = np.array_split(np.arange(len(rows)), 3)
     first, middle, last = (_median(wrong[part], weight[part]) for part in thirds)

@@ -14,5 +14,5 @@ def stamps_of(times: np.ndarray, fields: Sequence[str]) -> np.ndarray:
     """(rows, fields), each below its size in FIELDS."""
     index, stamps = pd.DatetimeIndex(times), np.empty((len(times), len(fields)), np.int64)
     for column, name in enumerate(fields):
-        stamps[:, column] = getattr(index, name) % FIELDS[name]
+        stamps[:, column] = getattr(index, name.replace("weekday", "day_of_week")) % FIELDS[name]
     return stamps

@@ -50,9 +50,13 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
         "tags_vouched_for": tags.vouched_for.sum(),
     }
     alone = list(tags.index[~tags.vouched_for])
-    notes = [f"the other tags cannot vouch for: {', '.join(alone[:20])}{' and more' * (len(alone) > 20)}"]
+    notes = [
+        f"the other tags cannot vouch for: {', '.join(alone[:20])}{' and more' * (len(alone) > 20)}"
+    ]
     figures = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
-    return Evaluation(splits.METHOD, figures, {"per_tag": tags}, {"per_tag": "mse"}, notes * bool(alone))
+    return Evaluation(
+        splits.METHOD, figures, {"per_tag": tags}, {"per_tag": "mse"}, notes * bool(alone)
+    )
 
 
 def _sensitivities(model: SensorValidator, rows: Rows) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ FAULTS = ("bias", "drift", "stuck", "noise")
 def inject(
     readings: pd.DataFrame, tag: str, kind: str, start: int, size: float, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """From row `start` to the end. `size` is the bias, the drift at the end, or the noise's level."""
+    """From row `start` on. `size` is the bias, the drift at the end, or the noise's level."""
     values = readings[tag].to_numpy(np.float64, copy=True)
     faulty = values[start:]
     match kind:

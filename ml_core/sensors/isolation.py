@@ -9,8 +9,9 @@ from ml_core.sensors.sequential import Limits, Residuals, cusum, increments
 
 MOST_SUSPECTS = 3
 STIRRED = 0.25  # of its limit: a sum this high makes a tag a suspect
-CLEAR_LEAD = 1.0  # in `_case_against`; with less, two tags cannot be told apart
-FLAT_BONUS = 1.0  # a sensor that stands still while the two disagree is the likelier
+CLEAR_LEAD = 2.5  # in `_case_against`; with less, two tags cannot be told apart
+FLAT_BONUS = 2.0  # a sensor that stands still while the two disagree is the likelier
+MOST_STEP = 1.75  # that a step can count for: a pump that starts looks like one too
 LEAD_IN = 8  # rows before the onset, in which to look for a step
 
 Replay = Callable[[Sequence[int]], Residuals]
@@ -27,7 +28,9 @@ class Blame:
     sums: np.ndarray
 
 
-def blame(trigger: int, partners: list[int], replay: Replay, limits: Limits, free: np.ndarray) -> Blame:
+def blame(
+    trigger: int, partners: list[int], replay: Replay, limits: Limits, free: np.ndarray
+) -> Blame:
     """`trigger` is the tag whose test fired, and `free` flags those that can be blamed."""
 
     def sums(*without: int) -> np.ndarray:
@@ -63,9 +66,12 @@ def _case_against(tag: int, together: Residuals, apart: Residuals, limits: Limit
     # Rows in which the two differ most are the ones that can tell.
     weight = np.nan_to_num(error * direction).clip(min=0) + 1e-9
     disagreement = float(np.sum(np.nan_to_num(alone).clip(-4, 4) * weight) / weight.sum())
+    # Third parties that cannot resolve a gap of this size have little to say about it.
+    resolved = np.nan_to_num(np.abs(error) / limits.unit(apart.spread)[:, tag]).clip(max=1)
+    disagreement *= float(np.sum(resolved * weight) / weight.sum())
 
     if np.sum(weight[1:] * (np.diff(together.values[:, tag]) == 0)) > 0.9 * weight.sum():
-        disagreement += FLAT_BONUS
+        return disagreement + FLAT_BONUS
 
     onset = slice(2 * LEAD_IN)
     moves, shifts = np.diff(together.values[onset, tag]), np.diff(error[onset])
@@ -77,4 +83,4 @@ def _case_against(tag: int, together: Residuals, apart: Residuals, limits: Limit
     usual = np.median(np.abs(moves)) + np.median(np.abs(shifts)) + limits.floor[tag] / 4
     # How much more ordinary the tag's own move becomes once the residual's step is taken off it.
     odd, mended = (np.log1p((m / usual) ** 2) for m in (moves[step], moves[step] - shifts[step]))
-    return disagreement + float(odd - mended) / 2
+    return disagreement + float(np.clip(odd - mended, -MOST_STEP, MOST_STEP))

@@ -17,13 +17,15 @@ from ml_core.training import Batch, Recipe, train
 SPANS = (1, 4, 16, 64)  # rows: a tag's movement is its value less its mean over each
 FEATURES = 2 + len(SPANS)
 WIDTH = 48
-EPOCHS = 20
+EPOCHS = (10, 30)  # within these, as many as make TAG_EPOCHS: a small plant can afford more
+TAG_EPOCHS = 900
 BATCH = 256
 EPOCH_STEPS = (10, 100)  # an epoch is a pass over the rows, within these
 LEARNING_RATE = 6e-3
-FALSE_SHARE = 0.03
-ABSENT_SHARE = 0.04
-BETA = 0.5
+FALSE_SHARE = 0.012
+ABSENT_SHARE = 0.02
+WEIGHT_DECAY = 0.3
+BETA = 0.25
 MOST_VALUES = 4_000_000  # in one forward pass
 
 
@@ -53,9 +55,10 @@ def falsified(features: Tensor) -> Tensor:
     offset = 0.05 * 40**size * (sign - 0.5).sign()  # 0.05 to 2 standard deviations
     # A recent step shows in the movement too, as far as the span reaches back before it.
     stepped = (1 - (500**age - 1).floor() / torch.tensor(SPANS, device=device)).clamp(min=0)
-    movement = torch.sinh(2 * flat[wrong, 2:]) / 8 + offset * stepped * (kind < 0.4)
-    flat[wrong, 2:] = torch.asinh(8 * movement * (kind < 0.85)) / 2
-    flat[wrong, :1] += offset
+    movement = torch.sinh(2 * flat[wrong, 2:]) / 8 + offset * stepped * (kind < 0.3)
+    flat[wrong, 2:] = torch.asinh(8 * movement * (kind < 0.7)) / 2
+    elsewhen = flat[(wrong + tags) % len(flat), :1]  # the same tag in another row
+    flat[wrong, :1] = torch.where(kind < 0.7, flat[wrong, :1] + offset, elsewhen)
 
     features[: rows // 32, :, 2:] = 0  # as at the start of a file
     # Most rows lack little, and a few lack much.
@@ -83,7 +86,10 @@ class PeerEstimator(Estimator):
     memory = max(SPANS)
 
     def __init__(self, settings: Settings, tags: int, targets: list[int]) -> None:
-        self.epochs, self.ignored = settings.epochs or EPOCHS, np.setdiff1d(range(tags), targets)
+        self.epochs, self.ignored = (
+            settings.epochs or int(np.clip(TAG_EPOCHS // tags, *EPOCHS)),
+            np.setdiff1d(range(tags), targets),
+        )
         count = min(tags - 1, peers.MOST_PEERS)
         self.network = PeerNetwork(tags, count, peers.VOTERS, FEATURES, settings.width or WIDTH)
 
@@ -109,7 +115,7 @@ class PeerEstimator(Estimator):
                 truth = features[picks]
                 yield falsified(truth), truth
 
-        recipe = Recipe(self.epochs, LEARNING_RATE, "cosine")
+        recipe = Recipe(self.epochs, LEARNING_RATE, "cosine", weight_decay=WEIGHT_DECAY)
         train(self.network, _objective, batches, None, recipe, stage, on_epoch)
 
     def estimate(self, rows: Rows, first: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from ml_core.sensors.gaussian import covariance
 from ml_core.sensors.runs import flat_runs, leaps, stretches
 
-PARTNERS = 2
+PARTNERS = 3
 LEVELS = 32
 LEAST_FLAT = 12  # rows
 LEAST_GAP = 6  # rows
@@ -51,7 +51,8 @@ class Profile:
     """Each field has a row per tag, in the tag's own units or in rows.
 
     `flat_limit` is (tags, LEVELS): a flow may rest at zero for a night, but not at half scale.
-    `partners` is (tags, PARTNERS): the tags most correlated with each, closest first.
+    `partners` is (tags, PARTNERS): the tags that each leans on most. `reliance` is the factor
+    by which its error grows without each of them.
     """
 
     mean: np.ndarray
@@ -64,14 +65,14 @@ class Profile:
     gap_limit: np.ndarray
     usual_leap: np.ndarray
     partners: np.ndarray
+    reliance: np.ndarray
 
     @classmethod
     def learn(cls, values: np.ndarray, missing: np.ndarray) -> Self:
         """From sound values (rows, tags), and where the historian had none while others had."""
         tags = [_learn_tag(values[:, tag], missing[:, tag]) for tag in range(values.shape[1])]
         fields = [np.array(field) for field in zip(*tags, strict=True)]
-        closeness = np.abs(covariance((values - fields[0]) / fields[1])) - 2 * np.eye(len(tags))
-        fields.append(np.argsort(-closeness, axis=1)[:, : min(PARTNERS, len(tags) - 1)])
+        fields += _partners(covariance((values - fields[0]) / fields[1]))
         return cls(*fields)
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
@@ -79,6 +80,16 @@ class Profile:
 
     def rest_limit(self, tag: int, values: np.ndarray) -> np.ndarray:
         return self.flat_limit[tag, _level(values, self.low[tag], self.high[tag])]
+
+
+def _partners(matrix: np.ndarray) -> list[np.ndarray]:
+    """The most correlated tag, then those with the highest partial correlation."""
+    precision, others = np.linalg.inv(matrix), 1 - np.eye(len(matrix))
+    shared = precision**2 / np.outer(precision.diagonal(), precision.diagonal()) * others
+    closest = (np.abs(matrix) * others).argmax(axis=1)
+    rank = shared + others + np.eye(len(matrix))[closest]
+    partners = np.argsort(-rank, axis=1)[:, : min(PARTNERS, len(matrix) - 1)]
+    return [partners, (1 - np.take_along_axis(shared, partners, axis=1)) ** -0.5]
 
 
 def _level(values: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -96,11 +107,13 @@ def _learn_tag(series: np.ndarray, missing: np.ndarray) -> tuple[float | np.ndar
     np.maximum.at(longest, 1 + _level(known[starts], low, high), lengths)
     nearby = np.max([longest[:-2], longest[1:-1], longest[2:]], axis=0)
     flat_limit = 3 * np.maximum(nearby, max(LEAST_FLAT / 3, np.median(longest[longest > 0])))
-    usual_step = np.median(np.abs(np.diff(known[starts]))) if len(starts) > 1 else scale
+    steps = np.abs(np.diff(known[starts])) if len(starts) > 1 else np.array([scale])
+    finest_step, usual_step = np.quantile(steps, [0.02, 0.5])
+    resolution = max(RESOLUTION * variation, finest_step / 2)
 
     gaps = sorted(stop - start for start, stop in stretches(missing))
     habitual = gaps[-3] if len(gaps) >= 10 else 0  # a few gaps were faults; many are a habit
     gap_limit = max(LEAST_GAP, 2 * habitual)
-    usual_leap = np.quantile(np.abs(leaps(known)), 0.999, method="lower")
+    usual_leap = 1.1 * np.quantile(np.abs(leaps(known)), 0.999, method="lower")
     limits = flat_limit, gap_limit, usual_leap
-    return known.mean(), scale, low, high, RESOLUTION * variation, usual_step, *limits
+    return known.mean(), scale, low, high, resolution, usual_step, *limits

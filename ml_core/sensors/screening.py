@@ -29,7 +29,7 @@ class Episode:
 
 
 def dropouts(values: np.ndarray) -> np.ndarray:
-    """Where a tag is missing while others are there. A gap in the whole export is no tag's fault."""
+    """Where a tag is missing while others are there. A gap in all of them is no tag's fault."""
     absent = np.isnan(values)
     return absent & ~absent.all(axis=1, keepdims=True)
 

@@ -10,17 +10,18 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ml_core.sensors.runs import leaps, stretches
 
 TESTS = ("high", "low", "noise")
 COVERAGE = 0.95  # of the interval around an estimate
+LEAST_WIDENING = 2.0  # a tag that is an exact sum of others shows less, until one goes missing
 SLOW = 36  # rows over which a residual's wander is measured
 ROUGH = 6  # rows over which its roughness is
 ALLOWANCE = 2.5  # times the usual wander: what a CUSUM lets pass
 LEAST_ALLOWANCE = 1.5
 BUDGET_SHARES = (0.35, 0.35, 0.1)  # of high, low and noise; the rest is for spikes
-LEAST_LIMIT = 6.0  # more than any two rows can add
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class Limits:
     def learn(cls, sound: Residuals, floor: np.ndarray, alarms_per_row: float) -> Self:
         """`alarms_per_row` is the budget, for one tag."""
         tags = len(floor)
-        widening = _quantile(np.abs(sound.error) / sound.spread, COVERAGE, default=3)
+        widening = _quantile(np.abs(sound.error) / sound.spread, COVERAGE, default=3).clip(
+            min=LEAST_WIDENING
+        )
         draft = cls(
             widening, floor, np.ones((len(TESTS), tags)), np.ones((len(TESTS), 1)), np.ones(tags)
         )
@@ -64,9 +67,10 @@ class Limits:
         allowance = np.maximum(LEAST_ALLOWANCE, ALLOWANCE * np.array(wander))
 
         budget = alarms_per_row * np.isfinite(sound.error).sum()
+        least = -np.log(min(alarms_per_row, 0.01))  # Lorden's bound, for independent rows
         sums = cusum(increments(statistics, allowance), np.zeros(allowance.shape))
-        level = _limit(_peaks(sums[:, :2]), budget * sum(BUDGET_SHARES[:2]), LEAST_LIMIT)
-        noise = _limit(_peaks(sums[:, 2]), budget * BUDGET_SHARES[2], LEAST_LIMIT)
+        level = _limit(_peaks(sums[:, :2]), budget * sum(BUDGET_SHARES[:2]), least)
+        noise = _limit(_peaks(sums[:, 2]), budget * BUDGET_SHARES[2], least)
 
         spikes = draft.spikes(sound)
         usual = np.maximum(_quantile(spikes, 0.999, 1), 3)
@@ -82,8 +86,9 @@ class Limits:
         error, unit = residuals.error, self.unit(residuals.spread)
         # Noise in a peer roughens this tag's residual too, but not its own signal.
         rough = np.minimum(np.abs(_step(error)), np.abs(_step(residuals.values))) / unit
+        # A median, so that one spike is not noise.
         padded = np.pad(rough, ((ROUGH - 1, 0), (0, 0)), constant_values=np.nan)
-        rough = sum(padded[lag : lag + len(rough)] for lag in range(ROUGH)) / ROUGH
+        rough = np.sort(sliding_window_view(padded, ROUGH, axis=0))[..., ROUGH // 2]
         return np.stack([error / unit, -error / unit, rough], axis=1)
 
     def spikes(self, residuals: Residuals) -> np.ndarray:

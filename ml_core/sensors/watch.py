@@ -20,7 +20,7 @@ from ml_core.sensors.sequential import ROUGH, TESTS, Limits, Residuals, incremen
 STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored")
 OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED = range(len(STATUSES))
 
-CAUTION = 2.0  # on the spread of a tag whose partner is out: the limits were not measured so
+CAUTION = 3.0  # the most that a missing partner widens a spread
 CHUNK = 512  # rows estimated ahead
 MOST_REPLAYED = 432  # rows
 REVIEWS = 6  # of a blame that had rivals, as more rows come
@@ -47,20 +47,27 @@ class _Open:
 
 
 class Watch:
-    """After `run`: `residuals`, `status` (rows, tags) and `episodes`, the screened ones included."""
+    """After `run`: `residuals`, `status` (rows, tags) and `episodes`, screened ones too."""
 
     def __init__(
         self, estimator: Estimator, limits: Limits, profile: Profile, grid: Grid, day: int
     ) -> None:
         self.estimator, self.limits, self.profile = estimator, limits, profile
         self.times, self.day = grid.times, day
-        rows, screened = Rows(profile.standardised(grid.values), grid.times), screen(grid.values, profile)
+        rows, screened = (
+            Rows(profile.standardised(grid.values), grid.times),
+            screen(grid.values, profile),
+        )
         self.episodes = list(screened)
         self.status = np.where(np.isnan(rows.values), MISSING, OK).astype(np.int8)
         self.tested = rows.values.copy()
         for episode in screened:
             self.tested[episode.raised : episode.stop, episode.tag] = np.nan
             self.status[episode.raised : episode.stop, episode.tag] = FAULTY
+        self.frozen: dict[int, list[Episode]] = {}
+        for episode in screened:
+            if episode.cause == "stuck":
+                self.frozen.setdefault(episode.raised, []).append(episode)
         self.trusted = self.tested.copy()
         self.residuals = Residuals(
             self.tested, np.empty_like(self.tested), np.empty_like(self.tested)
@@ -78,14 +85,22 @@ class Watch:
         self._add_spikes()
         return self
 
-    def _estimate(self, start: int, stop: int, without: Sequence[int] = (), despite: Sequence[int] = ()) -> Residuals:
+    def _estimate(
+        self, start: int, stop: int, without: Sequence[int] = (), despite: Sequence[int] = ()
+    ) -> Residuals:
         first = max(0, start - self.estimator.memory)
         values = self.trusted[first:stop].copy()
         values[:, list(despite)] = self.tested[first:stop, list(despite)]
         values[:, list(without)] = np.nan
-        estimate, spread = self.estimator.estimate(Rows(values, self.times[first:stop]), start - first)
-        alone = np.isnan(values[start - first :, self.profile.partners[:, 0]])
-        return Residuals(self.tested[start:stop], estimate, np.where(alone, CAUTION * spread, spread))
+        estimate, spread = self.estimator.estimate(
+            Rows(values, self.times[first:stop]), start - first
+        )
+        # The limits were measured with every partner in, so doubt grows with each that is out.
+        absent = np.isnan(values[start - first :, self.profile.partners])
+        loss = np.where(absent, self.profile.reliance, 1).max(axis=2)
+        return Residuals(
+            self.tested[start:stop], estimate, spread * np.sqrt(loss).clip(max=CAUTION)
+        )
 
     def _advance(self, start: int, stop: int) -> int:
         """Go on until the set of trusted tags changes. Returns the next row."""
@@ -102,6 +117,8 @@ class Watch:
             self.onsets[self.sums == 0] = row + 1
             heights = (self.sums / self.limits.cusum).max(axis=0) * self.free
             changed = any([self._follow(alarm, row, step) for alarm in list(self.open)])  # noqa: C419
+            for episode in self.frozen.get(row, ()):
+                changed = self._acquit_partners(episode)
             if self.process:
                 self._follow_process(self.process, row, heights, step)
             elif not changed and heights.max() >= 1:
@@ -114,7 +131,9 @@ class Watch:
     def _estimate_rivals(self, undecided: list[Episode], start: int, stop: int) -> None:
         """What each rival should read if it, and not the blamed tag, is the wrong one."""
         rivals = [tag for episode in undecided for tag in episode.also]
-        swapped = self._estimate(start, stop, rivals, [episode.tag for episode in undecided])
+        swapped = self._estimate(
+            start, stop, rivals, [e.tag for e in undecided if e.tag is not None]
+        )
         self.residuals.estimate[start:stop, rivals] = swapped.estimate[:, rivals]
         self.residuals.spread[start:stop, rivals] = swapped.spread[:, rivals]
 
@@ -130,7 +149,9 @@ class Watch:
     def _blame(self, trigger: int, onset: int, row: int) -> isolation.Blame:
         start = max(0, onset - isolation.LEAD_IN, row - MOST_REPLAYED)
         replay = cache(lambda without: self._estimate(start, row + 1, without))
-        return isolation.blame(trigger, self.profile.partners[trigger].tolist(), replay, self.limits, self.free)
+        return isolation.blame(
+            trigger, self.profile.partners[trigger].tolist(), replay, self.limits, self.free
+        )
 
     def _raise(self, trigger: int, row: int) -> bool:
         test = int((self.sums / self.limits.cusum)[:, trigger].argmax())
@@ -167,6 +188,17 @@ class Watch:
             self._trust(episode, onset, False)
         return True
 
+    def _acquit_partners(self, frozen: Episode) -> bool:
+        """A tag has turned out to be stuck. What it has made others seem to do since is void."""
+        partners = (self.profile.partners == frozen.tag).any(axis=1)
+        for alarm in list(self.open):
+            doubted = partners[alarm.episode.tag] or frozen.tag in alarm.episode.also
+            if doubted and alarm.episode.start >= frozen.start - ROUGH:
+                self._withdraw(alarm)
+        self.sums[(self.onsets >= frozen.start) & partners] = 0
+        self.trusted[frozen.start : frozen.raised, frozen.tag] = np.nan
+        return True
+
     def _trust(self, episode: Episode, row: int, trusted: bool) -> None:
         self.free[episode.tag] = trusted
         self.trusted[row:, episode.tag] = self.tested[row:, episode.tag] if trusted else np.nan
@@ -181,9 +213,8 @@ class Watch:
         episode, value = alarm.episode, self.tested[row, alarm.episode.tag]
         if np.isnan(value):
             return False
-        alarm.relapse = min(
-            max(alarm.relapse + step[:, episode.tag].max() + HYSTERESIS, 0), RELAPSE
-        )
+        shown = step[: None if episode.cause == "noise" else 2, episode.tag].max()
+        alarm.relapse = min(max(alarm.relapse + shown + HYSTERESIS, 0), RELAPSE)
         # A dead sensor agrees with its estimate whenever the plant happens to be at that value.
         unmoved = value == self.tested[episode.stop - 1, episode.tag] and not alarm.quiet
         if alarm.relapse == RELAPSE or unmoved:
@@ -205,7 +236,9 @@ class Watch:
 
     def _review(self, alarm: _Open, row: int) -> bool:
         episode, alarm.reviews = alarm.episode, alarm.reviews - 1
-        if self.process or episode.tag is None:
+        # A replay that no longer reaches back to the onset knows less than the last one did.
+        too_old = row - episode.start + isolation.LEAD_IN > MOST_REPLAYED
+        if self.process or episode.tag is None or too_old:
             return False
         self._trust(episode, episode.start, True)
         found = self._blame(episode.tag, episode.start, row)
@@ -233,7 +266,7 @@ class Watch:
         """A spike is known one row late, when the tag has come back."""
         spiking = (self.limits.spikes(self.residuals) > self.limits.spike) & (self.status == OK)
         spiking &= np.abs(leaps(self.tested)) * self.profile.scale > self.profile.usual_leap
-        for row in np.flatnonzero(spiking.any(axis=1)):
+        for row in np.flatnonzero(spiking.any(axis=1)).tolist():
             tags = np.flatnonzero(spiking[row]).tolist()
             process = len(tags) >= many(len(self.free))
             self.status[row, tags] = PROCESS if process else FAULTY

@@ -83,7 +83,12 @@ def evaluation(monitor: Monitor) -> Outcome:
             pictures = plots.of_evaluation(result)
             runs.log_evaluation(store, run.info.run_id, result, pictures)
     tables = {name: result.tables[name].reset_index() for name in result.itemised}
-    return Outcome([result.summary(), *result.notes], {"split": result.split, **result.figures}, tables, pictures)
+    return Outcome(
+        [result.summary(), *result.notes],
+        {"split": result.split, **result.figures},
+        tables,
+        pictures,
+    )
 
 
 def version(monitor: Monitor) -> Outcome:

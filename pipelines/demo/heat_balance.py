@@ -12,8 +12,17 @@ from scipy.signal import lfilter
 START, TRAIN_UNTIL, END = "2025-05-31", "2026-01-15", "2026-02-14 23:50"
 DAY = 144
 # The first day, its length in days, and the power meanwhile.
-OUTAGES = ((19, 2.5, 0.0), (47, 0.6, 0.6), (88, 4, 0.0), (120, 1, 0.75), (151, 1.5, 0.0))
-OUTAGES += ((178, 0.5, 0.55), (206, 1.2, 0.0), (219, 0.7, 0.7), (247, 0.8, 0.65))
+OUTAGES = (
+    (19, 2.5, 0.0),
+    (47, 0.6, 0.6),
+    (88, 4, 0.0),
+    (120, 1, 0.75),
+    (151, 1.5, 0.0),
+    (178, 0.5, 0.55),
+    (206, 1.2, 0.0),
+    (219, 0.7, 0.7),
+    (247, 0.8, 0.65),
+)
 
 
 def _lagged(values: np.ndarray, rows: float) -> np.ndarray:
@@ -26,7 +35,9 @@ def _wander(rng: np.random.Generator, count: int, rows: float) -> np.ndarray:
     return _lagged(np.append(0, rng.normal(size=count - 1)), rows) * (2 * rows) ** 0.5
 
 
-def _quantities(times: pd.DatetimeIndex, rng: np.random.Generator) -> dict[str, tuple[np.ndarray, int, float]]:
+def _quantities(
+    times: pd.DatetimeIndex, rng: np.random.Generator
+) -> dict[str, tuple[np.ndarray, int, float]]:
     """By name: the true value, the number of sensors on it, and their noise."""
     count, days = len(times), np.arange(len(times)) / DAY
 
@@ -35,9 +46,11 @@ def _quantities(times: pd.DatetimeIndex, rng: np.random.Generator) -> dict[str, 
 
     power = 1 + 0.004 * wander(1)
     for start, length, level in OUTAGES:  # down in four hours, and up in fourteen
-        power *= np.interp(days, start + np.array([0, 1 / 6, length, length + 0.6]), [1, level, level, 1])
+        power *= np.interp(
+            days, start + np.array([0, 1 / 6, length, length + 0.6]), [1, level, level, 1]
+        )
     running, warm = np.clip(power / 0.15, 0, 1), _lagged(np.clip(power / 0.15, 0, 1), 30)
-    season = np.cos(2 * np.pi * (times.dayofyear.to_numpy() - 215) / 365)
+    season = np.cos(2 * np.pi * (times.day_of_year.to_numpy() - 215) / 365)
     sea = 10 + 7 * season + 0.9 * wander(4)
     air = 8 + 10 * season + 3 * wander(2) - 3 * np.cos(2 * np.pi * (days - 0.1))
 
@@ -56,7 +69,7 @@ def _quantities(times: pd.DatetimeIndex, rng: np.random.Generator) -> dict[str, 
         "steam_flow_kg_s": (steam, 4, 2.0),
         "feed_flow_line1_kg_s": (steam * split, 3, 0.9),
         "feed_flow_line2_kg_s": (steam * (1 - split), 3, 0.9),
-        "condensate_flow_kg_s": (0.72 * _lagged(steam, 1) + 25, 2, 2.0),
+        "condensate_flow_kg_s": (0.72 * _lagged(steam, 1) + 25, 3, 2.0),
         "recirculation_flow_kg_s": (1500 + 2700 * power**2 + 25 * wander(5), 3, 10),
         "reactor_pressure_bar": (reactor, 4, 0.04),
         "steam_temperature_C": (100 * reactor**0.247, 3, 0.12),
@@ -67,14 +80,16 @@ def _quantities(times: pd.DatetimeIndex, rng: np.random.Generator) -> dict[str, 
         "condensate_temperature_C": (_lagged(condenser, 2) - 0.5, 2, 0.06),
         "sea_inlet_temperature_C": (sea, 4, 0.04),
         "sea_outlet_temperature_C": (sea + _lagged(rise, 1), 4, 0.05),
-        "cooling_flow_m3_s": (cooling, 2, 0.08),
+        "cooling_flow_m3_s": (cooling, 3, 0.08),
         "feed_pump_speed_rpm": (900 + 3400 * power**0.7, 2, 6),
         "feed_pressure_bar": (reactor + 3 + 9 * power**2, 2, 0.1),
-        "air_temperature_C": (air, 2, 0.1),
+        "air_temperature_C": (air, 3, 0.1),
         "generator_winding_C": (25 + 0.3 * _lagged(air, 30) + 55 * _lagged(power**2, 9), 2, 0.2),
         "grid_frequency_Hz": (50 + 0.02 * wander(0.01), 1, 0.002),
     }
-    for stage, (top, pressure) in enumerate(((62, 0.3), (95, 1.0), (128, 2.9), (158, 6.4), (184, 12)), 1):
+    for stage, (top, pressure) in enumerate(
+        ((62, 0.3), (95, 1.0), (128, 2.9), (158, 6.4), (184, 12)), 1
+    ):
         heating = _lagged(power**0.25, 1 + stage / 2) * (1 + 0.001 * wander(10))
         quantities[f"heater{stage}_outlet_C"] = (condenser + (top - condenser) * heating, 2, 0.1)
         quantities[f"heater{stage}_pressure_bar"] = (0.03 + pressure * power, 1, pressure / 500)
@@ -83,11 +98,16 @@ def _quantities(times: pd.DatetimeIndex, rng: np.random.Generator) -> dict[str, 
 
 def simulate(seed: int = 0) -> pd.DataFrame:
     """Sound readings, indexed by UTC time. Sensors on one quantity end in _a, _b and so on."""
-    rng, times = np.random.default_rng(seed), pd.date_range(START, END, freq="10min", tz="UTC", name="time")
+    rng, times = (
+        np.random.default_rng(seed),
+        pd.date_range(START, END, freq="10min", tz="UTC", name="time"),
+    )
     readings = {}
     for name, (truth, sensors, noise) in _quantities(times, rng).items():
         for letter in "abcd"[:sensors]:
             reading = _lagged(truth, rng.uniform(0.1, 0.5)) + noise * rng.normal(0, 2)
-            reading += noise * (rng.normal(size=len(times)) + 0.5 * _wander(rng, len(times), 5 * DAY))
+            reading += noise * (
+                rng.normal(size=len(times)) + 0.5 * _wander(rng, len(times), 5 * DAY)
+            )
             readings[f"{name}_{letter}"] = reading.round(1 - int(np.floor(np.log10(noise))))
     return pd.DataFrame(readings, times)

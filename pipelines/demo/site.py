@@ -34,7 +34,7 @@ manifest = "recordings/manifest.csv"
 machine = "rig"
 model = "srmanet"
 width = 16   # the paper's is 128, which takes two cores some minutes
-epochs = 20
+epochs = 16
 
 [monitors.heat_balance]
 kind = "sensors"
@@ -57,7 +57,9 @@ def make_demo(folder: Path) -> Path:
         raise SiteError(f"{folder} is in use. Give the demo a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if not marker.exists():
-        planted = "".join(f"  {kind} of {tag} from {onset} UTC\n" for tag, kind, onset, _ in PLANTED)
+        planted = "".join(
+            f"  {kind} of {tag} from {onset} UTC\n" for tag, kind, onset, _ in PLANTED
+        )
         marker.write_text(f"`plantwatch demo` simulated all data here, and planted:\n{planted}")
     with FileLock(folder / "state" / "locks" / "demo.lock"):
         if not (folder / SITE_FILE).exists():  # written last, so a broken-off demo is made again

@@ -9,7 +9,9 @@ from data_contracts.history import HistoryStore
 from data_contracts.readers.historian import read_history
 from data_contracts.readers.times import Clock
 
-TIMES = pd.date_range("2026-10-24 20:00", periods=48, freq="10min", tz="UTC", name="time", unit="us")
+TIMES = pd.date_range(
+    "2026-10-24 20:00", periods=48, freq="10min", tz="UTC", name="time", unit="us"
+)
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (48, 2)).round(2), TIMES, ["a", "b °C"])
 
 
@@ -21,20 +23,38 @@ def read(tmp_path, text, **clock):
 @given(
     marks=st.sampled_from([",.", ";,", "\t."]),
     form=st.sampled_from(
-        ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M%z", "%d.%m.%Y %H:%M", "%m/%d/%y %I:%M %p", "%d-%b-%y %H:%M:%S", "%d/%m/%Y|%H:%M"]
+        [
+            "%Y-%m-%d %H:%M:%S",
+            "%Y-%m-%dT%H:%M%z",
+            "%d.%m.%Y %H:%M",
+            "%m/%d/%y %I:%M %p",
+            "%d-%b-%y %H:%M:%S",
+            "%d/%m/%Y|%H:%M",
+        ]
     ),
     zone=st.sampled_from(["UTC", "Europe/Oslo", "America/Chicago"]),
     newest_first=st.booleans(),
 )
-def test_an_export_reads_the_same_in_any_locale_across_the_clock_change(tmp_path_factory, marks, form, zone, newest_first):
-    table = TABLE.set_axis(TIMES.tz_convert(zone).strftime(form).rename("date|time" if "|" in form else "time"))
-    text = table[:: -1 if newest_first else 1].to_csv(sep=marks[0], decimal=marks[1]).replace("|", marks[0])
+def test_an_export_reads_the_same_in_any_locale_across_the_clock_change(
+    tmp_path_factory, marks, form, zone, newest_first
+):
+    table = TABLE.set_axis(
+        TIMES.tz_convert(zone).strftime(form).rename("date|time" if "|" in form else "time")
+    )
+    text = (
+        table[:: -1 if newest_first else 1]
+        .to_csv(sep=marks[0], decimal=marks[1])
+        .replace("|", marks[0])
+    )
     found = read(tmp_path_factory.mktemp("export"), "Plant export\n\n" + text, timezone=zone)
     pd.testing.assert_frame_equal(found, TABLE, check_freq=False)
 
 
 def test_bad_values_are_missing_and_never_zero(tmp_path):
-    table = read(tmp_path, "t,a,b\n2026-01-01 00:00,Bad,1\n2026-01-01 00:10,I/O Timeout,inf\n2026-01-01 00:20,0,\n")
+    table = read(
+        tmp_path,
+        "t,a,b\n2026-01-01 00:00,Bad,1\n2026-01-01 00:10,I/O Timeout,inf\n2026-01-01 00:20,0,\n",
+    )
     np.testing.assert_array_equal(table, [[np.nan, 1], [np.nan, np.nan], [0, np.nan]])
 
 
@@ -42,14 +62,20 @@ def test_day_and_month_are_never_guessed(tmp_path):
     text = "time,a\n01/02/2026 00:00,1\n01/02/2026 01:00,2\n"
     with pytest.raises(DataError, match="set `day_first`"):
         read(tmp_path, text)
-    assert [read(tmp_path, text, day_first=first).index[0].month for first in (True, False)] == [2, 1]
+    assert [read(tmp_path, text, day_first=first).index[0].month for first in (True, False)] == [
+        2,
+        1,
+    ]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("a,b\n1,2\n3,4\n", "no column holds dates"),
-        ("t,a\n2026-01-01,1\n2026-13-45,2\n2026-01-03,3\n", 'row 2 has no valid time: "2026-13-45"'),
+        (
+            "t,a\n2026-01-01,1\n2026-13-45,2\n2026-01-03,3\n",
+            'row 2 has no valid time: "2026-13-45"',
+        ),
         ("t,a\n2026-01-01,1\n2206-01-02,2\n", "outside the years"),
         ("t,tag,value\n" + "2026-01-01,a,1\n2026-01-01,b,2\n", "a column per tag"),
         ("t,a\n2026-01-01 00:00Z,1\n2026-01-01 01:00,2\n", "no UTC offset"),
@@ -80,7 +106,9 @@ def test_overlapping_exports_merge_and_the_later_wins(tmp_path):
 
 def test_jitter_is_snapped_and_a_gap_takes_no_rows(tmp_path):
     jitter = pd.to_timedelta(1 * (np.arange(48) % 5 == 4), unit="s")
-    shifted = TABLE.set_axis(TIMES + pd.Timedelta("5min") + pd.to_timedelta((np.arange(48) > 40) * 9000, unit="D"))
+    shifted = TABLE.set_axis(
+        TIMES + pd.Timedelta("5min") + pd.to_timedelta((np.arange(48) > 40) * 9000, unit="D")
+    )
     history = ingested(tmp_path, [shifted.set_axis((shifted.index - jitter).rename("time"))])[0]
     assert list(history.index) == list(shifted.index)
 
@@ -100,3 +128,9 @@ def test_a_longer_interval_averages(tmp_path):
 )
 def test_real_exports(real_data, name, shape):
     assert read_history(real_data / name, Clock()).shape == shape
+
+
+def test_an_export_that_opens_with_hours_of_empty_rows(tmp_path):
+    times = pd.date_range("2026-01-01", periods=600, freq="min")
+    table = pd.DataFrame({"a": np.nan, "b": np.where(np.arange(600) < 500, np.nan, 2.5)}, times)
+    np.testing.assert_array_equal(read(tmp_path, table.to_csv(sep=";")), table)

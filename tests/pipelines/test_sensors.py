@@ -18,7 +18,9 @@ files = "exports/*.csv"
 train_until = 2026-01-25
 epochs = 12
 """
-READINGS = inject(plant(4500), "heat_2", "bias", 3850, 3, None).rename(columns={"lone": "=lone (1)"})
+READINGS = inject(plant(4500), "heat_2", "bias", 3850, 3, None).rename(
+    columns={"lone": "=lone (1)"}
+)
 LATER = READINGS["2026-01-26":]
 
 
@@ -67,18 +69,28 @@ def test_file_by_file_whole_and_served_all_agree(site, tmp_path, monkeypatch):
     assert "heat_2: bias of +" in out
 
     LATER.to_csv(tmp_path / "whole.csv")
-    (record,) = plantwatch("score", "plant", tmp_path / "whole.csv", "--json", "--out", tmp_path, "--site", site).records
+    (record,) = plantwatch(
+        "score", "plant", tmp_path / "whole.csv", "--json", "--out", tmp_path, "--site", site
+    ).records
     (alarm,) = record["alarms"]
     (kept,) = stored(site, "alarms.parquet").itertuples()
     assert (alarm["tag"], alarm["start"]) == ("heat_2", READINGS.index[3850].isoformat())
-    assert (kept.tag, kept.start.isoformat(), kept.size) == (alarm["tag"], alarm["start"], alarm["size"])
+    assert (kept.tag, kept.start.isoformat(), kept.size) == (
+        alarm["tag"],
+        alarm["start"],
+        alarm["size"],
+    )
 
     scored = pd.read_parquet(tmp_path / "whole.parquet")
     assert list(scored.columns) == ["time", "tag", "measured", "estimate", "low", "high", "status"]
-    pd.testing.assert_frame_equal(stored(site, "assessments.parquet").drop(columns="model_version"), scored)
+    pd.testing.assert_frame_equal(
+        stored(site, "assessments.parquet").drop(columns="model_version"), scored
+    )
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{site}/state/mlflow.db")
     monkeypatch.syspath_prepend("")  # undoes what loading adds to the path
-    served = mlflow.pyfunc.load_model("models:/plant@champion").predict(pd.read_csv(tmp_path / "whole.csv"))
+    served = mlflow.pyfunc.load_model("models:/plant@champion").predict(
+        pd.read_csv(tmp_path / "whole.csv")
+    )
     pd.testing.assert_frame_equal(served, scored)
 
 
@@ -112,4 +124,7 @@ def test_tennessee_eastmans_upsets_are_the_process(real_data, tmp_path):
     assert plantwatch("run", "--site", tmp_path).code == 0
     files = [folder / f"{name}.csv" for name in ("d00", "d01_te", "d02_te", "d06_te")]
     records = plantwatch("score", "te", *files, "--json", "--site", tmp_path).records
-    assert [[alarm["kind"] for alarm in record["alarms"]] for record in records] == [[], *[["process"]] * 3]
+    assert [[alarm["kind"] for alarm in record["alarms"]] for record in records] == [
+        [],
+        *[["process"]] * 3,
+    ]

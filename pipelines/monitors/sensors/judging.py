@@ -47,7 +47,9 @@ def assess(readings: pd.DataFrame, champion: Champion, folder: Path) -> pd.DataF
     key = lake.fingerprint(champion.run_id, lake.table_fingerprint(readings))
     if not all(path.exists() for path in outputs) or lake.read_table(done).key[0] != key:
         findings = cast("SensorValidator", champion.load()).validate(readings)
-        alarms = pd.DataFrame(map(vars, findings.alarms), columns=list(ALARM_TYPES)).astype(ALARM_TYPES)
+        alarms = pd.DataFrame(map(vars, findings.alarms), columns=list(ALARM_TYPES)).astype(
+            ALARM_TYPES
+        )
         done.unlink(missing_ok=True)
         for table, path in zip((alarms, findings.table()), outputs[1:], strict=True):
             lake.write_table(table.assign(model_version=champion.version), path)
@@ -62,7 +64,9 @@ def clear(folder: Path) -> None:
 
 def score(champion: Champion, request: ScoreRequest, clock: Clock) -> Iterator[Scored | DataError]:
     if request.manifest or request.facts:
-        raise SiteError("A sensor monitor takes exports as FILE, with no manifest, rate or channel.")
+        raise SiteError(
+            "A sensor monitor takes exports as FILE, with no manifest, rate or channel."
+        )
     outputs = {file: request.out / f"{file.stem}.parquet" for file in request.files if request.out}
     taken = Counter(path.resolve() for path in (*outputs.values(), *outputs))
     if clash := [path for path in outputs.values() if taken[path.resolve()] > 1]:
@@ -76,6 +80,12 @@ def score(champion: Champion, request: ScoreRequest, clock: Clock) -> Iterator[S
             continue
         if outputs:
             lake.write_table(findings.table(), outputs[file])
-        alarms = [vars(a) | {"start": a.start.isoformat(), "end": a.end.isoformat()} for a in findings.alarms]
-        lines = [f"{file}: {len(alarms) or 'no'} alarm{'s' * (len(alarms) != 1)}", *map(describe, findings.alarms)]
+        alarms = [
+            vars(a) | {"start": a.start.isoformat(), "end": a.end.isoformat()}
+            for a in findings.alarms
+        ]
+        lines = [
+            f"{file}: {len(alarms) or 'no'} alarm{'s' * (len(alarms) != 1)}",
+            *map(describe, findings.alarms),
+        ]
         yield Scored({"file": str(file), "alarms": alarms}, "\n  ".join(lines))

@@ -50,24 +50,37 @@ class SensorsMonitor(Monitor):
 
     def ingest(self) -> Outcome:
         interval = pd.Timedelta(self.settings.interval) if self.settings.interval else None
-        catalogue, read = self.store.ingest(self.root, self.files(), self.settings.clock(), interval)
+        catalogue, read = self.store.ingest(
+            self.root, self.files(), self.settings.clock(), interval
+        )
         history, aside = self.store.history(), catalogue.dropna(subset="reason")
         lines = [f"set aside {row.file}: {row.reason}" for row in aside.itertuples()]
         failures = {"readable": aside[["file", "reason"]]} if len(aside) else {}
         training = history[self.settings.trained_on(history.index)]
         if len(training) >= splits.FEWEST_ROWS and (idle := splits.idle_tags(training)):
-            reasons = ["empty" if value is None else "constant or sparse" for value in idle.values()]
+            reasons = [
+                "empty" if value is None else "constant or sparse" for value in idle.values()
+            ]
             failures["tags_vary"] = pd.DataFrame({"tag": list(idle), "reason": reasons})
             lines.append(f"set aside {len(idle)} constant or empty tags: {listing(idle, 30)}")
         headline = (
             f"{len(history)} rows of {history.shape[1]} tags from {len(catalogue) - len(aside)} "
             f"files ({read} newly read), {len(aside)} set aside"
         )
-        tags = pd.DataFrame({"missing": history.isna().mean(), "mean": history.mean(), "sd": history.std()})
+        tags = pd.DataFrame(
+            {"missing": history.isna().mean(), "mean": history.mean(), "sd": history.std()}
+        )
         return Outcome(
             [headline, *lines],
-            {"dagster/row_count": len(history), "newly_read": read, "path": self.store.history_path},
-            {"exports": catalogue[["file", "rows", "tags", "start", "end", "reason"]], "tags": tags.reset_index(names="tag")},
+            {
+                "dagster/row_count": len(history),
+                "newly_read": read,
+                "path": self.store.history_path,
+            },
+            {
+                "exports": catalogue[["file", "rows", "tags", "start", "end", "reason"]],
+                "tags": tags.reset_index(names="tag"),
+            },
             failures=failures,
         )
 
@@ -83,29 +96,45 @@ class SensorsMonitor(Monitor):
             if exports.empty:
                 cause = f'no file matches "{self.settings.files}"'
             elif exports.reason.notna().all():
-                cause = f"every export was set aside: {listing(exports.file + ' (' + exports.reason + ')', 3)}"
+                reasons = listing(exports.file + " (" + exports.reason + ")", 3)
+                cause = f"every export was set aside: {reasons}"
             else:
                 until = " up to `train_until`" * bool(self.settings.train_until)
-                cause = f"there are {len(training)} rows{until}, and {splits.FEWEST_ROWS} are needed"
+                cause = (
+                    f"there are {len(training)} rows{until}, and {splits.FEWEST_ROWS} are needed"
+                )
             raise DataError(f"Nothing to learn from: {cause}.")
         live = training.columns.difference(list(splits.idle_tags(training)))
         if not 2 <= len(live) <= MOST_TAGS:
             raise DataError(f"{len(live)} tags vary, and a monitor takes from 2 to {MOST_TAGS}.")
         for tag in self.settings.targets or ():
             if tag not in live:
-                raise SiteError(f'monitors.{self.name}.targets: "{tag}" is no tag that varies. {suggestion(tag, live)}')
+                raise SiteError(
+                    f'monitors.{self.name}.targets: "{tag}" is no tag that varies. '
+                    f"{suggestion(tag, live)}"
+                )
 
     def split(self) -> Outcome:
         training, fingerprint = self._training()
         self._require_data(training)
         validation_from, test_from = splits.chronological(len(training))
         times = training.index
-        parts = {"training": times[:validation_from], "validation": times[validation_from:test_from], "test": times[test_from:]}
-        periods = pd.DataFrame([(k, v[0], v[-1], len(v)) for k, v in parts.items()], columns=["role", "start", "end", "rows"])
+        parts = {
+            "training": times[:validation_from],
+            "validation": times[validation_from:test_from],
+            "test": times[test_from:],
+        }
+        periods = pd.DataFrame(
+            [(k, v[0], v[-1], len(v)) for k, v in parts.items()],
+            columns=["role", "start", "end", "rows"],
+        )
         lake.write_table(periods.assign(fingerprint=fingerprint), self.windows_path)
         seconds = interval_of(times).total_seconds()
         return Outcome(
-            [f"{len(times)} rows every {seconds:g} s to {times[-1]:%Y-%m-%d}, split {splits.METHOD}"],
+            [
+                f"{len(times)} rows every {seconds:g} s to {times[-1]:%Y-%m-%d}, "
+                f"split {splits.METHOD}"
+            ],
             {"split": splits.METHOD, "interval_s": seconds, "path": self.windows_path},
             {"periods": periods},
         )
@@ -120,15 +149,22 @@ class SensorsMonitor(Monitor):
     def _as_split(self) -> pd.DataFrame:
         training, fingerprint = self._training()
         if fingerprint != self.data_fingerprint():
-            raise SiteError("The history has changed since it was split. Materialise `windows` first.")
+            raise SiteError(
+                "The history has changed since it was split. Materialise `windows` first."
+            )
         return training
 
     def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
         from ml_core.sensors.estimator import Settings
         from ml_core.sensors.validator import SensorValidator
 
-        training, settings = self._as_split(), Settings(**self.parameters(), device=self.settings.device)
-        return SensorValidator.fit(training, interval_of(training.index).total_seconds(), settings, on_epoch)
+        training, settings = (
+            self._as_split(),
+            Settings(**self.parameters(), device=self.settings.device),
+        )
+        return SensorValidator.fit(
+            training, interval_of(training.index).total_seconds(), settings, on_epoch
+        )
 
     def evaluate(self, held_out_fit: Model) -> Evaluation:
         from ml_core.sensors.evaluation import evaluate
@@ -141,8 +177,16 @@ class SensorsMonitor(Monitor):
         validator = cast("SensorValidator", model)
         # `any`, because MLflow refuses whole numbers, and words such as Bad, for a double.
         tags = [Column(tag, "any", required=False) for tag in (*validator.tags, *validator.idle)]
-        numbers = [Column(name, "double", required=False) for name in ("measured", "estimate", "low", "high")]
-        returns = [Column("time", "datetime"), Column("tag", "string"), *numbers, Column("status", "string")]
+        numbers = [
+            Column(name, "double", required=False)
+            for name in ("measured", "estimate", "low", "high")
+        ]
+        returns = [
+            Column("time", "datetime"),
+            Column("tag", "string"),
+            *numbers,
+            Column("status", "string"),
+        ]
         return [Column("time", "any"), *tags], returns
 
     def assess(self, champion: Champion) -> Outcome:
@@ -152,8 +196,11 @@ class SensorsMonitor(Monitor):
         if readings.empty:
             judging.clear(self.folder)
             return Outcome(["no readings after `train_until`"])
-        alarms, path = judging.assess(readings, champion, self.folder), self.folder / "alarms.parquet"
-        headline = f"{len(alarms)} alarms in {len(readings)} rows from {readings.index[0]:%Y-%m-%d}, in {path}"
+        alarms, path = (
+            judging.assess(readings, champion, self.folder),
+            self.folder / "alarms.parquet",
+        )
+        headline = f"{len(alarms)} alarms since {readings.index[0]:%Y-%m-%d}, in {path}"
         return Outcome(
             [headline, *map(judging.describe, alarms.itertuples())],
             {"dagster/row_count": len(alarms), "model_version": champion.version, "path": path},

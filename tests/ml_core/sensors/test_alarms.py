@@ -42,7 +42,10 @@ def test_sound_readings_raise_nothing_and_lie_within_their_intervals(model):
     assert 0.9 < table.measured.between(table.low, table.high).mean() < 0.99
 
 
-@pytest.mark.parametrize(("kind", "size", "rows_off"), [("bias", -1.5, 2), ("drift", 4, 60), ("noise", 2, 8), ("stuck", None, 2)])
+@pytest.mark.parametrize(
+    ("kind", "size", "rows_off"),
+    [("bias", -1.5, 2), ("drift", 4, 60), ("noise", 2, 8), ("stuck", None, 2)],
+)
 def test_a_lasting_fault_is_one_alarm_with_its_kind_onset_and_size(model, kind, size, rows_off):
     findings = model.validate(planted("heat_2", kind, size))
     (alarm,) = findings.alarms
@@ -65,7 +68,10 @@ def test_a_spike_and_a_dropout(model):
     readings = LATER.copy()
     readings.loc[LATER.index[100], "load_3"] += 8
     readings.loc[LATER.index[300:400], "flow_2"] = np.nan
-    assert named(model, readings.drop(LATER.index[600:700])) == [("load_3", "spike"), ("flow_2", "dropout")]
+    assert named(model, readings.drop(LATER.index[600:700])) == [
+        ("load_3", "spike"),
+        ("flow_2", "dropout"),
+    ]
 
 
 def test_twins_are_told_apart_by_a_step_and_else_named_together(model):
@@ -85,7 +91,9 @@ def test_a_sensor_that_turns_coarse_is_not_stuck(model):
 
 
 def test_an_upset_is_one_process_alarm(model):
-    shift = np.random.default_rng(0).normal(0, 2, LATER.shape[1]) * HISTORY.std().fillna(0).to_numpy()
+    shift = (
+        np.random.default_rng(0).normal(0, 2, LATER.shape[1]) * HISTORY.std().fillna(0).to_numpy()
+    )
     ramp = np.clip((np.arange(len(LATER)) - ONSET) / 12, 0, 1)
     assert named(model, LATER + np.outer(ramp, shift)) == [(None, "process")]
 
@@ -98,7 +106,9 @@ def test_a_leap_beyond_reach_blames_the_sensors_however_many(model):
 
 def test_a_larger_budget_lowers_the_limits():
     def limit(budget):
-        return SensorValidator.fit(HISTORY, 600, Settings(epochs=1, false_alarms=budget))[1].limits.cusum[0]
+        return SensorValidator.fit(HISTORY, 600, Settings(epochs=1, false_alarms=budget))[
+            1
+        ].limits.cusum[0]
 
     assert limit(1e-6) > limit(10)
 

@@ -15,7 +15,11 @@ from tests.toy import plant
 
 READINGS = plant(2300)
 HISTORY, LATER = READINGS[:2000], READINGS[2000:]
-SIZES = {"peers": {"epochs": 4}, "darnn": {"epochs": 20, "width": 16}, "informer": {"epochs": 15, "width": 32}}
+SIZES = {
+    "peers": {"epochs": 4},
+    "darnn": {"epochs": 20, "width": 16},
+    "informer": {"epochs": 15, "width": 32},
+}
 
 
 @pytest.fixture(scope="module", params=ESTIMATORS)
@@ -25,7 +29,9 @@ def model(request, device):
 
 
 def estimates(model, readings):
-    return pd.DataFrame(model.validate(readings).columns["estimate"], readings.index, [*model.tags, *model.idle])
+    return pd.DataFrame(
+        model.validate(readings).columns["estimate"], readings.index, [*model.tags, *model.idle]
+    )
 
 
 def test_it_learns(model):
@@ -39,7 +45,9 @@ def test_it_answers_the_same_after_loading_on_a_cpu(model, tmp_path):
     description["config"]["settings"]["device"] = "cpu"
     (tmp_path / "model.json").write_text(json.dumps(description))
     frame = LATER.reset_index()
-    pd.testing.assert_frame_equal(bundle.load(tmp_path).predict(frame), model.predict(frame), atol=1e-3)
+    pd.testing.assert_frame_equal(
+        bundle.load(tmp_path).predict(frame), model.predict(frame), atol=1e-3
+    )
 
 
 def test_no_row_depends_on_a_later_one(model):

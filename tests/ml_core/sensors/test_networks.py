@@ -40,13 +40,21 @@ def test_each_target_has_its_own_network():
 def test_the_batched_cell_is_an_lstm():
     ours, theirs = LstmCell(1, 3, 4), torch.nn.LSTMCell(3, 4, bias=False)
     keep, write, read, candidate = ours.gates.weight[0].T.chunk(4)
-    theirs.weight_ih.data, theirs.weight_hh.data = torch.cat([write, keep, candidate, read]).split([3, 4], 1)
+    theirs.weight_ih.data, theirs.weight_hh.data = torch.cat([write, keep, candidate, read]).split(
+        [3, 4], 1
+    )
     inputs, state = torch.randn(1, 5, 3), (torch.randn(1, 5, 4), torch.randn(1, 5, 4))
-    torch.testing.assert_close(ours(inputs, state)[0][0], theirs(inputs[0], (state[0][0], state[1][0]))[0])
+    torch.testing.assert_close(
+        ours(inputs, state)[0][0], theirs(inputs[0], (state[0][0], state[1][0]))[0]
+    )
 
 
 def test_probsparse_is_full_attention_when_every_query_is_active():
-    sparse, full, rows = ProbSparseAttention(16, 99), ProbSparseAttention(16, None), torch.randn(2, 12, 16)
+    sparse, full, rows = (
+        ProbSparseAttention(16, 99),
+        ProbSparseAttention(16, None),
+        torch.randn(2, 12, 16),
+    )
     full.load_state_dict(sparse.state_dict())
     torch.testing.assert_close(sparse(rows, rows), full(rows, rows))
 
@@ -60,7 +68,9 @@ def test_probsparse_gives_the_lazy_queries_the_mean():
 def test_informer_distils_its_stacks_to_one_length_and_decodes_in_one_pass():
     network, lengths = Informer(3, [24], 16, encoder_layers=3).eval(), []
     for stack in network.stacks:
-        stack.register_forward_hook(lambda *call: lengths.append((call[1][0].shape[1], call[2].shape[1])))
+        stack.register_forward_hook(
+            lambda *call: lengths.append((call[1][0].shape[1], call[2].shape[1]))
+        )
     past, stamps = torch.randn(2, 48, 3), torch.randint(24, (2, 55, 1))
     forecast = network(past, stamps)
     assert lengths == [(48, 12), (24, 12), (12, 12)]
@@ -71,7 +81,12 @@ def test_informer_distils_its_stacks_to_one_length_and_decodes_in_one_pass():
 @given(st.lists(st.booleans(), min_size=1, max_size=60), st.integers(2, 8))
 def test_no_window_spans_a_gap(logged, length):
     values = np.where(logged, 1.0, np.nan)[:, None]
-    expected = [end for end in range(length - 1, len(logged)) if all(logged[end - length + 1 : end + 1])]
+    expected = [
+        end for end in range(length - 1, len(logged)) if all(logged[end - length + 1 : end + 1])
+    ]
     assert windows.whole_ends(values, length).tolist() == expected
-    ends, since = torch.from_numpy(np.flatnonzero(logged)), torch.from_numpy(windows.unbroken_since(values))
+    ends, since = (
+        torch.from_numpy(np.flatnonzero(logged)),
+        torch.from_numpy(windows.unbroken_since(values)),
+    )
     assert np.isfinite(values[windows.rows_of(ends, length, since).numpy()]).all()
