@@ -98,12 +98,16 @@ def _isolated(model: SensorValidator, test: pd.DataFrame, tags: list[str]) -> fl
     if not tags:
         return np.nan
     rng, length, hits = np.random.default_rng(0), min(3 * model.day, len(test)), []
+    starts = range(0, len(test) - length + 1, max(length, len(test) // 3))
+    untouched: dict[int, set[str | None]] = {}
     for trial in range(TRIALS):
-        tag, start = tags[rng.integers(len(tags))], rng.integers(len(test) - length + 1)
+        tag, start = tags[rng.integers(len(tags))], starts[trial % len(starts)]
         episode = test.iloc[start : start + length]
+        if start not in untouched:
+            untouched[start] = {alarm.tag for alarm in model.validate(episode).alarms}
         size = TRIAL_SIZE * model.profile.scale[model.tags.index(tag)] * rng.choice([-1, 1])
         faulty = inject(episode, tag, FAULTS[trial % len(FAULTS)], length // 3, size, rng)
-        before, after = ({a.tag for a in model.validate(e).alarms} for e in (episode, faulty))
+        before, after = untouched[start], {alarm.tag for alarm in model.validate(faulty).alarms}
         if tag not in before:
             hits.append(after - before == {tag})
     return float(np.mean(hits)) if hits else np.nan

@@ -20,7 +20,7 @@ from ml_core.training import Batch, Batches, Recipe, train
 
 EPOCHS = 100
 LEARNING_RATE = 1e-3
-PATIENCE = 10
+PATIENCE = 20
 REFIT_SHARE = 0.2  # of the epochs that the held-out fit took
 
 
