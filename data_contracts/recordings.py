@@ -1,13 +1,14 @@
 """Reads one recording: what the manifest says of it, then the file, then the monitor's settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from data_contracts.errors import DataError
 from data_contracts.manifest import Entry
 from data_contracts.readers import read_signals
+from data_contracts.tachometer import measured_rpm
 
 RATE_TOLERANCE = 0.01
 RPM_TOLERANCE = 0.1  # a nominal speed can be 5% off either way
@@ -26,6 +27,8 @@ class Defaults:
     load: str | None = None
     channel: str | None = None
     machine: str | None = None
+    tacho: str | None = None
+    tacho_pulses: int = 1
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,12 @@ class Reading:
 
 def read_recording(entry: Entry, defaults: Defaults) -> Reading:
     signals = read_signals(entry.file)
+    rate_hz, measured = entry.rate_hz or signals.rate_hz or defaults.rate_hz, None
+    if defaults.tacho and len(signals.channels) > 1:
+        name, pulses = next(iter(signals.pick(defaults.tacho).items()))
+        measured = measured_rpm(pulses, rate_hz, defaults.tacho_pulses) if rate_hz else None
+        others = {key: channel for key, channel in signals.channels.items() if key != name}
+        signals = replace(signals, channels=others, rpm=measured)
     picked = signals.pick(
         entry.channel or (defaults.channel if len(signals.channels) > 1 else None)
     )
@@ -50,8 +59,8 @@ def read_recording(entry: Entry, defaults: Defaults) -> Reading:
     return Reading(
         samples,
         "+".join(picked),
-        entry.rate_hz or signals.rate_hz or defaults.rate_hz,
-        entry.rpm or signals.rpm or defaults.rpm,
+        rate_hz,
+        measured or entry.rpm or signals.rpm or defaults.rpm,
     )
 
 

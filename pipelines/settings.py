@@ -1,12 +1,13 @@
 """The tables of `plantwatch.toml` that all kinds of monitor share, and how mistakes are worded."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from data_contracts.errors import suggestion
-from ml_core.vibration.kinematics import Bearing, GearPair, Planetary
+from ml_core.vibration.kinematics import Bearing, GearPair, Kinematics, Planetary
 from pipelines.errors import SiteError
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -62,19 +63,21 @@ class PlanetaryTable(Table):
 
 
 class Machine(Table):
-    fault_orders: dict[str, Positive] = Field(default_factory=dict)
+    fault_orders: dict[str, Annotated[float, Field(ge=0.01, le=1000)]] = Field(default_factory=dict)
     bearing: BearingTable | None = None
     gear_pair: GearPairTable | None = None
     planetary: PlanetaryTable | None = None
 
-    def orders(self) -> dict[str, float]:
-        """Events per shaft turn by fault name. Those given outright win over the geometry's."""
-        parts = {Bearing: self.bearing, GearPair: self.gear_pair, Planetary: self.planetary}
-        orders: dict[str, float] = {}
-        for geometry, table in parts.items():
+    def kinematics(self) -> Kinematics:
+        """Orders given outright win over the geometry's. The mesh is the planetary's, if both."""
+        geared, orders = Kinematics(), {}
+        for geometry, table in ((GearPair, self.gear_pair), (Planetary, self.planetary)):
             if table:
-                orders |= geometry(**table.model_dump()).fault_orders()
-        return orders | self.fault_orders
+                geared = geometry(**table.model_dump()).kinematics()
+                orders |= geared.faults
+        if self.bearing:
+            orders |= Bearing(**self.bearing.model_dump()).fault_orders()
+        return replace(geared, faults=orders | self.fault_orders)
 
 
 T = TypeVar("T", bound=Table)

@@ -17,7 +17,9 @@ from ml_core.history import OnEpoch, ignore
 from ml_core.training import Batch, Recipe, train
 from ml_core.vibration import quality, windows
 from ml_core.vibration.augmentation import disturbed
-from ml_core.vibration.diagnosis import Diagnoser, Diagnosis
+from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser, Diagnosis
+from ml_core.vibration.discriminant import Discriminant
+from ml_core.vibration.guard import Guard
 from ml_core.vibration.networks import NETWORKS
 from ml_core.vibration.recording import Excerpt, Recording, Samples
 from ml_core.vibration.resampling import Timebase
@@ -48,6 +50,7 @@ class WindowClassifier(Diagnoser):
     """Averages the network's probabilities over a recording's windows."""
 
     family: ClassVar[str] = "window_classifier"
+    guard: Guard
 
     def __init__(
         self, settings: Settings, labels: list[str], channels: int, timebase: Timebase
@@ -96,6 +99,7 @@ class WindowClassifier(Diagnoser):
             (final, everything, "final settling"),
         ):
             model._train(model._by_class(data), None, recipe, rng, stage, on_epoch)
+            model.guard = Guard.fit(model._by_class(data), settings.window, settings.seed)
         return held_out, final
 
     def _by_class(self, recordings: Sequence[Recording]) -> list[list[Samples]]:
@@ -163,7 +167,7 @@ class WindowClassifier(Diagnoser):
     def misfit(self, recording: Recording) -> str | None:
         rate_hz = self.timebase.rate_hz
         if recording.rate_hz < 0.95 * rate_hz:
-            return f"sampled too slowly: {recording.rate_hz:g} Hz, and the model needs {rate_hz:g}"
+            return quality.too_slow(recording.rate_hz, rate_hz)
         count = len(recording.samples)
         return quality.shorter_than_window(count, recording.rate_hz, self.settings.window, rate_hz)
 
@@ -175,10 +179,21 @@ class WindowClassifier(Diagnoser):
         if len(samples) < window:
             samples = np.pad(samples[:], ((0, window - len(samples)), (0, 0)), mode="wrap")
         starts = windows.spread_starts(len(samples), window, MOST_WINDOWS_SCORED)
-        chances = self.logits(windows.cut(samples, starts, window)).softmax(1).mean(0)
-        label = self.labels[int(chances.argmax())]
-        unsmoothed = (float(chances.max()) - SMOOTHING / len(self.labels)) / (1 - SMOOTHING)
-        return Diagnosis(label, label, round(min(unsmoothed, 1.0), 4))
+        cut = windows.cut(samples, starts, window)
+        chances = self.logits(cut).softmax(1)
+        best = int(chances.mean(0).argmax())
+        unsmoothed = (float(chances[:, best].mean()) - SMOOTHING / len(self.labels)) / (
+            1 - SMOOTHING
+        )
+        label, confidence = self.labels[best], round(min(unsmoothed, 1.0), 4)
+        if self.guard.rejects(cut):
+            return Diagnosis(
+                UNKNOWN, label, min(confidence, 0.5), evidence="unlike anything learned"
+            )
+        agreeing = int((chances.argmax(1) == best).sum())
+        return Diagnosis(
+            label, label, confidence, evidence=f"{agreeing} of {len(cut)} windows agree"
+        )
 
     def probe(self) -> np.ndarray:
         chirp = np.sin(
@@ -193,13 +208,16 @@ class WindowClassifier(Diagnoser):
             "channels": self.channels,
             "timebase": asdict(self.timebase),
         }
-        return config, weights_of(self.network)
+        known = self.guard.discriminant
+        guard = {"guard.centres": known.centres, "guard.covariance": known.covariance}
+        return config, weights_of(self.network) | guard
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         settings, timebase = Settings(**config["settings"]), Timebase(**config["timebase"])
         model = cls(settings, config["labels"], config["channels"], timebase)
         set_weights(model.network, arrays)
+        model.guard = Guard(Discriminant(arrays["guard.centres"], arrays["guard.covariance"]))
         model.network.to(scoring_device(settings.device))
         return model
 

@@ -1,7 +1,7 @@
 """The answer for one recording, and what every vibration model shares in giving it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from ml_core.vibration.recording import Recording
 
 UNUSABLE = "unusable"
 UNKNOWN = "unknown"
+NUMBERS = ("confidence", "health_index", "velocity_rms_mm_s")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Diagnosis:
     best_guess: str
     confidence: float
     reason: str | None = None
+    evidence: str | None = None
+    health_index: float | None = None
+    velocity_rms_mm_s: float | None = None
 
 
 class Diagnoser(ABC):
@@ -66,7 +70,13 @@ class Diagnoser(ABC):
                 raise ModelError(f"Row {number}: {error}.") from error
             answers.append({"file": _given(row, "file"), **asdict(diagnosis)})
         columns = ["file", *(field.name for field in fields(Diagnosis))]
-        return pd.DataFrame(answers, index=frame.index, columns=columns)
+        return pd.DataFrame(answers, frame.index, columns).astype(dict.fromkeys(NUMBERS, float))
+
+
+def healthy_label(labels: Sequence[str], named: str | None) -> str | None:
+    """The label that the settings name, else `normal` or `healthy`, in any letter case."""
+    wanted = (named.casefold(),) if named else ("normal", "healthy")
+    return next((label for label in labels if label.casefold() in wanted), None)
 
 
 def _given(row: dict[Hashable, Any], key: str) -> Any:

@@ -1,5 +1,6 @@
 """Scores a vibration model on clips of recordings that it has not seen."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -14,21 +15,32 @@ from ml_core.vibration.windows import spread_starts
 CLIPS_PER_CLASS = 100
 
 
+def answers(
+    model: Diagnoser, recordings: Sequence[Recording], clips_per_class: int
+) -> pd.DataFrame:
+    """A row per clip, each judged alone: its `truth`, and the model's diagnosis."""
+    counts, rows = Counter(recording.label for recording in recordings), []
+    taken: Counter[str | None] = Counter()
+    for recording in recordings:
+        if taken[recording.label] >= clips_per_class:
+            continue
+        length = min(model.clip_length(recording), len(recording.samples))
+        most = max(1, clips_per_class // counts[recording.label])
+        for start in spread_starts(len(recording.samples), length, most, overlap=0.5):
+            diagnosis = model.diagnose(recording.excerpt(start, start + length))
+            rows.append({"truth": recording.label, **vars(diagnosis)})
+            taken[recording.label] += 1
+    return pd.DataFrame(rows)
+
+
 def evaluate(
     model: Diagnoser, held_out: Sequence[Recording], methods: Mapping[str, str]
 ) -> Evaluation:
-    """Each clip is judged alone. Classes weigh equally in the overall figures."""
+    """Classes weigh equally in the overall figures, which are the best guess's unless they say."""
     if not held_out:
         return Evaluation(describe_split(methods))
-    recordings = pd.Series([recording.label for recording in held_out]).value_counts()
-    truth, guesses = [], []
-    for recording in held_out:
-        length = min(model.clip_length(recording), len(recording.samples))
-        most = max(1, CLIPS_PER_CLASS // recordings[recording.label])
-        for start in spread_starts(len(recording.samples), length, most, overlap=0.5):
-            truth.append(recording.label)
-            guesses.append(model.diagnose(recording.excerpt(start, start + length)).best_guess)
-
+    judged = answers(model, held_out, CLIPS_PER_CLASS)
+    truth, guesses = list(judged.truth), list(judged.best_guess)
     labels = sorted({*model.labels, *map(str, truth), *guesses})
     precision, recall, f1, clips = precision_recall_fscore_support(
         truth, guesses, labels=labels, zero_division=0.0
@@ -41,6 +53,8 @@ def evaluate(
         describe_split(methods),
         {
             "balanced_accuracy": classes.recall.mean(),
+            "verdict_right": (judged.verdict == judged.truth).groupby(judged.truth).mean().mean(),
+            "mean_confidence": judged.confidence.groupby(judged.truth).mean().mean(),
             "macro_f1": classes.f1.mean(),
             "clips": len(truth),
         },

@@ -1,7 +1,16 @@
 """Fault orders, in events per turn of the shaft whose speed is given, from a machine's geometry."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Kinematics:
+    """What a model knows of a machine. `gears` are the orders at which each gear's teeth recur."""
+
+    faults: dict[str, float] = field(default_factory=dict)
+    mesh: float | None = None
+    gears: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,9 @@ class GearPair:
     def fault_orders(self) -> dict[str, float]:
         return {"pinion": 1.0, "gear": self.pinion / self.gear}
 
+    def kinematics(self) -> Kinematics:
+        return Kinematics(self.fault_orders(), self.pinion, list(self.fault_orders().values()))
+
 
 @dataclass(frozen=True)
 class Planetary:
@@ -57,3 +69,7 @@ class Planetary:
             "planet": self.mesh_order / self.planet,
             "ring": self.planets * self.carrier_order,
         }
+
+    def kinematics(self) -> Kinematics:
+        gears = [self.mesh_order / teeth for teeth in (self.sun, self.planet)]
+        return Kinematics(self.fault_orders(), self.mesh_order, gears)

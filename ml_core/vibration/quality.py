@@ -82,3 +82,7 @@ def shorter_than_window(
             f"{window_rate_hz:g} Hz takes {window / window_rate_hz:.3g} s"
         )
     return None
+
+
+def too_slow(rate_hz: float, needed_hz: float) -> str:
+    return f"sampled too slowly: {rate_hz:g} Hz, and the model needs {needed_hz:.0f}"

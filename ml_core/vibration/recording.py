@@ -37,6 +37,8 @@ class Recording:
     rpm: float | None = None
     machine: str | None = None
     label: str | None = None
+    specimen: str | None = None
+    load: str | None = None
 
     def excerpt(self, start: int, stop: int) -> Self:
         return replace(self, samples=Excerpt(self.samples, start, stop))

@@ -58,7 +58,7 @@ def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
         ("files", steps.files, "file", []),
         (kind.data_asset, kind.ingest, "parquet", ["files"]),
         ("windows", kind.split, "parquet", [kind.data_asset]),
-        ("model", steps.model, "pytorch", ["windows"]),
+        ("model", steps.model, "mlflow", ["windows"]),
         ("evaluation", steps.evaluation, "mlflow", ["model"]),
         ("version", steps.version, "mlflow", ["evaluation"]),
         ("champion", steps.champion, "mlflow", ["version"]),

@@ -16,6 +16,8 @@ SETTINGS = """\
 # Written once by plantwatch. Your changes are kept.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 # Capturing the terminal would break the progress bar; steps report through their metadata.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

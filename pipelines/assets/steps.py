@@ -1,5 +1,6 @@
 """The steps that are the same for every kind of monitor. Each skips what is up to date."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
@@ -36,13 +37,15 @@ def model(monitor: Monitor) -> Outcome:
     from pipelines import plots
     from pipelines.registry import runs
 
-    facts = {"fingerprint": monitor.fingerprint(), **monitor.parameters()}
+    facts = {
+        "fingerprint": monitor.fingerprint(),
+        **{k: str(v) for k, v in monitor.parameters().items()},
+    }
     with _store(monitor) as store:
         if run := runs.find_run(store, monitor):
-            with runs.fetched(store, run.info.run_id, "training/curves.png") as path:
-                curves = path.read_bytes()
+            pictures = runs.load_plots(store, run, "training")
             facts["mlflow_run"] = run.info.run_id
-            return Outcome(["up to date, nothing trained"], facts, plots={"curves": curves})
+            return Outcome(["up to date, nothing trained"], facts, plots=pictures)
 
         history: list[Epoch] = []
         # Trainings side by side each run several times slower. A file lock dies with its holder.
@@ -61,12 +64,12 @@ def model(monitor: Monitor) -> Outcome:
             )
             runs.log_fit(store, run_id, runs.HELD_OUT_FIT, held_out_fit, monitor.data_fingerprint())
             runs.log_fit(store, run_id, runs.FINAL_FIT, final_fit, monitor.data_fingerprint())
-            curves = plots.training_curves(history)
-            runs.log_files(store, run_id, {"curves.png": curves}, "training")
-    epochs = pd.Series([epoch.stage for epoch in history]).value_counts(sort=False)
+            pictures = {"curves": plots.training_curves(history)} if history else {}
+            runs.log_files(store, run_id, {f"{k}.png": v for k, v in pictures.items()}, "training")
+    epochs = Counter(epoch.stage for epoch in history)
     stages = ", ".join(f"{count} of {stage}" for stage, count in epochs.items())
-    line = f"trained {facts['model']} (epochs: {stages})"
-    return Outcome([line], facts | {"mlflow_run": run_id}, plots={"curves": curves})
+    line = f"trained {facts['model']}" + f" (epochs: {stages})" * bool(stages)
+    return Outcome([line], facts | {"mlflow_run": run_id}, plots=pictures)
 
 
 def evaluation(monitor: Monitor) -> Outcome:
@@ -76,8 +79,7 @@ def evaluation(monitor: Monitor) -> Outcome:
     with _store(monitor) as store:
         run = runs.require_run(store, monitor)
         if result := runs.load_evaluation(store, run):
-            with runs.fetched(store, run.info.run_id, "evaluation") as folder:
-                pictures = {path.stem: path.read_bytes() for path in folder.glob("*.png")}
+            pictures = runs.load_plots(store, run, "evaluation")
         else:
             result = monitor.evaluate(runs.load_fit(store, run.info.run_id, runs.HELD_OUT_FIT))
             pictures = plots.of_evaluation(result)

@@ -10,13 +10,13 @@ from scipy.io import wavfile
 
 from ml_core.sensors.injection import inject
 from pipelines.demo import heat_balance
-from pipelines.demo.gearbox import CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
+from pipelines.demo.gearbox import BEARING, CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
 from pipelines.errors import SiteError
 from pipelines.site import SITE_FILE
 
-SECONDS = 2
+SECONDS = 3
 SPECIMENS = 3
-TO_DIAGNOSE = ("normal", "outer", "sun_broken_2", "wear_3")
+TO_DIAGNOSE = ("normal", "outer", "crack", "sun_broken_2", "wear_3")
 PLANTED = (  # tag, kind, onset and size
     ("sea_inlet_temperature_C_b", "bias", "2026-01-20 09:00", 1.2),
     ("feed_flow_line1_kg_s_a", "drift", "2026-01-24 00:00", 12.0),
@@ -32,9 +32,6 @@ kind = "vibration"
 simulated = true
 manifest = "recordings/manifest.csv"
 machine = "rig"
-model = "srmanet"
-width = 16   # the paper's is 128, which takes two cores some minutes
-epochs = 16
 
 [monitors.heat_balance]
 kind = "sensors"
@@ -47,6 +44,11 @@ sun = {STAGE.sun}
 planet = {STAGE.planet}
 ring = {STAGE.ring}
 planets = {STAGE.planets}
+
+[machines.rig.bearing]
+balls = {BEARING.balls}
+ball_diameter = {BEARING.ball_diameter}
+pitch_diameter = {BEARING.pitch_diameter}
 """
 
 

@@ -103,6 +103,13 @@ def fetched(store: Store, run_id: str, name: str) -> Iterator[Path]:
         yield Path(store.client.download_artifacts(run_id, name, scratch))
 
 
+def load_plots(store: Store, run: Run, folder: str) -> dict[str, bytes]:
+    if not store.client.list_artifacts(run.info.run_id, folder):
+        return {}
+    with fetched(store, run.info.run_id, folder) as path:
+        return {png.stem: png.read_bytes() for png in path.glob("*.png")}
+
+
 def load_fit(store: Store, run_id: str, name: str) -> bundle.Model:
     with fetched(store, run_id, name) as folder:
         return bundle.load(folder)

@@ -140,3 +140,17 @@ def test_real_files(real_data, name, channels, count, rate_hz):
     signals = read_signals(real_data / "formats" / name)
     assert [len(channel) for channel in signals.channels.values()] == [count] * channels
     assert signals.rate_hz == rate_hz
+
+
+def test_a_tachometer_gives_the_speed_and_is_no_channel(tmp_path):
+    pulses = 5.0 * (np.arange(500) % 40 < 3) + VALUES[:, 1] / 5
+    pd.DataFrame({"a": VALUES[:, 0], "key": pulses}).to_csv(path := tmp_path / "a.csv", index=False)
+    reading = read_recording(Entry(path, rpm=730), Defaults(1000, tacho="key", tacho_pulses=2))
+    assert (reading.channel, reading.rpm) == ("a", 750)
+    with pytest.raises(DataError, match="no regular pulses"):
+        read_recording(Entry(path), Defaults(1000, tacho="a"))
+
+
+def test_a_real_tachometer(real_data):
+    entry = Entry(real_data / "gearbox_five/gearbox00.csv", channel="sensor1")
+    assert read_recording(entry, Defaults(6400, tacho="tacho")).rpm == pytest.approx(1461, rel=0.01)

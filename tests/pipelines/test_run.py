@@ -57,7 +57,7 @@ def test_the_summary_gives_scores_with_their_split_and_the_findings(first_run):
     assert "balanced accuracy 1," in out
     assert "split by time within each recording" in out
     assert "set aside tuesday.wav: dead channel" in out
-    assert "monday.wav: outer" in out
+    assert "monday.wav: outer (confidence" in out
 
 
 def test_assessments_name_their_file_and_version(site):

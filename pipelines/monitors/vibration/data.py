@@ -25,7 +25,12 @@ def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def recording_of(store: RecordingStore, row: Row) -> Recording:
     samples = store.samples(row["signal"], row["length"])
-    return Recording(samples, row["rate_hz"], row["rpm"], row["machine"], row["label"])
+    return Recording(
+        samples,
+        row["rate_hz"],
+        row["rpm"],
+        *(row[name] for name in ("machine", "label", "specimen", "load")),
+    )
 
 
 def too_short(sound: pd.DataFrame, window: int) -> list[str | None]:
@@ -39,21 +44,22 @@ def too_short(sound: pd.DataFrame, window: int) -> list[str | None]:
     ]
 
 
-def require_classes(catalogue: pd.DataFrame) -> None:
-    """Says why, if the catalogue leaves nothing to learn from."""
+def require_classes(catalogue: pd.DataFrame, alone: str | None) -> None:
+    """Says why, if the catalogue leaves nothing to learn from. `alone` is a label that suffices."""
     labels = sorted(set(labelled(catalogue).label))
     if reserved := [label for label in labels if label.lower() in (UNKNOWN, UNUSABLE)]:
         raise DataError(
             f'"{reserved[0]}" is a verdict and cannot be a label. Leave the label empty to have '
             "a recording diagnosed."
         )
-    if len(labels) > 1:
+    if len(labels) > 1 or (labels and alone):
         return
     lost = catalogue.dropna(subset=["label", "failed_check"])
     if catalogue.empty:
         cause = "the manifest or `files` names no recording"
     elif labels:
-        cause = f'every usable recording is labelled "{labels[0]}", and the model needs two labels'
+        cause = f'every usable recording is labelled "{labels[0]}"; the model needs two labels'
+        cause += ", or for the default model the healthy one"
     else:
         cause = (
             "every labelled recording was set aside" if len(lost) else "no recording has a label"

@@ -14,7 +14,7 @@ from data_contracts.errors import DataError
 from data_contracts.manifest import Entry
 from data_contracts.recordings import NO_RATE, Defaults, read_recording
 from ml_core.errors import ModelError
-from ml_core.vibration.diagnosis import UNUSABLE, Diagnoser, Diagnosis
+from ml_core.vibration.diagnosis import NUMBERS, UNUSABLE, Diagnoser, Diagnosis
 from ml_core.vibration.recording import Recording
 from pipelines.monitors.base import Champion, Scored
 from pipelines.monitors.vibration.data import recording_of, rows_of
@@ -26,7 +26,9 @@ SOURCE = ["file", "channel", "machine", "recorded_at", "content_hash"]
 def describe(answer: Any) -> str:
     if answer["verdict"] == UNUSABLE:
         return f"{answer['file']}: {UNUSABLE} ({answer['reason']})"
-    return f"{answer['file']}: {answer['verdict']} (confidence {answer['confidence']:.2f})"
+    guess = f"best guess {answer['best_guess']}, " * (answer["best_guess"] != answer["verdict"])
+    sure = f"{guess}confidence {answer['confidence']:.2f}"
+    return f"{answer['file']}: {answer['verdict']} ({sure}): {answer['evidence']}"
 
 
 def assess(store: RecordingStore, champion: Champion, path: Path) -> tuple[pd.DataFrame, int]:
@@ -48,7 +50,7 @@ def assess(store: RecordingStore, champion: Champion, path: Path) -> tuple[pd.Da
                 answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": str(error)}
         rows.append({**row, **answers[key], "model_version": champion.version, "key": key})
     types = dict.fromkeys([*SOURCE, *ANSWER, "model_version", "key"], "str")
-    types |= {"confidence": "float64", "model_version": "int64"}
+    types |= dict.fromkeys(NUMBERS, "float64") | {"model_version": "int64"}
     table = pd.DataFrame(rows, columns=list(types)).astype(types)
     lake.write_table(table, path)
     return table, judged

@@ -16,14 +16,14 @@ from data_contracts.manifest import read_manifest
 from ml_core.bundle import Model
 from ml_core.evaluation import Evaluation
 from ml_core.history import OnEpoch
-from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.diagnosis import NUMBERS, Diagnoser, healthy_label
 from ml_core.vibration.quality import RULES
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.splits import describe_split
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Champion, Column, Monitor, Outcome, Scored, ScoreRequest
-from pipelines.monitors.vibration import data, judging
-from pipelines.monitors.vibration.settings import RecordingFacts, VibrationSettings
+from pipelines.monitors.vibration import data, judging, models
+from pipelines.monitors.vibration.settings import DEFAULT_MODEL, RecordingFacts, VibrationSettings
 from pipelines.settings import parse
 
 
@@ -80,9 +80,10 @@ class VibrationMonitor(Monitor):
         from data_contracts.schemas import WINDOWS
 
         catalogue, healthy = self.store.catalogue(), self.settings.healthy
-        data.require_classes(catalogue)
         known = labelled(catalogue)
-        if healthy and healthy.casefold() not in {label.casefold() for label in known.label}:
+        found = healthy_label(sorted(set(known.label)), healthy)
+        data.require_classes(catalogue, found if self.settings.model == DEFAULT_MODEL else None)
+        if healthy and not found:
             hint = suggestion(healthy, sorted(set(known.label)))
             raise SiteError(
                 f'monitors.{self.name}.healthy: no recording is labelled "{healthy}". {hint}'
@@ -108,37 +109,39 @@ class VibrationMonitor(Monitor):
         )
 
     def parameters(self) -> dict[str, Any]:
-        return self.settings.model_dump(
-            include={"model", "window", "width", "epochs", "seed"}, exclude_none=True
-        )
+        return models.parameters(self.settings, self.machines)
 
     def _recordings(self, spans: pd.DataFrame) -> list[Recording]:
         rows = data.rows_of(spans)
         return [data.recording_of(self.store, r).excerpt(r["start"], r["stop"]) for r in rows]
 
-    def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
-        from ml_core.vibration.classifier import Settings, WindowClassifier
+    def _whole(self, spans: pd.DataFrame) -> list[Recording]:
+        return self._recordings(spans.assign(start=0, stop=spans.length).drop_duplicates("signal"))
 
+    def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
         spans = lake.read_table(self.windows_path)
-        whole = spans.assign(start=0, stop=spans.length).drop_duplicates("signal")
-        settings = Settings(**self.parameters(), device=self.settings.device)
         training = self._recordings(spans[spans.role == "train"])
-        return WindowClassifier.fit(training, settings, on_epoch, self._recordings(whole))
+        return models.fit(
+            self.parameters(), self.settings.device, training, self._whole(spans), on_epoch
+        )
 
     def evaluate(self, held_out_fit: Model) -> Evaluation:
         from ml_core.vibration.evaluation import evaluate
 
         spans = lake.read_table(self.windows_path)
         held_out = self._recordings(spans[spans.role == "test"])
-        return evaluate(cast(Diagnoser, held_out_fit), held_out, _methods(spans))
+        result = evaluate(cast(Diagnoser, held_out_fit), held_out, _methods(spans))
+        return models.with_transfer(result, self.parameters(), self._whole(spans))
 
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         # `any`, because MLflow refuses 12000 for a double and checks a typed array value by value.
         takes = [Column("samples", "any"), Column("rate_hz", "any")]
         takes += [Column(name, "any", required=False) for name in ("rpm", "machine", "file")]
-        returns = [Column("file", "string", required=False), Column("verdict", "string")]
-        returns += [Column("best_guess", "string"), Column("confidence", "double")]
-        return takes, [*returns, Column("reason", "string", required=False)]
+        always = ("verdict", "best_guess", "confidence")
+        return takes, [
+            Column(name, "double" if name in NUMBERS else "string", required=name in always)
+            for name in ("file", *judging.ANSWER)
+        ]
 
     def assess(self, champion: Champion) -> Outcome:
         path = self.folder / "assessments.parquet"
@@ -160,7 +163,7 @@ class VibrationMonitor(Monitor):
             with suppress(DataError):  # judging a file does not need the training manifest
                 listed = self.settings.entries(self.root)
         entries = judging.entries_for(request.files, listed) if request.files else listed
-        facts = parse(RecordingFacts, request.facts).model_dump(exclude_none=True)
+        facts = parse(RecordingFacts, request.facts).model_dump(exclude_unset=True)
         entries = [replace(entry, **facts) for entry in entries]
         records = []
         for result in judging.score(

@@ -9,8 +9,11 @@ from pydantic import Field, field_validator, model_validator
 from data_contracts.errors import suggestion
 from data_contracts.manifest import COLUMNS, Entry, match_files, read_manifest
 from data_contracts.recordings import Defaults
+from ml_core.vibration.level import UNITS
 from ml_core.vibration.networks import NETWORKS
-from pipelines.settings import MonitorSettings, Positive, Table, one_of
+from pipelines.settings import Count, MonitorSettings, Positive, Table, one_of
+
+DEFAULT_MODEL = "spectral"
 
 
 class RecordingFacts(Table):
@@ -21,6 +24,8 @@ class RecordingFacts(Table):
     load: str | None = None
     channel: str | None = None
     machine: str | None = None
+    tacho: str | None = None
+    tacho_pulses: Count = 1
 
     @field_validator("channel", mode="before")
     @classmethod
@@ -35,14 +40,20 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
     manifest: str | None = None
     files: str | None = None
     pattern: re.Pattern[str] | None = None
-    model: str = "srmanet"
+    model: str = DEFAULT_MODEL
     window: Annotated[int, Field(ge=256, le=65_536)] = 2048
     healthy: str | None = None
+    unit: str | None = None
+
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, unit: str) -> str:
+        return one_of(unit.lower().replace("²", "2").replace("^", ""), UNITS)
 
     @field_validator("model")
     @classmethod
     def _known_model(cls, model: str) -> str:
-        return one_of(model.lower(), NETWORKS)
+        return one_of(model.lower(), {DEFAULT_MODEL: None, **NETWORKS})
 
     @field_validator("pattern")
     @classmethod

@@ -1,0 +1,42 @@
+"""Distances from a signature to each class's centre, discounting what varies anyway."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """Linear discriminant analysis. NaN marks a feature that is not known; it is left out.
+
+    `covariance` is the scatter within the classes plus a prior: the ways in which speed, load and
+    mounting move a signature, which a few recordings cannot show.
+    """
+
+    centres: np.ndarray
+    covariance: np.ndarray
+    _whitened: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def fit(cls, signatures: np.ndarray, groups: np.ndarray, count: int, prior: np.ndarray) -> Self:
+        """`groups` numbers each signature's centre, below `count`. An empty group's is NaN."""
+        members = (groups == np.arange(count)[:, None]).astype(np.float64)
+        known = members @ np.isfinite(signatures)
+        centres = members @ np.nan_to_num(signatures) / np.where(known > 0, known, np.nan)
+        scatter = np.nan_to_num(signatures - centres[groups])
+        covariance = scatter.T @ scatter / len(scatter) + prior
+        return cls(centres.astype(np.float32), covariance.astype(np.float32))
+
+    def distances(self, signatures: np.ndarray) -> np.ndarray:
+        """Mean squares per feature, (signatures, centres). Infinite to an empty group."""
+        filled = np.isfinite(self.centres).any(axis=1)
+        used = np.isfinite(signatures).all(axis=0) & np.isfinite(self.centres[filled]).all(axis=0)
+        if used.tobytes() not in self._whitened:
+            root = np.linalg.cholesky(self.covariance[np.ix_(used, used)].astype(np.float64))
+            whitener = np.linalg.inv(root).T
+            self._whitened[used.tobytes()] = whitener, self.centres[:, used] @ whitener
+        whitener, centres = self._whitened[used.tobytes()]
+        points = signatures[:, used] @ whitener
+        squares = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
+        return np.where(filled, np.maximum(squares / used.sum(), 1e-3), np.inf)

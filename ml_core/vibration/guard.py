@@ -1,0 +1,51 @@
+"""Tells a window network when a signal is like nothing that it was trained on.
+
+A softmax is confident about anything, so the default model's signature does this job for it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ml_core.vibration import windows
+from ml_core.vibration.discriminant import Discriminant
+from ml_core.vibration.knowledge import FAR
+from ml_core.vibration.reasoning import is_strange
+from ml_core.vibration.recording import Samples
+from ml_core.vibration.signature import nuisance, signature
+from ml_core.vibration.spectra import Spectra
+
+WINDOWS_PER_CLASS = 60
+MOST_WINDOWS = 16
+MOST_CHANNELS = 4
+TOP = 0.4  # of the sampling rate
+TURNS = 8  # with no speed to go by, a window counts as this many turns
+
+
+@dataclass(frozen=True)
+class Guard:
+    discriminant: Discriminant
+
+    @classmethod
+    def fit(cls, by_class: Sequence[Sequence[Samples]], window: int, seed: int) -> Self:
+        rng = np.random.default_rng(seed)
+        drawn, classes = windows.draw(by_class, WINDOWS_PER_CLASS * len(by_class), window, rng)
+        prior = nuisance(min(drawn.shape[2], MOST_CHANNELS), 0)
+        return cls(Discriminant.fit(_signatures(drawn), classes, len(by_class), prior))
+
+    def rejects(self, cut: np.ndarray) -> bool:
+        """`cut` is one recording's windows, (count, window, channels)."""
+        some = cut[:: -(-len(cut) // MOST_WINDOWS)]
+        return is_strange(np.median(self.discriminant.distances(_signatures(some)), axis=0), FAR)
+
+
+def _signatures(cut: np.ndarray) -> np.ndarray:
+    turn = TURNS / cut.shape[1]
+    return np.array(
+        [
+            np.hstack([signature(Spectra.of(c, 1, TOP), turn) for c in w.T[:MOST_CHANNELS]])
+            for w in cut
+        ]
+    )

@@ -1,0 +1,116 @@
+"""What the default model adds: other speeds, geometry, a healthy baseline and honest answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from ml_core.vibration.kinematics import Kinematics
+from ml_core.vibration.level import velocity_rms
+from ml_core.vibration.recording import Recording
+from ml_core.vibration.spectral import Settings, SpectralModel
+from ml_core.vibration.transfer import transfer_scores
+
+MACHINES = {
+    "pump": Kinematics({"inner": 5.415, "outer": 3.585}),
+    "fan": Kinematics({"inner": 7.2, "outer": 4.8}),
+}
+
+
+def bearing(label, rpm=1500, machine="pump", rate_hz=12_000, seed=0, gain=1.0, off=0.0):
+    """Simulated: a fault strikes at its order and rings the housing. The true speed is `off`."""
+    rng, time = np.random.default_rng([seed, rpm, len(label)]), np.arange(3 * rate_hz) / rate_hz
+    signal = rng.normal(0, (rate_hz / 12_000) ** 0.5, len(time))
+    if label != "normal":
+        strikes = np.diff(
+            (time * rpm / 60 * (1 + off) * MACHINES[machine].faults[label]) // 1, prepend=0
+        )
+        ring = time[: rate_hz // 100]
+        hz = {"pump": 1900, "fan": 3600}[machine]
+        signal += lfilter(8 * np.exp(-700 * ring) * np.sin(2 * np.pi * hz * ring), [1], strikes)
+    return Recording(gain * signal[:, None], rate_hz, rpm, machine, label)
+
+
+def fit(labels, machines=MACHINES, **settings):
+    return SpectralModel.fit(
+        [bearing(label) for label in labels], Settings(machines=machines, **settings)
+    )
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(["normal", "inner", "outer"])
+
+
+@pytest.mark.parametrize("label", ["normal", "inner", "outer"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rpm": 800},
+        {"rpm": 2400},
+        {"off": 0.05},
+        {"rate_hz": 51_200},
+        {"rate_hz": 6000},
+        {"machine": "fan"},
+    ],
+    ids=str,
+)
+def test_it_carries_over(model, label, change):
+    assert model.diagnose(bearing(label, seed=1, gain=30, **change)).verdict == label
+
+
+def test_the_evidence_gives_the_order_found(model):
+    assert "outer line at 3.69 orders" in model.diagnose(bearing("outer", off=0.03)).evidence
+
+
+def test_with_no_speed_it_works_at_the_speed_it_has_seen(model):
+    speedless = [replace(bearing(label), rpm=None) for label in ("normal", "inner", "outer")]
+    for trained in (model, SpectralModel.fit(speedless, Settings())):
+        assert trained.diagnose(replace(bearing("inner", seed=1), rpm=None)).verdict == "inner"
+
+
+def test_a_new_fault_is_named_by_the_geometry_or_else_unknown():
+    assert fit(["normal", "inner"]).diagnose(bearing("outer")).verdict == "outer"
+    stranger = fit(["normal", "inner"], {}).diagnose(
+        replace(bearing("outer", machine="fan"), machine="pump")
+    )
+    assert stranger.verdict == "unknown"
+    assert stranger.confidence <= 0.5
+
+
+def test_a_learned_label_comes_before_the_geometrys_name():
+    training = [bearing("normal"), replace(bearing("inner"), label="spall")]
+    model = SpectralModel.fit(training, Settings(machines=MACHINES))
+    assert model.diagnose(bearing("inner", seed=1)).verdict == "spall"
+
+
+def test_healthy_recordings_alone_give_a_baseline_in_which_level_counts():
+    model = fit(["normal"])
+    sound, louder, loud = (model.diagnose(bearing("normal", seed=1, gain=g)) for g in (1, 1.6, 4))
+    assert [d.verdict for d in (sound, louder, loud)] == ["normal", "normal", "unknown"]
+    assert sound.health_index < louder.health_index < 1 < loud.health_index
+    assert "+12 dB" in loud.evidence
+    assert model.diagnose(bearing("inner")).verdict == "inner"
+
+
+def test_velocity_is_integrated_from_acceleration():
+    one_g = np.sin(2 * np.pi * 100 * np.arange(12_000) / 12_000)[:, None]
+    assert velocity_rms(one_g, 12_000, "g") == pytest.approx(
+        9806.65 / (2 * np.pi * 100) / 2**0.5, rel=0.01
+    )
+    assert velocity_rms(one_g, 12_000, "mm/s") == pytest.approx(2**-0.5, rel=0.01)
+    assert fit(["normal"], unit="g").diagnose(bearing("normal")).velocity_rms_mm_s > 0
+
+
+def test_whole_speeds_are_held_out():
+    trained_on = []
+
+    def spy(training):
+        trained_on.append({recording.rpm for recording in training})
+        return SpectralModel.fit(training, Settings(machines=MACHINES), bands=1)
+
+    recordings = [bearing(label, rpm) for label in ("normal", "outer") for rpm in (900, 920, 1800)]
+    table = transfer_scores(recordings, spy)
+    assert trained_on == [{1800}, {900, 920}]
+    assert table.balanced_accuracy.to_dict() == {"900 rpm": 1, "1800 rpm": 1}
