@@ -70,7 +70,7 @@ class Machine(Table):
 
     def kinematics(self) -> Kinematics:
         """Orders given outright win over the geometry's. The mesh is the planetary's, if both."""
-        geared, orders = Kinematics(), {}
+        geared, orders = Kinematics(), dict[str, float]()
         for geometry, table in ((GearPair, self.gear_pair), (Planetary, self.planetary)):
             if table:
                 geared = geometry(**table.model_dump()).kinematics()

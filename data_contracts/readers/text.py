@@ -90,7 +90,7 @@ def find_layout(path: Path) -> Layout:
         ),
         data[0],
     )
-    while first and rows[first - 1] and _is_gappy_data(rows[first - 1]):
+    while first and rows[first - 1] and _is_gappy_data(rows[first - 1], usual):
         first -= 1
     if first + 1 in data and rows[first] in (
         [*map(str, range(usual))],
@@ -127,11 +127,11 @@ def _is_data(row: list[str]) -> bool:
     return _starts_with_time(row) or 2 * sum(map(_is_value, row[:40])) >= len(row[:40]) > 0
 
 
-def _is_gappy_data(row: list[str]) -> bool:
-    return (
-        all(_is_value(c) or c.lower().lstrip("+-") in ("", "nan", "inf", "#n/a") for c in row)
-        and row[0] != ""
-    )
+def _is_gappy_data(row: list[str], width: int) -> bool:
+    """A first row with a value missing or spoilt, which must not pass for a header."""
+    values = sum(map(_is_value, row))
+    gaps = sum(cell.lower().lstrip("+-") in ("nan", "inf", "#n/a") for cell in row)
+    return (values + gaps == len(row) and gaps > 0) or (len(row) >= width and 2 * values > width)
 
 
 def _separator(lines: list[str]) -> str:
@@ -194,8 +194,11 @@ def numbers(cells: pd.Series, decimal: str) -> pd.Series:
     """A column as numbers, with NaN for whatever is not one."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells
-    text = cells.astype("str").str.strip().str.replace("−", "-")
-    grouping = "[. \u00a0\u202f']" if decimal == "," else "[, \u00a0\u202f']"
+    text = cells.astype("str").str.normalize("NFKC").str.strip().str.replace("−", "-")
+    text = text.str.replace(
+        r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True
+    )  # as accounts have it
+    grouping = "[. ']" if decimal == "," else "[, ']"
     grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({grouping}\d{{3}})+(\{decimal}\d*)?")
     text = text.mask(grouped, text.str.replace(grouping, "", regex=True))
     return pd.to_numeric(text.str.replace(decimal, "."), errors="coerce").astype("float64")

@@ -15,7 +15,8 @@ from ml_core.sensors.validator import MONTH_S, SensorValidator
 NUDGE = 0.25  # standard deviations: the bias that sensitivities are measured with
 NUDGED_ROWS = 12
 BIASES = 0.02 * 1.25 ** np.arange(26)  # standard deviations, up to about 5
-TRIALS = 12
+TRIALS = (4, 12)  # within these, as many as make TAG_TRIALS: each one estimates every tag
+TAG_TRIALS = 1000
 TRIAL_SIZE = 0.5  # standard deviations
 
 
@@ -100,7 +101,7 @@ def _isolated(model: SensorValidator, test: pd.DataFrame, tags: list[str]) -> fl
     rng, length, hits = np.random.default_rng(0), min(3 * model.day, len(test)), []
     starts = range(0, len(test) - length + 1, max(length, len(test) // 3))
     untouched: dict[int, set[str | None]] = {}
-    for trial in range(TRIALS):
+    for trial in range(np.clip(TAG_TRIALS // len(model.tags), *TRIALS)):
         tag, start = tags[rng.integers(len(tags))], starts[trial % len(starts)]
         episode = test.iloc[start : start + length]
         if start not in untouched:

@@ -21,7 +21,7 @@ STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored")
 OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED = range(len(STATUSES))
 
 CAUTION = 3.0  # the most that a missing partner widens a spread
-CHUNK = 512  # rows estimated ahead
+CHUNKS = (64, 512)  # rows estimated ahead
 MOST_REPLAYED = 432  # rows
 REVIEWS = 6  # of a blame that had rivals, as more rows come
 TOGETHER = 36  # rows within which onsets count as one event
@@ -79,9 +79,12 @@ class Watch:
         self.process: _Open | None = None
 
     def run(self) -> "Watch":
-        row = 0
+        row, ahead = 0, CHUNKS[1]
         while row < len(self.tested):
-            row = self._advance(row, min(row + CHUNK, len(self.tested)))
+            planned = min(row + ahead, len(self.tested))
+            row = self._advance(row, planned)
+            # An alarm voids what was estimated ahead, and alarms come in bunches.
+            ahead = min(2 * ahead, CHUNKS[1]) if row == planned else CHUNKS[0]
         self._add_spikes()
         return self
 

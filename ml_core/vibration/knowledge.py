@@ -161,7 +161,7 @@ class Knowledge:
         return np.column_stack([distances[:, of == label].min(axis=1) for label in self.labels])
 
     def shows(self, label: str, fault: str) -> float:
-        """The chance that a label shows a line. One that bears the fault's name means that fault."""
+        """The chance that a label shows a line. One with the fault's name means that fault."""
         seen = self.shown.get(label, {NO_LINE: 1}).get(fault, 0)
         return max(seen, 0.5) if label.casefold() == fault.casefold() else seen
 

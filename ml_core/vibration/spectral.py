@@ -84,12 +84,8 @@ class SpectralModel(Diagnoser):
             Knowledge.learn(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
             for top in TOPS[:bands]
         ]
-        tried = (
-            np.unique(np.quantile(speeds, np.linspace(0, 1, MOST_SPEEDS_TRIED), method="nearest"))
-            if speeds
-            else []
-        )
-        return cls(settings, channels, rate_hz, list(map(float, tried)), baselines, learned)
+        tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
+        return cls(settings, channels, rate_hz, tried, baselines, learned)
 
     def _band_for(self, rate_hz: float) -> Knowledge | None:
         return next((band for band in self.bands if band.top_hz <= 0.45 * rate_hz), None)
@@ -166,7 +162,7 @@ class SpectralModel(Diagnoser):
             roughness,
             name,
             new_speed,
-            baseline and baseline.rise(level, speed_hz),
+            baseline.rise(level, speed_hz) if baseline else None,
         )
 
     def probe(self) -> np.ndarray:
@@ -209,7 +205,9 @@ class SpectralModel(Diagnoser):
             machine: Baseline(**baseline) for machine, baseline in config["baselines"].items()
         }
         settings = Settings(**config["settings"] | {"machines": machines})
-        return cls(**config | {"settings": settings, "baselines": baselines, "bands": bands})
+        return cls(
+            settings, config["channels"], config["rate_hz"], config["speeds_hz"], baselines, bands
+        )
 
 
 def _median(lines: list[Line]) -> Line:

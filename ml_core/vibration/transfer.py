@@ -22,11 +22,9 @@ def transfer_scores(
     loads = pd.Series([r.load for r in recordings], dtype="str")
     for condition, values in (("speed", _speeds(recordings)), ("load", loads)):
         distinct = sorted(values.dropna().unique())
-        picks = (
-            np.linspace(0, len(distinct) - 1, MOST_HELD_OUT).astype(int)
-            if len(distinct) > 1
-            else []
-        )
+        if len(distinct) < 2:
+            continue
+        picks = np.linspace(0, len(distinct) - 1, MOST_HELD_OUT).astype(int)
         for value in dict.fromkeys(distinct[pick] for pick in picks):
             training = [
                 r

@@ -1,5 +1,6 @@
 """The `plantwatch` command. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -165,6 +166,8 @@ def ui(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may lie outside the console's code page
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (*USER_ERRORS, OSError) as error:

@@ -154,3 +154,11 @@ def test_a_tachometer_gives_the_speed_and_is_no_channel(tmp_path):
 def test_a_real_tachometer(real_data):
     entry = Entry(real_data / "gearbox_five/gearbox00.csv", channel="sensor1")
     assert read_recording(entry, Defaults(6400, tacho="tacho")).rpm == pytest.approx(1461, rel=0.01)
+
+
+def test_a_spoilt_first_row_is_no_header_and_units_are_no_data(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,c\n-,-,-\nn/a,2,3\n4,5,6\n1,2,3\n(2),3-,1\n")
+    channels = read_signals(tmp_path / "a.csv").channels
+    np.testing.assert_array_equal(
+        [channels["a"], channels["b"]], [[np.nan, 4, 1, -2], [2, 5, 2, -3]]
+    )
