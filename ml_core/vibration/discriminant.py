@@ -40,3 +40,10 @@ class Discriminant:
         points = signatures[:, used] @ whitener
         squares = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
         return np.where(filled, np.maximum(squares / used.sum(), 1e-3), np.inf)
+
+    def separation(self, signature: np.ndarray, classes: np.ndarray) -> float:
+        """The distance between the two centres, of different classes, nearest to a signature."""
+        order = np.argsort(self.distances(signature[None])[0])
+        rivals = order[classes[order] != classes[order[0]]]
+        centre = np.where(np.isfinite(signature), self.centres[order[0]], np.nan)
+        return float(self.distances(centre[None])[0, rivals[0]]) if len(rivals) else 0.0

@@ -11,7 +11,6 @@ import numpy as np
 
 from ml_core.vibration import windows
 from ml_core.vibration.discriminant import Discriminant
-from ml_core.vibration.knowledge import FAR
 from ml_core.vibration.reasoning import is_strange
 from ml_core.vibration.recording import Samples
 from ml_core.vibration.signature import nuisance, signature
@@ -20,6 +19,7 @@ from ml_core.vibration.spectra import Spectra
 WINDOWS_PER_CLASS = 60
 MOST_WINDOWS = 16
 MOST_CHANNELS = 4
+FAR = 1.8  # less than the default model's, as a network holds only at the conditions it has seen
 TOP = 0.4  # of the sampling rate
 TURNS = 8  # with no speed to go by, a window counts as this many turns
 
@@ -37,8 +37,9 @@ class Guard:
 
     def rejects(self, cut: np.ndarray) -> bool:
         """`cut` is one recording's windows, (count, window, channels)."""
-        some = cut[:: -(-len(cut) // MOST_WINDOWS)]
-        return is_strange(np.median(self.discriminant.distances(_signatures(some)), axis=0), FAR)
+        known, mean = self.discriminant, _signatures(cut[:: -(-len(cut) // MOST_WINDOWS)]).mean(0)
+        separation = known.separation(mean, np.arange(len(known.centres)))
+        return is_strange(known.distances(mean[None])[0], separation, FAR)
 
 
 def _signatures(cut: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from ml_core.vibration.knowledge import NO_LINE, Knowledge, bars_of, line_chance
 from ml_core.vibration.lines import Line
 
 TIED = 0.85  # nearest distance over second nearest: above it, no class stands out
+LEANING = 0.2  # of the two classes' own distance
 VERY_FAR = 2.2  # times `far`: a stranger, even if one class is nearer than the rest
 IMPULSIVE = 1.6  # log kurtosis of an envelope
 NEW_SPEED = 1.4  # times `far`, for a healthy-only baseline at a speed that it has not seen
@@ -22,6 +23,7 @@ class Observation:
     """`distances` are by label. `rise` is the dB over the baseline, and the dB allowed."""
 
     distances: np.ndarray
+    separation: float
     lines: dict[str, Line]
     any_line: Line
     roughness: float
@@ -30,10 +32,15 @@ class Observation:
     rise: tuple[float, float] | None
 
 
-def is_strange(distances: np.ndarray, far: float) -> bool:
-    """Far from every class, and hardly nearer to one than to another; or very far."""
+def is_strange(distances: np.ndarray, separation: float, far: float) -> bool:
+    """Far from every class, and hardly nearer to one than to the next; or very far.
+
+    Two classes that lie close are about equally far from anything. So a signature that has come
+    clearly over to one of them is not tied between them.
+    """
     nearest, second = np.sort(np.append(distances, np.inf))[:2]
-    return bool(nearest > VERY_FAR * far or (nearest > far and nearest > TIED * second))
+    tied = nearest > TIED * second and second - nearest < LEANING * separation
+    return bool(nearest > VERY_FAR * far or (nearest > far and tied))
 
 
 def conclude(seen: Observation, known: Knowledge, healthy: str | None) -> Diagnosis:
@@ -151,7 +158,7 @@ def _among_labels(
 
     odds = posterior(from_lines - known.sharpness * np.log(seen.distances))
     guess = labels[int(odds.argmax())]
-    if foreign or is_strange(seen.distances, known.far):
+    if foreign or is_strange(seen.distances, seen.separation, known.far):
         why = f"unlike anything learned: {nearest / known.far:.1f} times the usual limit"
         return UNKNOWN, guess, min(0.5, odds.max() * known.far / nearest), why
     runner_up = labels[int(np.argsort(odds)[-2])]

@@ -13,7 +13,8 @@ from ml_core.vibration import gears, quality, views
 from ml_core.vibration.diagnosis import Diagnoser, Diagnosis, healthy_label
 from ml_core.vibration.discriminant import Discriminant
 from ml_core.vibration.kinematics import Kinematics
-from ml_core.vibration.knowledge import CLIPS_PER_CLASS, Knowledge
+from ml_core.vibration.knowledge import Knowledge
+from ml_core.vibration.learning import CLIPS_PER_CLASS, learn
 from ml_core.vibration.level import Baseline, level_db, velocity_rms
 from ml_core.vibration.lines import Line
 from ml_core.vibration.reasoning import Observation, conclude
@@ -81,7 +82,7 @@ class SpectralModel(Diagnoser):
             ]
             baselines[machine] = Baseline.fit(*np.transpose(pairs))
         learned = [
-            Knowledge.learn(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
+            learn(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
             for top in TOPS[:bands]
         ]
         tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
@@ -157,6 +158,7 @@ class SpectralModel(Diagnoser):
         roughness = float(np.median([view.roughness for view in seen]))
         return Observation(
             distances[best],
+            band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
             lines,
             any_line,
             roughness,
