@@ -122,7 +122,7 @@ class SensorValidator:
 
     def validate(self, readings: pd.DataFrame) -> Findings:
         """`readings` is indexed by rising UTC times. A tag that it lacks has dropped out."""
-        if readings.empty or not readings.columns.isin(self.tags).any():
+        if not np.isfinite(readings.filter(items=self.tags).to_numpy(float)).any():
             raise ModelError(f"it has no readings of the model's tags, such as {self.tags[0]}")
         everything = [*self.tags, *self.idle]
         readings = readings.reindex(columns=everything).replace([np.inf, -np.inf], np.nan)

@@ -78,6 +78,8 @@ def test_a_malformed_request_is_explained(model):
         model.predict(pd.DataFrame({"time": ["noon"], "flow_1": [1]}))
     with pytest.raises(ModelError, match="no readings of the model's tags"):
         model.predict(pd.DataFrame({"time": ["2026-01-01"], "other": [1]}))
+    with pytest.raises(ModelError, match="no readings of the model's tags"):
+        model.predict(pd.DataFrame({"time": ["2026-01-01"], "flow_1": ["Bad"]}))
 
 
 def test_targets_chooses_the_tags_to_estimate(device):
