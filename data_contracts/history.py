@@ -109,9 +109,10 @@ def _regular(exports: Sequence[pd.DataFrame], interval: pd.Timedelta | None) -> 
     merged = pd.concat(exports)
     if not (merged.index.is_monotonic_increasing and merged.index.is_unique):
         merged = merged.groupby(level="time").last()
-    step = interval or interval_of(merged.index)
+    usual = interval_of(merged.index)
+    step = interval or usual
     # The grid keeps the phase that most readings have, such as five past the hour.
-    own = min(step, interval_of(merged.index))
+    own = min(step, usual)
     phase = pd.Series(merged.index - merged.index.floor(own)).mode()[0]
     # Half a reading's step of slack: a late clock snaps, and a longer interval takes what follows.
     slots = ((merged.index - phase + own / 2).floor(step) + phase).as_unit("us").rename("time")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ml_core.sensors.gaussian import covariance, fill
-from ml_core.sensors.profile import wild_values
+from ml_core.sensors.profile import without_wild_values
 from ml_core.sensors.runs import flat_runs
 
 DEAD_FACTOR = 5  # times longer than the tag's third longest rest
@@ -18,7 +18,7 @@ def cleaned(values: np.ndarray, day: int) -> np.ndarray:
 
     A tag that this would leave with next to nothing is kept as it was.
     """
-    sound = np.where(np.column_stack([wild_values(series) for series in values.T]), np.nan, values)
+    sound = without_wild_values(values)
     for find in (_dead, _offset):
         faulty = find(sound, day)
         left = np.where(faulty, np.nan, sound)

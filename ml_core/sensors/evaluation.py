@@ -8,7 +8,7 @@ from ml_core.sensors import splits
 from ml_core.sensors.estimator import Rows
 from ml_core.sensors.grid import Grid
 from ml_core.sensors.injection import FAULTS, inject
-from ml_core.sensors.profile import wild_values
+from ml_core.sensors.profile import without_wild_values
 from ml_core.sensors.sequential import Residuals, cusum, increments
 from ml_core.sensors.validator import MONTH_S, SensorValidator
 
@@ -23,8 +23,7 @@ TRIAL_SIZE = 0.5  # standard deviations
 def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
     """`test` is indexed by UTC time. Errors are in standard deviations unless they say units."""
     grid, scale = Grid.of(test[model.tags], model.interval_s), model.profile.scale
-    wild = np.column_stack([wild_values(series) for series in grid.values.T])
-    rows = Rows(model.profile.standardised(np.where(wild, np.nan, grid.values)), grid.times)
+    rows = Rows(model.profile.standardised(without_wild_values(grid.values)), grid.times)
     sound = Residuals(rows.values, *model.estimator.estimate(rows))
     error = pd.DataFrame(np.abs(sound.error))
     own, others = _sensitivities(model, rows)
@@ -62,12 +61,12 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
 
 def _sensitivities(model: SensorValidator, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """How much of a tag's standing bias its own estimate takes on, and the worst other tag's."""
-    memory, (count, tags) = model.estimator.memory, rows.values.shape
+    memory, tags = model.estimator.memory, len(model.tags)
     filled = np.flatnonzero(np.isfinite(rows.values).any(axis=1))
     ends = filled[[len(filled) // 3, 2 * len(filled) // 3, -1]] + 1
     moved = np.zeros((tags, tags))
     for end in ends:
-        part = rows[max(0, end - memory - NUDGED_ROWS) : min(end, count)]
+        part = rows[max(0, end - memory - NUDGED_ROWS) : end]
         first = max(0, len(part) - NUDGED_ROWS)
         before = model.estimator.estimate(part, first)[0]
         for tag in range(tags):
@@ -89,7 +88,7 @@ def _smallest_bias(model: SensorValidator, sound: Residuals, followed: np.ndarra
         caught = usable.copy()
         for sign in (1, -1):
             steps = increments((sign * error + bias * (1 - followed)) / unit, limits.allowance[0])
-            caught &= cusum(steps, np.zeros(1)).max(axis=0) >= limits.cusum[0]
+            caught &= cusum(steps).max(axis=0) >= limits.cusum[0]
         smallest[caught.sum(axis=0) >= np.maximum(1, 0.9 * usable.sum(axis=0))] = bias
     return smallest
 

@@ -35,10 +35,10 @@ def blame(
 
     def sums(*without: int) -> np.ndarray:
         steps = increments(limits.statistics(replay(without)), limits.allowance)
-        return cusum(steps, np.zeros(limits.allowance.shape))[-1]
+        return cusum(steps)[-1]
 
     def heights(of: np.ndarray) -> np.ndarray:
-        return (of / limits.cusum).max(axis=0) * free
+        return limits.heights(of) * free
 
     before = heights(sums())
     ranked = [int(t) for t in np.argsort(-before) if before[t] > STIRRED * min(1, before[trigger])]

@@ -27,7 +27,12 @@ def reach(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low - below * width, high + above * width
 
 
-def wild_values(series: np.ndarray) -> np.ndarray:
+def without_wild_values(values: np.ndarray) -> np.ndarray:
+    """`values` (rows, tags), with NaN for each tag's wild ones."""
+    return np.where(np.column_stack([_wild(series) for series in values.T]), np.nan, values)
+
+
+def _wild(series: np.ndarray) -> np.ndarray:
     """Flags values that lie beyond the reach of all the rest, such as -50 °C or -9999.
 
     A state that comes back often, with differing values, is real: a standby pump that starts.

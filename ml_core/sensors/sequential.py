@@ -68,7 +68,7 @@ class Limits:
 
         budget = alarms_per_row * np.isfinite(sound.error).sum()
         least = -np.log(min(alarms_per_row, 0.01))  # Lorden's bound, for independent rows
-        sums = cusum(increments(statistics, allowance), np.zeros(allowance.shape))
+        sums = cusum(increments(statistics, allowance))
         level = _limit(_peaks(sums[:, :2]), budget * sum(BUDGET_SHARES[:2]), least)
         noise = _limit(_peaks(sums[:, 2]), budget * BUDGET_SHARES[2], least)
 
@@ -80,6 +80,10 @@ class Limits:
     def unit(self, spread: np.ndarray) -> np.ndarray:
         """The error that a sound sensor typically shows: a third of the interval's half width."""
         return np.hypot(spread * self.widening / 3, self.floor)
+
+    def heights(self, sums: np.ndarray) -> np.ndarray:
+        """Each tag's highest CUSUM, as a share of its limit. `sums` is (tests, tags)."""
+        return (sums / self.cusum).max(axis=0)
 
     def statistics(self, residuals: Residuals) -> np.ndarray:
         """(rows, tests, tags). The first ROUGH rows lack the past that the noise test needs."""
@@ -103,9 +107,9 @@ def increments(statistics: np.ndarray, allowance: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.log(np.clip(statistics / allowance, np.exp(-1), np.exp(2.5))))
 
 
-def cusum(steps: np.ndarray, start: np.ndarray) -> np.ndarray:
+def cusum(steps: np.ndarray) -> np.ndarray:
     """Page's cumulative sum along the first axis: the rise since its lowest point."""
-    total = start + np.cumsum(steps, axis=0, dtype=np.float64)
+    total = np.cumsum(steps, axis=0, dtype=np.float64)
     return total - np.minimum(np.minimum.accumulate(total, axis=0), 0)
 
 

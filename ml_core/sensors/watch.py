@@ -54,18 +54,13 @@ class Watch:
     ) -> None:
         self.estimator, self.limits, self.profile = estimator, limits, profile
         self.times, self.day = grid.times, day
-        rows, screened = (
-            Rows(profile.standardised(grid.values), grid.times),
-            screen(grid.values, profile),
-        )
-        self.episodes = list(screened)
-        self.status = np.where(np.isnan(rows.values), MISSING, OK).astype(np.int8)
-        self.tested = rows.values.copy()
-        for episode in screened:
+        self.tested = profile.standardised(grid.values)
+        self.status = np.where(np.isnan(self.tested), MISSING, OK).astype(np.int8)
+        self.episodes = screen(grid.values, profile)
+        self.frozen: dict[int, list[Episode]] = {}
+        for episode in self.episodes:
             self.tested[episode.raised : episode.stop, episode.tag] = np.nan
             self.status[episode.raised : episode.stop, episode.tag] = FAULTY
-        self.frozen: dict[int, list[Episode]] = {}
-        for episode in screened:
             if episode.cause == "stuck":
                 self.frozen.setdefault(episode.raised, []).append(episode)
         self.trusted = self.tested.copy()
@@ -74,7 +69,7 @@ class Watch:
         )
         self.sums = np.zeros(limits.allowance.shape)
         self.onsets = np.zeros(limits.allowance.shape, int)
-        self.free = np.ones(rows.values.shape[1], bool)
+        self.free = np.ones(self.tested.shape[1], bool)
         self.open: list[_Open] = []
         self.process: _Open | None = None
 
@@ -118,7 +113,7 @@ class Watch:
         for row, step in enumerate(steps, start):
             self.sums = np.minimum(np.maximum(self.sums + step, 0), cap)
             self.onsets[self.sums == 0] = row + 1
-            heights = (self.sums / self.limits.cusum).max(axis=0) * self.free
+            heights = self.limits.heights(self.sums) * self.free
             changed = any([self._follow(alarm, row, step) for alarm in list(self.open)])  # noqa: C419
             for episode in self.frozen.get(row, ()):
                 changed = self._acquit_partners(episode)
@@ -164,16 +159,13 @@ class Watch:
         self.sums[:, trigger] *= (
             trigger == found.tag or (self.sums[:, trigger] < self.limits.cusum[:, 0]).all()
         )
-        heights = (found.sums / self.limits.cusum).max(axis=0)
+        heights = self.limits.heights(found.sums)
 
         # An alarm that this one explains was on the wrong tag.
         for alarm in [a for a in self.open if a.episode.start >= onset - self.day and not a.quiet]:
-            tag, known = alarm.episode.tag, np.isfinite(self.tested[row])
-            if (
-                known[tag]
-                and heights[tag] < isolation.STIRRED
-                and row - onset > row - alarm.episode.raised
-            ):
+            tag = alarm.episode.tag
+            cleared = np.isfinite(self.tested[row, tag]) and heights[tag] < isolation.STIRRED
+            if cleared and onset < alarm.episode.raised:
                 self._withdraw(alarm)
         recent = [a for a in self.open if a.episode.start >= onset - TOGETHER]
         involved = (heights > INVOLVED) & self.free

@@ -208,16 +208,14 @@ class WindowClassifier(Diagnoser):
             "channels": self.channels,
             "timebase": asdict(self.timebase),
         }
-        known = self.guard.discriminant
-        guard = {"guard.centres": known.centres, "guard.covariance": known.covariance}
-        return config, weights_of(self.network) | guard
+        return config, weights_of(self.network) | self.guard.discriminant.arrays("guard")
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         settings, timebase = Settings(**config["settings"]), Timebase(**config["timebase"])
         model = cls(settings, config["labels"], config["channels"], timebase)
         set_weights(model.network, arrays)
-        model.guard = Guard(Discriminant(arrays["guard.centres"], arrays["guard.covariance"]))
+        model.guard = Guard(Discriminant.restore("guard", arrays))
         model.network.to(scoring_device(settings.device))
         return model
 

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from ml_core.bundle import Arrays
+
 
 @dataclass(frozen=True)
 class Discriminant:
@@ -27,6 +29,14 @@ class Discriminant:
         scatter = np.nan_to_num(signatures - centres[groups])
         covariance = scatter.T @ scatter / len(scatter) + prior
         return cls(centres.astype(np.float32), covariance.astype(np.float32))
+
+    def arrays(self, name: str) -> Arrays:
+        """What a bundle stores, under `name`."""
+        return {f"{name}.centres": self.centres, f"{name}.covariance": self.covariance}
+
+    @classmethod
+    def restore(cls, name: str, arrays: Arrays) -> Self:
+        return cls(arrays[f"{name}.centres"], arrays[f"{name}.covariance"])
 
     def distances(self, signatures: np.ndarray) -> np.ndarray:
         """Mean squares per feature, (signatures, centres). Infinite to an empty group."""

@@ -184,23 +184,16 @@ class SpectralModel(Diagnoser):
             },
             "bands": [vars(band) | {"discriminant": None} for band in self.bands],
         }
-        parts = [(n, part) for n in range(len(self.bands)) for part in ("centres", "covariance")]
-        return config, {
-            f"band{n}.{part}": getattr(self.bands[n].discriminant, part) for n, part in parts
-        }
+        arrays: Arrays = {}
+        for n, band in enumerate(self.bands):
+            arrays |= band.discriminant.arrays(f"band{n}")
+        return config, arrays
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         machines = {name: Kinematics(**m) for name, m in config["settings"]["machines"].items()}
         bands = [
-            Knowledge(
-                **band
-                | {
-                    "discriminant": Discriminant(
-                        arrays[f"band{n}.centres"], arrays[f"band{n}.covariance"]
-                    )
-                }
-            )
+            Knowledge(**band | {"discriminant": Discriminant.restore(f"band{n}", arrays)})
             for n, band in enumerate(config["bands"])
         ]
         baselines = {
