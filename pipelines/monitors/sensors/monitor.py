@@ -15,7 +15,7 @@ from ml_core.history import OnEpoch
 from ml_core.sensors import splits
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Champion, Column, Monitor, Outcome, Scored, ScoreRequest
-from pipelines.monitors.sensors import judging
+from pipelines.monitors.sensors import ingestion, judging
 from pipelines.monitors.sensors.settings import SensorsSettings
 
 if TYPE_CHECKING:
@@ -49,40 +49,7 @@ class SensorsMonitor(Monitor):
         return sources.find(self.root, self.settings.files)
 
     def ingest(self) -> Outcome:
-        interval = pd.Timedelta(self.settings.interval) if self.settings.interval else None
-        catalogue, read = self.store.ingest(
-            self.root, self.files(), self.settings.clock(), interval
-        )
-        history, aside = self.store.history(), catalogue.dropna(subset="reason")
-        lines = [f"set aside {row.file}: {row.reason}" for row in aside.itertuples()]
-        failures = {"readable": aside[["file", "reason"]]} if len(aside) else {}
-        training = history[self.settings.trained_on(history.index)]
-        if len(training) >= splits.FEWEST_ROWS and (idle := splits.idle_tags(training)):
-            reasons = [
-                "empty" if value is None else "constant or sparse" for value in idle.values()
-            ]
-            failures["tags_vary"] = pd.DataFrame({"tag": list(idle), "reason": reasons})
-            lines.append(f"set aside {len(idle)} constant or empty tags: {listing(idle, 30)}")
-        headline = (
-            f"{len(history)} rows of {history.shape[1]} tags from {len(catalogue) - len(aside)} "
-            f"files ({read} newly read), {len(aside)} set aside"
-        )
-        tags = pd.DataFrame(
-            {"missing": history.isna().mean(), "mean": history.mean(), "sd": history.std()}
-        )
-        return Outcome(
-            [headline, *lines],
-            {
-                "dagster/row_count": len(history),
-                "newly_read": read,
-                "path": self.store.history_path,
-            },
-            {
-                "exports": catalogue[["file", "rows", "tags", "start", "end", "reason"]],
-                "tags": tags.reset_index(names="tag"),
-            },
-            failures=failures,
-        )
+        return ingestion.ingest(self.store, self.root, self.settings)
 
     def _training(self) -> tuple[pd.DataFrame, str]:
         """The history to learn from, and its fingerprint."""
@@ -146,7 +113,8 @@ class SensorsMonitor(Monitor):
         reading = {"kind", "files", "train_until", "day_first", "interval", "device", "simulated"}
         return self.settings.model_dump(exclude=reading, exclude_none=True)
 
-    def _as_split(self) -> pd.DataFrame:
+    def training_history(self) -> pd.DataFrame:
+        """The history to learn from, as `windows` split it."""
         training, fingerprint = self._training()
         if fingerprint != self.data_fingerprint():
             raise SiteError(
@@ -159,7 +127,7 @@ class SensorsMonitor(Monitor):
         from ml_core.sensors.validator import SensorValidator
 
         training, settings = (
-            self._as_split(),
+            self.training_history(),
             Settings(**self.parameters(), device=self.settings.device),
         )
         return SensorValidator.fit(
@@ -169,7 +137,7 @@ class SensorsMonitor(Monitor):
     def evaluate(self, held_out_fit: Model) -> Evaluation:
         from ml_core.sensors.evaluation import evaluate
 
-        training = self._as_split()
+        training = self.training_history()
         test = training.iloc[splits.chronological(len(training))[1] :]
         return evaluate(cast("SensorValidator", held_out_fit), test)
 

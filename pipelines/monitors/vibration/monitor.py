@@ -3,26 +3,24 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
 import pandas as pd
 
 from data_contracts import lake
-from data_contracts.catalogue import CHECKS, RecordingStore, in_use, labelled
+from data_contracts.catalogue import CHECKS, RecordingStore, labelled
 from data_contracts.errors import DataError, suggestion
 from data_contracts.manifest import read_manifest
 from ml_core.bundle import Model
 from ml_core.evaluation import Evaluation
 from ml_core.history import OnEpoch
 from ml_core.vibration.diagnosis import NUMBERS, Diagnoser, healthy_label
-from ml_core.vibration.quality import RULES
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.splits import describe_split
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Champion, Column, Monitor, Outcome, Scored, ScoreRequest
-from pipelines.monitors.vibration import data, judging, models
+from pipelines.monitors.vibration import data, ingestion, judging, models
 from pipelines.monitors.vibration.settings import DEFAULT_MODEL, RecordingFacts, VibrationSettings
 from pipelines.settings import parse
 
@@ -48,33 +46,7 @@ class VibrationMonitor(Monitor):
         return [entry.file for entry in self.settings.entries(self.root)]
 
     def ingest(self) -> Outcome:
-        settings = self.settings
-        too_short = partial(data.too_short, window=settings.window)
-        entries = settings.entries(self.root)
-        catalogue, read = self.store.ingest(
-            self.root, entries, settings.defaults(), RULES, too_short
-        )
-        used, aside = in_use(catalogue), catalogue.dropna(subset="failed_check")
-        return Outcome(
-            [
-                f"{len(used)} recordings in use ({read} newly read), {len(aside)} set aside",
-                *(f"set aside {row.file}: {row.reason}" for row in aside.itertuples()),
-            ],
-            {
-                "dagster/row_count": len(catalogue),
-                "newly_read": read,
-                "path": self.store.catalogue_path,
-            },
-            {
-                "catalogue": catalogue[
-                    ["file", "label", "channel", "rate_hz", "rpm", "length", "reason"]
-                ]
-            },
-            failures={
-                str(check): rows[["file", "reason"]]
-                for check, rows in aside.groupby("failed_check")
-            },
-        )
+        return ingestion.ingest(self.store, self.root, self.settings)
 
     def split(self) -> Outcome:
         from data_contracts.schemas import WINDOWS
@@ -111,27 +83,26 @@ class VibrationMonitor(Monitor):
     def parameters(self) -> dict[str, Any]:
         return models.parameters(self.settings, self.machines)
 
-    def _recordings(self, spans: pd.DataFrame) -> list[Recording]:
+    def recordings(self, role: str | None = None) -> list[Recording]:
+        """The labelled recordings whole, or their spans on one side: `train` or `test`."""
+        spans = lake.read_table(self.windows_path)
+        if role:
+            spans = spans[spans.role == role]
+        else:
+            spans = spans.assign(start=0, stop=spans.length).drop_duplicates("signal")
         rows = data.rows_of(spans)
         return [data.recording_of(self.store, r).excerpt(r["start"], r["stop"]) for r in rows]
 
-    def _whole(self, spans: pd.DataFrame) -> list[Recording]:
-        return self._recordings(spans.assign(start=0, stop=spans.length).drop_duplicates("signal"))
-
     def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
-        spans = lake.read_table(self.windows_path)
-        training = self._recordings(spans[spans.role == "train"])
-        return models.fit(
-            self.parameters(), self.settings.device, training, self._whole(spans), on_epoch
-        )
+        training, everything = self.recordings("train"), self.recordings()
+        return models.fit(self.parameters(), self.settings.device, training, everything, on_epoch)
 
     def evaluate(self, held_out_fit: Model) -> Evaluation:
         from ml_core.vibration.evaluation import evaluate
 
-        spans = lake.read_table(self.windows_path)
-        held_out = self._recordings(spans[spans.role == "test"])
-        result = evaluate(cast(Diagnoser, held_out_fit), held_out, _methods(spans))
-        return models.with_transfer(result, self.parameters(), self._whole(spans))
+        methods = _methods(lake.read_table(self.windows_path))
+        result = evaluate(cast(Diagnoser, held_out_fit), self.recordings("test"), methods)
+        return models.with_transfer(result, self.parameters(), self.recordings())
 
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         # `any`, because MLflow refuses 12000 for a double and checks a typed array value by value.

@@ -1,0 +1,15 @@
+"""The arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SiteOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--site", metavar="DIR", help="The site. Default: PLANTWATCH_SITE, else the current folder."
+    ),
+]
+MonitorArgument = Annotated[str, typer.Argument(help="A monitor's name in plantwatch.toml.")]
+MonitorsArgument = Annotated[list[str] | None, typer.Argument(help="Default: all of them.")]
