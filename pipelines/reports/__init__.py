@@ -1,0 +1,1 @@
+"""The HTML report: pages as plain data, and what writes them."""
