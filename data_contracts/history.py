@@ -35,6 +35,9 @@ class HistoryStore:
     def _path_of(self, reading: str) -> Path:
         return self.folder / "exports" / f"{reading}.parquet"
 
+    def catalogue(self) -> pd.DataFrame:
+        return lake.read_table(self.catalogue_path)
+
     def history(self) -> pd.DataFrame:
         """Indexed by UTC time, on one interval. Times with no reading at all have no row."""
         return lake.read_table(self.history_path).set_index("time")
