@@ -4,7 +4,7 @@ import copy
 import math
 import pkgutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,14 +13,14 @@ from torch import Tensor, nn
 
 from ml_core.bundle import Arrays
 from ml_core.device import exact_inference, pick_device, scoring_device
-from ml_core.history import OnEpoch, ignore
-from ml_core.training import Batch, Recipe, train
-from ml_core.vibration import quality, windows
+from ml_core.history import Epoch, OnEpoch, ignore
+from ml_core.training import Batch, Objective, Recipe, train
+from ml_core.vibration import gradients, quality, windows
 from ml_core.vibration.augmentation import disturbed
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser, Diagnosis
 from ml_core.vibration.discriminant import Discriminant
 from ml_core.vibration.guard import Guard
-from ml_core.vibration.networks import NETWORKS
+from ml_core.vibration.networks import ABLATIONS, NETWORKS
 from ml_core.vibration.recording import Excerpt, Recording, Samples
 from ml_core.vibration.resampling import Timebase
 from ml_core.vibration.splits import cut_tail
@@ -34,6 +34,8 @@ PATIENCE = 20
 SETTLING_SHARE = 1 / 4  # of `epochs`
 MOST_WINDOWS_SCORED = 128
 SMOOTHING = 0.1  # of the labels
+SNAPSHOT_EPOCHS = 10
+SNAPSHOT_CLASSES = 3
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,17 @@ class Settings:
     epochs: int = 60
     seed: int = 0
     device: str = "auto"
+    learning_rate: float = LEARNING_RATE
+    epoch_windows: int | None = None
+
+
+@dataclass
+class Snapshots:
+    """Algorithm 1: every tenth epoch, each layer's gradient on the same few training windows."""
+
+    labels: list[str]
+    cut: np.ndarray
+    weights: dict[int, dict[str, np.ndarray]] = field(default_factory=dict)
 
 
 class WindowClassifier(Diagnoser):
@@ -51,6 +64,7 @@ class WindowClassifier(Diagnoser):
 
     family: ClassVar[str] = "window_classifier"
     guard: Guard
+    snapshots: Snapshots | None = None  # not stored
 
     def __init__(
         self, settings: Settings, labels: list[str], channels: int, timebase: Timebase
@@ -62,7 +76,7 @@ class WindowClassifier(Diagnoser):
             timebase,
         )
         size = {"width": settings.width} if settings.width else {}
-        builder = pkgutil.resolve_name(NETWORKS[settings.model])
+        builder = pkgutil.resolve_name((NETWORKS | ABLATIONS)[settings.model])
         self.network: nn.Module = builder(channels, len(labels), settings.window, **size).eval()
 
     @classmethod
@@ -80,27 +94,75 @@ class WindowClassifier(Diagnoser):
         that has never run without it scores well below its training accuracy.
         """
         everything = everything or recordings
+        held_out, rng = cls._unsettled(recordings, settings, on_epoch, everything)
+        final = copy.deepcopy(held_out)
+        held_out._settle(recordings, rng, "held-out settling", on_epoch)
+        final._settle(everything, rng, "final settling", on_epoch)
+        return held_out, final
+
+    @classmethod
+    def fit_held_out(
+        cls,
+        recordings: Sequence[Recording],
+        settings: Settings,
+        on_epoch: OnEpoch = ignore,
+        everything: Sequence[Recording] = (),
+    ) -> Self:
+        """The first of `fit`'s two. `everything` gives only the sampling rates."""
+        model, rng = cls._unsettled(recordings, settings, on_epoch, everything or recordings)
+        model._settle(recordings, rng, "held-out settling", on_epoch)
+        return model
+
+    @classmethod
+    def _unsettled(
+        cls,
+        recordings: Sequence[Recording],
+        settings: Settings,
+        on_epoch: OnEpoch,
+        everything: Sequence[Recording],
+    ) -> tuple[Self, np.random.Generator]:
         torch.manual_seed(settings.seed)
         rng = np.random.default_rng(settings.seed)
         labels = sorted({str(recording.label) for recording in recordings})
         timebase = Timebase.shared_by(recording.rate_hz for recording in everything)
-        held_out = cls(settings, labels, recordings[0].samples[:1].shape[1], timebase)
-        held_out.network.to(pick_device(settings.device))
+        model = cls(settings, labels, recordings[0].samples[:1].shape[1], timebase)
+        model.network.to(pick_device(settings.device))
 
-        heads, tails = held_out._with_validation(recordings)
-        recipe = Recipe(settings.epochs, LEARNING_RATE, patience=PATIENCE, least_gain=1e-3)
-        held_out._train(heads, tails, recipe, rng, "training", on_epoch)
+        heads, tails = model._with_validation(recordings)
+        if hasattr(model.network, "pretraining_loss"):
+            recipe = Recipe(math.ceil(settings.epochs * SETTLING_SHARE), settings.learning_rate)
+            model._train(heads, None, recipe, rng, "pretraining", on_epoch, _pretraining)
+        recipe = Recipe(settings.epochs, settings.learning_rate, patience=PATIENCE, least_gain=1e-3)
+        model._train(heads, tails, recipe, rng, "training", model._taking_snapshots(heads, on_epoch))
+        return model, rng
 
-        final = copy.deepcopy(held_out)
+    def _settle(
+        self,
+        recordings: Sequence[Recording],
+        rng: np.random.Generator,
+        stage: str,
+        on_epoch: OnEpoch,
+    ) -> None:
+        settings, by_class = self.settings, self._by_class(recordings)
         epochs = math.ceil(settings.epochs * SETTLING_SHARE)
-        recipe = Recipe(epochs, LEARNING_RATE, "cosine", dropout=False)
-        for model, data, stage in (
-            (held_out, recordings, "held-out settling"),
-            (final, everything, "final settling"),
-        ):
-            model._train(model._by_class(data), None, recipe, rng, stage, on_epoch)
-            model.guard = Guard.fit(model._by_class(data), settings.window, settings.seed)
-        return held_out, final
+        recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=False)
+        self._train(by_class, None, recipe, rng, stage, on_epoch)
+        self.guard = Guard.fit(by_class, settings.window, settings.seed)
+
+    def _taking_snapshots(self, by_class: list[list[Samples]], on_epoch: OnEpoch) -> OnEpoch:
+        shown = np.unique(np.linspace(0, len(by_class) - 1, SNAPSHOT_CLASSES).astype(int))
+        cut = np.concatenate([windows.cut(by_class[k][0], [0], self.settings.window) for k in shown])
+        self.snapshots = snapshots = Snapshots([self.labels[k] for k in shown], cut)
+
+        def listen(epoch: Epoch) -> None:
+            if epoch.number % SNAPSHOT_EPOCHS == 0:
+                layers = gradients.layers_of(self.network)
+                snapshots.weights[epoch.number] = gradients.signal_weights(
+                    self.network, cut, *layers
+                )
+            on_epoch(epoch)
+
+        return listen
 
     def _by_class(self, recordings: Sequence[Recording]) -> list[list[Samples]]:
         view = self.timebase.view
@@ -132,10 +194,11 @@ class WindowClassifier(Diagnoser):
         rng: np.random.Generator,
         stage: str,
         on_epoch: OnEpoch,
+        objective: Objective | None = None,
     ) -> None:
         window, device = self.settings.window, next(self.network.parameters()).device
         held = sum(len(samples) // window for members in training for samples in members)
-        count = int(np.clip(held, *EPOCH_WINDOWS)) // BATCH * BATCH
+        count = (self.settings.epoch_windows or int(np.clip(held, *EPOCH_WINDOWS))) // BATCH * BATCH
 
         def batches(drawn: tuple[np.ndarray, np.ndarray]) -> Iterator[Batch]:
             return zip(*(torch.from_numpy(a).to(device).split(BATCH) for a in drawn), strict=True)
@@ -149,7 +212,7 @@ class WindowClassifier(Diagnoser):
         )
         train(
             self.network,
-            _objective,
+            objective or _objective,
             fresh,
             (lambda: batches(fixed)) if fixed else None,
             recipe,
@@ -159,10 +222,27 @@ class WindowClassifier(Diagnoser):
 
     def logits(self, cut: np.ndarray) -> Tensor:
         """Windows (count, window, channels) to (count, classes)."""
-        device = next(self.network.parameters()).device
         with exact_inference():
-            parts = torch.from_numpy(cut).to(device).split(BATCH)
+            parts = gradients.batches_for(self.network, cut)
             return torch.cat([self.network(part) for part in parts]).cpu()
+
+    def windows_of(self, recording: Recording, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """Evenly spaced windows at the model's rate, and their starts. A short signal repeats."""
+        window, samples = self.settings.window, self.timebase.view(recording)
+        if len(samples) < window:
+            samples = np.pad(samples[:], ((0, window - len(samples)), (0, 0)), mode="wrap")
+        starts = windows.spread_starts(len(samples), window, most)
+        return windows.cut(samples, starts, window), starts
+
+    def attended(self, recording: Recording, source: str = gradients.LOGIT) -> np.ndarray:
+        """A weight per sample of `recording`, about one on average: how much it sways `source`."""
+        count = len(recording.samples)
+        cut, starts = self.windows_of(recording, count)
+        weights = gradients.signal_weights(self.network, cut, source)[source]
+        places = (starts[:, None] + np.arange(cut.shape[1])).ravel()
+        means = np.bincount(places, weights.ravel()) / np.bincount(places)
+        wanted = np.arange(count) * self.timebase.rate_hz / recording.rate_hz
+        return np.asarray(np.interp(wanted, np.arange(len(means)), means))
 
     def misfit(self, recording: Recording) -> str | None:
         rate_hz = self.timebase.rate_hz
@@ -175,11 +255,7 @@ class WindowClassifier(Diagnoser):
         return math.ceil(self.settings.window * recording.rate_hz / self.timebase.rate_hz)
 
     def judge(self, recording: Recording) -> Diagnosis:
-        window, samples = self.settings.window, self.timebase.view(recording)
-        if len(samples) < window:
-            samples = np.pad(samples[:], ((0, window - len(samples)), (0, 0)), mode="wrap")
-        starts = windows.spread_starts(len(samples), window, MOST_WINDOWS_SCORED)
-        cut = windows.cut(samples, starts, window)
+        cut, _ = self.windows_of(recording, MOST_WINDOWS_SCORED)
         chances = self.logits(cut).softmax(1)
         best = int(chances.mean(0).argmax())
         unsmoothed = (float(chances[:, best].mean()) - SMOOTHING / len(self.labels)) / (
@@ -227,3 +303,7 @@ def _objective(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
         "loss": nn.functional.cross_entropy(logits, classes, label_smoothing=SMOOTHING),
         "accuracy": (logits.argmax(1) == classes).float().mean(),
     }
+
+
+def _pretraining(network: Any, batch: Batch) -> dict[str, Tensor]:
+    return {"loss": network.pretraining_loss(batch[0])}

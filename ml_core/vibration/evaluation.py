@@ -15,11 +15,11 @@ from ml_core.vibration.windows import spread_starts
 CLIPS_PER_CLASS = 100
 
 
-def answers(
+def clips_for(
     model: Diagnoser, recordings: Sequence[Recording], clips_per_class: int
-) -> pd.DataFrame:
-    """A row per clip, each judged alone: its `truth`, and the model's diagnosis."""
-    counts, rows = Counter(recording.label for recording in recordings), []
+) -> list[Recording]:
+    """Evenly spaced, and as long as the model takes at a time."""
+    counts, clips = Counter(recording.label for recording in recordings), []
     taken: Counter[str | None] = Counter()
     for recording in recordings:
         if taken[recording.label] >= clips_per_class:
@@ -27,10 +27,17 @@ def answers(
         length = min(model.clip_length(recording), len(recording.samples))
         most = max(1, clips_per_class // counts[recording.label])
         for start in spread_starts(len(recording.samples), length, most, overlap=0.5):
-            diagnosis = model.diagnose(recording.excerpt(start, start + length))
-            rows.append({"truth": recording.label, **vars(diagnosis)})
+            clips.append(recording.excerpt(start, start + length))
             taken[recording.label] += 1
-    return pd.DataFrame(rows)
+    return clips
+
+
+def answers(
+    model: Diagnoser, recordings: Sequence[Recording], clips_per_class: int
+) -> pd.DataFrame:
+    """A row per clip, each judged alone: its `truth`, and the model's diagnosis."""
+    clips = clips_for(model, recordings, clips_per_class)
+    return pd.DataFrame([{"truth": clip.label, **vars(model.diagnose(clip))} for clip in clips])
 
 
 def evaluate(

@@ -20,7 +20,7 @@ def transfer_scores(
     """A row per speed or load, scored on the classes that the others also have."""
     rows = []
     loads = pd.Series([r.load for r in recordings], dtype="str")
-    for condition, values in (("speed", _speeds(recordings)), ("load", loads)):
+    for condition, values in (("speed", nominal_speeds(recordings)), ("load", loads)):
         distinct = sorted(values.dropna().unique())
         if len(distinct) < 2:
             continue
@@ -51,7 +51,7 @@ def transfer_scores(
     return pd.DataFrame(rows, columns=columns).set_index("held_out")
 
 
-def _speeds(recordings: Sequence[Recording]) -> pd.Series:
+def nominal_speeds(recordings: Sequence[Recording]) -> pd.Series:
     """Speeds that a nominal figure cannot tell apart count as one: the lowest of them."""
     group, lowest = {}, 0.0
     for rpm in sorted({recording.rpm for recording in recordings if recording.rpm}):

@@ -131,13 +131,18 @@ class SRMANet(nn.Module):
         self.blocks = nn.Sequential(
             *(ConvolutionBlock(sizes[i], sizes[i + 1], k, i > 0) for i, k in enumerate(KERNELS))
         )
-        self.attention = AttentionFusion(4 * width)
+        self.attention: nn.Module = AttentionFusion(4 * width)
         self.project = nn.Linear(2 * width, HEAD_CHANNELS)
         self.classify = nn.Linear(window // 4 * HEAD_CHANNELS, classes)
         # A window starts anywhere, so the head starts out weighing all times alike. Started at
         # random, it sends each time a different gradient, and the blocks learn far more slowly.
         shared = torch.randn(classes, HEAD_CHANNELS) * HEAD_GAIN
         self.classify.weight = nn.Parameter(shared.repeat(1, window // 4))
+
+    def landmarks(self) -> dict[str, nn.Module]:
+        """The layers of Figure 12."""
+        blocks = {f"block_{number}": block for number, block in enumerate(self.blocks, start=1)}
+        return blocks | {"attention": self.attention, "last_layer": self.classify}
 
     def forward(self, windows: Tensor) -> Tensor:
         """(batch, window, channels) to logits (batch, classes)."""

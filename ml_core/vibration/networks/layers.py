@@ -1,0 +1,44 @@
+"""Layers that SRMANet's rivals share. Their feature maps have the channels first."""
+
+import math
+from collections import OrderedDict
+
+from torch import Tensor, nn
+
+
+class Stages(nn.Sequential):
+    """A network of named stages. Explanations show each under its name."""
+
+    def __init__(self, **stages: nn.Module) -> None:
+        super().__init__(OrderedDict(stages))
+
+
+class AsSeries(nn.Module):
+    def forward(self, windows: Tensor) -> Tensor:
+        """(batch, window, channels) to (batch, channels, window)."""
+        return windows.mT
+
+
+class AsImage(nn.Module):
+    """The time-domain image: a window laid out row after row, as near to a square as it goes."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        """(batch, window, channels) to (batch, channels, rows, columns)."""
+        columns = 2 ** math.ceil(math.log2(windows.shape[1]) / 2)
+        padded = nn.functional.pad(windows.mT, (0, -windows.shape[1] % columns))
+        return padded.unflatten(2, (-1, columns))
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    """A 1-D convolution with its batch norm."""
+    return nn.Sequential(
+        nn.Conv1d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm1d(outputs)
+    )
+
+
+def dense(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
+    """Flattens, then linear layers from each size to the next, with ReLU between them."""
+    head = nn.Sequential(nn.Flatten(), nn.Linear(*sizes[:2]))
+    for inputs, outputs in zip(sizes[1:], sizes[2:], strict=False):
+        head.extend([nn.ReLU(), nn.Dropout(dropout), nn.Linear(inputs, outputs)])
+    return head
