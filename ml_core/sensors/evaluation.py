@@ -18,12 +18,12 @@ BIASES = 0.02 * 1.25 ** np.arange(26)  # standard deviations, up to about 5
 TRIALS = (4, 12)  # within these, as many as make TAG_TRIALS: each one estimates every tag
 TAG_TRIALS = 1000
 TRIAL_SIZE = 0.5  # standard deviations
+EPISODE_DAYS = 3
 
 
 def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
     """`test` is indexed by UTC time. Errors are in standard deviations unless they say units."""
-    grid, scale = Grid.of(test[model.tags], model.interval_s), model.profile.scale
-    rows = Rows(model.profile.standardised(without_wild_values(grid.values)), grid.times)
+    rows, scale = rows_for(model, test), model.profile.scale
     sound = Residuals(rows.values, *model.estimator.estimate(rows))
     error = pd.DataFrame(np.abs(sound.error))
     own, others = _sensitivities(model, rows)
@@ -57,6 +57,12 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
     return Evaluation(
         splits.METHOD, figures, {"per_tag": tags}, {"per_tag": "mse"}, notes * bool(alone)
     )
+
+
+def rows_for(model: SensorValidator, readings: pd.DataFrame) -> Rows:
+    """`readings` as the model's estimator takes them, without wild values."""
+    grid = Grid.of(readings[model.tags], model.interval_s)
+    return Rows(model.profile.standardised(without_wild_values(grid.values)), grid.times)
 
 
 def _sensitivities(model: SensorValidator, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -97,17 +103,29 @@ def _isolated(model: SensorValidator, test: pd.DataFrame, tags: list[str]) -> fl
     """The share of injected faults for which the faulty tag, and no other, gains an alarm."""
     if not tags:
         return np.nan
-    rng, length, hits = np.random.default_rng(0), min(3 * model.day, len(test)), []
+    count = int(np.clip(TAG_TRIALS // len(model.tags), *TRIALS))
+    return float(planted_faults(model, test, tags, count).isolated.astype(float).mean())
+
+
+def planted_faults(
+    model: SensorValidator, test: pd.DataFrame, tags: list[str], count: int, seed: int = 0
+) -> pd.DataFrame:
+    """A row per fault, each in an episode of its own: is its tag `caught`, and `isolated`?
+
+    A fault on a tag that is alarmed in that episode anyway has no row.
+    """
+    rng, length, found = np.random.default_rng(seed), min(EPISODE_DAYS * model.day, len(test)), []
     starts = range(0, len(test) - length + 1, max(length, len(test) // 3))
     untouched: dict[int, set[str | None]] = {}
-    for trial in range(np.clip(TAG_TRIALS // len(model.tags), *TRIALS)):
+    for trial in range(count):
         tag, start = tags[rng.integers(len(tags))], starts[trial % len(starts)]
         episode = test.iloc[start : start + length]
         if start not in untouched:
             untouched[start] = {alarm.tag for alarm in model.validate(episode).alarms}
         size = TRIAL_SIZE * model.profile.scale[model.tags.index(tag)] * rng.choice([-1, 1])
-        faulty = inject(episode, tag, FAULTS[trial % len(FAULTS)], length // 3, size, rng)
+        kind = FAULTS[trial % len(FAULTS)]
+        faulty = inject(episode, tag, kind, length // 3, size, rng)
         before, after = untouched[start], {alarm.tag for alarm in model.validate(faulty).alarms}
         if tag not in before:
-            hits.append(after - before == {tag})
-    return float(np.mean(hits)) if hits else np.nan
+            found.append((tag, kind, tag in after, after - before == {tag}))
+    return pd.DataFrame(found, columns=["tag", "kind", "caught", "isolated"])

@@ -133,7 +133,9 @@ class WindowClassifier(Diagnoser):
             recipe = Recipe(math.ceil(settings.epochs * SETTLING_SHARE), settings.learning_rate)
             model._train(heads, None, recipe, rng, "pretraining", on_epoch, _pretraining)
         recipe = Recipe(settings.epochs, settings.learning_rate, patience=PATIENCE, least_gain=1e-3)
-        model._train(heads, tails, recipe, rng, "training", model._taking_snapshots(heads, on_epoch))
+        model._train(
+            heads, tails, recipe, rng, "training", model._taking_snapshots(heads, on_epoch)
+        )
         return model, rng
 
     def _settle(
@@ -145,13 +147,17 @@ class WindowClassifier(Diagnoser):
     ) -> None:
         settings, by_class = self.settings, self._by_class(recordings)
         epochs = math.ceil(settings.epochs * SETTLING_SHARE)
-        recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=False)
+        # Without dropout, batch norms are frozen too, and a network that has them then diverges.
+        normed = any(isinstance(layer, nn.BatchNorm1d) for layer in self.network.modules())
+        recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=normed)
         self._train(by_class, None, recipe, rng, stage, on_epoch)
         self.guard = Guard.fit(by_class, settings.window, settings.seed)
 
     def _taking_snapshots(self, by_class: list[list[Samples]], on_epoch: OnEpoch) -> OnEpoch:
         shown = np.unique(np.linspace(0, len(by_class) - 1, SNAPSHOT_CLASSES).astype(int))
-        cut = np.concatenate([windows.cut(by_class[k][0], [0], self.settings.window) for k in shown])
+        cut = np.concatenate(
+            [windows.cut(by_class[k][0], [0], self.settings.window) for k in shown]
+        )
         self.snapshots = snapshots = Snapshots([self.labels[k] for k in shown], cut)
 
         def listen(epoch: Epoch) -> None:
@@ -234,9 +240,12 @@ class WindowClassifier(Diagnoser):
         starts = windows.spread_starts(len(samples), window, most)
         return windows.cut(samples, starts, window), starts
 
-    def attended(self, recording: Recording, source: str = gradients.LOGIT) -> np.ndarray:
-        """A weight per sample of `recording`, about one on average: how much it sways `source`."""
-        count = len(recording.samples)
+    def attended(self, recording: Recording, source: str | None = None) -> np.ndarray:
+        """A weight per sample of `recording`, about one on average: how much it sways `source`.
+
+        That is a layer's name: by default the attention unit if there is one, else the class logit.
+        """
+        count, source = len(recording.samples), source or gradients.main_sources(self.network)[0]
         cut, starts = self.windows_of(recording, count)
         weights = gradients.signal_weights(self.network, cut, source)[source]
         places = (starts[:, None] + np.arange(cut.shape[1])).ravel()

@@ -24,6 +24,11 @@ def layers_of(network: nn.Module) -> dict[str, nn.Module]:
     return dict(landmarks())
 
 
+def main_sources(network: nn.Module) -> list[str]:
+    """The paper's choice of what to send back, where the network has it, and then the logit."""
+    return ["attention", LOGIT] if "attention" in layers_of(network) else [LOGIT]
+
+
 @contextmanager
 def tapped(layers: Mapping[str, nn.Module]) -> Iterator[dict[str, Tensor]]:
     """Yields each layer's latest output, by name."""

@@ -1,6 +1,7 @@
 """What to expect at a speed or a load that training has not seen: each is held out in turn."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from ml_core.vibration.views import SPEED_ERROR
 
 MOST_HELD_OUT = 3  # of the speeds, and of the loads: the ends and the middle
 CLIPS_PER_CLASS = 12
+T = TypeVar("T")
 
 
 def transfer_scores(
@@ -24,8 +26,7 @@ def transfer_scores(
         distinct = sorted(values.dropna().unique())
         if len(distinct) < 2:
             continue
-        picks = np.linspace(0, len(distinct) - 1, MOST_HELD_OUT).astype(int)
-        for value in dict.fromkeys(distinct[pick] for pick in picks):
+        for value in ends_and_middle(distinct):
             training = [
                 r
                 for r, own in zip(recordings, values, strict=True)
@@ -49,6 +50,11 @@ def transfer_scores(
                 rows.append((name, condition, *right.mean(), len(right)))
     columns = ["held_out", "condition", "balanced_accuracy", "verdict_right", "classes"]
     return pd.DataFrame(rows, columns=columns).set_index("held_out")
+
+
+def ends_and_middle(ordered: Sequence[T]) -> list[T]:
+    picks = np.unique(np.linspace(0, len(ordered) - 1, MOST_HELD_OUT).astype(int))
+    return [ordered[pick] for pick in picks]
 
 
 def nominal_speeds(recordings: Sequence[Recording]) -> pd.Series:

@@ -1,5 +1,54 @@
 """The command that runs the papers' experiments: `study`."""
 
+from typing import Annotated
+
 import typer
 
+from pipelines.cli.options import MonitorArgument, SiteOption
+from pipelines.errors import SiteError
+
 app = typer.Typer()
+
+
+@app.command()
+def study(
+    monitor: MonitorArgument,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Small networks, briefly trained: minutes on a CPU.")
+    ] = False,
+    width: Annotated[
+        int | None, typer.Option(min=2, max=1024, help="Of the papers' networks.")
+    ] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, max=10_000, help="Of the papers' networks.")
+    ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Only say how long it would take.")
+    ] = False,
+    site: SiteOption = None,
+) -> None:
+    """Run the papers' experiments on a monitor's data. It resumes where it stopped."""
+    from pipelines.site import load_site
+    from pipelines.study.base import Size
+
+    loaded, size = load_site(site), Size(quick, width, epochs)
+    chosen = loaded.monitor(monitor)
+    typer.echo(f"{monitor}: reading the data and timing a few steps of each model", err=True)
+    if estimate:
+        from pipelines.study.steps import plan
+
+        typer.echo(plan(chosen, size).summary)
+        return
+
+    from pipelines.assets.instance import QUIET, _cause, open_instance
+    from pipelines.study.job import study_job
+
+    config = QUIET | {"resources": {"size": {"config": {"quick": quick, **size.overrides}}}}
+    with open_instance(loaded) as instance:
+        result = study_job(chosen).execute_in_process(config, instance, raise_on_error=False)
+    if not result.success:
+        raise SiteError(f"{monitor}: {_cause(result)}")
+    last = [event for event in result.all_node_events if event.is_successful_output][-1]
+    typer.echo(f"{monitor}{' (simulated data)' * chosen.settings.simulated}, size: {size}\n")
+    for part in ("tables", "summary"):
+        typer.echo(last.step_output_data.metadata[part].value)

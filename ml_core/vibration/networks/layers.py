@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict
+from itertools import pairwise
 
 from torch import Tensor, nn
 
@@ -38,7 +39,7 @@ def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.S
 
 def dense(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
     """Flattens, then linear layers from each size to the next, with ReLU between them."""
-    head = nn.Sequential(nn.Flatten(), nn.Linear(*sizes[:2]))
-    for inputs, outputs in zip(sizes[1:], sizes[2:], strict=False):
+    head = nn.Sequential(nn.Flatten(), nn.Linear(sizes[0], sizes[1]))
+    for inputs, outputs in pairwise(sizes[1:]):
         head.extend([nn.ReLU(), nn.Dropout(dropout), nn.Linear(inputs, outputs)])
     return head

@@ -24,7 +24,7 @@ SIZES = {
 
 @pytest.fixture(scope="module", params=ESTIMATORS)
 def model(request, device):
-    settings = Settings(request.param, window=4, device=device, **SIZES[request.param])
+    settings = Settings(request.param, window=4, device=device, **SIZES.get(request.param, {}))
     return SensorValidator.fit(HISTORY, 600, settings)[1]
 
 

@@ -121,6 +121,15 @@ def test_a_signal_like_nothing_learned_is_unknown(model):
     assert (answer.verdict, answer.best_guess in PITCHES_HZ) == ("unknown", True)
 
 
+def test_a_network_weighs_each_sample_at_the_recordings_own_rate(model):
+    if not isinstance(model, WindowClassifier):
+        pytest.skip("it has no network")
+    for count, rate_hz in ((100, RATE_HZ), (700, RATE_HZ), (2000, 25_600)):
+        weights = model.attended(Recording(hum("inner", count, 1, rate_hz)[:, None], rate_hz))
+        assert weights.shape == (count,)
+        assert 0 <= weights.min() < weights.mean() < 3
+
+
 def test_a_newer_bundle_is_refused(saved):
     edit(saved, lambda description: description.update(format_version=bundle.FORMAT_VERSION + 1))
     with pytest.raises(ModelError, match="newer plantwatch"):

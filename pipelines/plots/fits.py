@@ -1,31 +1,16 @@
-"""The pictures that Dagster and MLflow show, as PNG."""
+"""Pictures of a fit: its training curves and its confusion matrix."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ml_core.evaluation import Evaluation
 from ml_core.history import Epoch
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from pipelines.plots.canvas import drawing, short
 
 MOST_CELLS_LABELLED = 30
-
-
-@contextmanager
-def _figure(png: io.BytesIO, width: float, height: float) -> Iterator["Figure"]:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):  # a label may hold a $
-        figure = Figure((width, height), layout="constrained")
-        yield figure
-        figure.savefig(png, format="png", dpi=90)
 
 
 def training_curves(history: Sequence[Epoch]) -> bytes:
@@ -33,7 +18,7 @@ def training_curves(history: Sequence[Epoch]) -> bytes:
     curves = pd.DataFrame([epoch.figures for epoch in history], range(1, len(history) + 1))
     stages = pd.Series([epoch.stage for epoch in history], curves.index)
     names = [name for name in curves.columns if not name.startswith("validation_")]
-    with _figure(png := io.BytesIO(), 4.2 * len(names), 3.2) as figure:
+    with drawing(png := io.BytesIO(), 4.2 * len(names), 3.2) as figure:
         for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
             for stage, part in curves.groupby(stages, sort=False):
                 for column, suffix in ((name, ""), (f"validation_{name}", ", validation")):
@@ -55,8 +40,8 @@ def of_evaluation(evaluation: Evaluation) -> dict[str, bytes]:
 
 def _heat_map(counts: pd.DataFrame, title: str) -> bytes:
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
-    names, side = [str(name)[:40] for name in counts.index], min(14, 3.5 + 0.32 * len(counts))
-    with _figure(png := io.BytesIO(), side, side) as figure:
+    names, side = short(counts.index), min(14, 3.5 + 0.32 * len(counts))
+    with drawing(png := io.BytesIO(), side, side) as figure:
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right")

@@ -1,0 +1,91 @@
+"""A monitor's study as a Dagster job, with a step per trial."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from pipelines.assets import metadata
+from pipelines.errors import USER_ERRORS
+from pipelines.monitors.base import Monitor
+from pipelines.site import load_site
+from pipelines.study.base import Size
+
+
+class StudySize(dg.ConfigurableResource):
+    """The papers' size, which wants a GPU, unless `quick`."""
+
+    quick: bool = Field(default=False, description="Small networks, briefly trained, for a CPU.")
+    width: int | None = Field(default=None, gt=0, description="Of the papers' networks.")
+    epochs: int | None = Field(default=None, gt=0, description="Of the papers' networks.")
+
+    def chosen(self) -> Size:
+        return Size(self.quick, self.width, self.epochs)
+
+
+class NoHandOver(dg.IOManager):
+    """Steps pass nothing on but a trial's name, as their key. Dagster's default would pickle."""
+
+    def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
+        """There is nothing to store."""
+
+    def load_input(self, context: dg.InputContext) -> None:
+        """Or to load."""
+
+
+def study_job(monitor: Monitor) -> dg.JobDefinition:
+    name, simulated = f"study_{monitor.slug}", monitor.settings.simulated
+
+    @contextmanager
+    def current() -> Iterator[Monitor]:
+        """The monitor as the site file has it now. A user's mistake gets no traceback."""
+        try:
+            yield load_site(monitor.root).monitor(monitor.name)
+        except (*USER_ERRORS, OSError) as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
+
+    @dg.op(name=f"{name}_plan", out=dg.DynamicOut(dg.Nothing), pool="training")
+    def plan(context: dg.OpExecutionContext, size: StudySize) -> Iterator[dg.DynamicOutput[None]]:
+        """Ingests and splits the data, lists the trials still to run, and estimates their time."""
+        from pipelines.study import steps
+
+        with current() as own:
+            planned = steps.plan(own, size.chosen())
+        context.log.info(planned.summary)
+        print(f"{monitor.name}: {planned.summary}", file=sys.stderr)
+        for key in planned.pending:
+            yield dg.DynamicOutput(None, key)
+
+    @dg.op(name=f"{name}_trial", ins={"planned": dg.In(dg.Nothing)}, pool="training")
+    def trial(context: dg.OpExecutionContext, size: StudySize) -> dg.Output[None]:
+        """One fit and its scores, as an MLflow run."""
+        from pipelines.study import steps
+
+        key = str(context.get_mapping_key())
+        with current() as own:
+            outcome = steps.trial(own, size.chosen(), key)
+        print(f"{monitor.name}: {key}: {outcome.lines[0]}", file=sys.stderr)
+        return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
+
+    @dg.op(name=f"{name}_report", ins={"trials": dg.In(dg.Nothing)})
+    def report(size: StudySize) -> dg.Output[None]:
+        """The paper's tables and figures, from every trial's MLflow run."""
+        from pipelines.study import steps
+
+        with current() as own:
+            outcome = steps.report(own, size.chosen())
+        return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
+
+    @dg.job(
+        name=name,
+        description="Simulated data. " * simulated
+        + f"Runs the papers' experiments on `{monitor.name}`, and skips the trials that are done.",
+        resource_defs={"size": StudySize.configure_at_launch(), "io_manager": NoHandOver()},
+    )
+    def job() -> None:
+        report(plan().map(trial).collect())
+
+    return job

@@ -1,0 +1,165 @@
+"""A study's three steps: plan, trial and report. Each finds all it needs in the lake and MLflow."""
+
+import pkgutil
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+
+from data_contracts import lake
+from ml_core.errors import ModelError
+from ml_core.evaluation import Evaluation
+from pipelines.errors import SiteError
+from pipelines.monitors.base import Monitor, Outcome
+from pipelines.registry import runs
+from pipelines.registry.store import open_store
+from pipelines.reports.html import shown, write_single
+from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table
+from pipelines.study import STUDIES, tracking
+from pipelines.study.base import Results, Size, Study
+
+MOST_ROWS_PRINTED = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`pending` names the trials without a finished run."""
+
+    pending: list[str]
+    seconds: float
+    summary: str
+
+
+def _lock(monitor: Monitor, name: str) -> FileLock:
+    return FileLock(monitor.root / "state" / "locks" / f"{name}.lock")
+
+
+def study_of(monitor: Monitor, size: Size) -> Study:
+    with _lock(monitor, f"monitor-{monitor.slug}"):  # so that no run splits the data meanwhile
+        study: Study = pkgutil.resolve_name(STUDIES[monitor.settings.kind])(monitor, size)
+    return study
+
+
+def plan(monitor: Monitor, size: Size) -> Plan:
+    """Brings the data up to date, and rehearses what is left to do."""
+    from ml_core.device import pick_device
+
+    device = pick_device(monitor.settings.device)
+    with _lock(monitor, f"monitor-{monitor.slug}"):
+        monitor.ingest()
+        monitor.split()
+    study = study_of(monitor, size)
+    with open_store(monitor.root / "state") as store:
+        tracking.experiment_of(store, study)  # before the trials, which may start side by side
+        pending = [
+            t for t in study.trials if not tracking.finished(store, study, study.fingerprint(t))
+        ]
+    seconds = 0.0
+    with _lock(monitor, "training"):
+        for trial in pending:
+            with suppress(ModelError):  # the trial will meet it too, and report it
+                seconds += study.seconds(trial)
+    done = len(study.trials) - len(pending)
+    summary = f"{len(study.trials)} trials (size: {size}), {done} of them done already."
+    if pending:
+        summary += (
+            f" The other {len(pending)} should take about {_duration(seconds)} on this "
+            f"{device.type.upper()}, or less if they stop early."
+        )
+    return Plan([trial.name for trial in pending], seconds, summary)
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 2):.0f} seconds"
+
+
+def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
+    study = study_of(monitor, size)
+    wanted = next((each for each in study.trials if each.name == name), None)
+    if wanted is None:
+        raise _changed()
+    fingerprint = study.fingerprint(wanted)
+    with open_store(monitor.root / "state") as store, _lock(monitor, "training"):
+        if run := tracking.finished(store, study, fingerprint):
+            return Outcome(["done already"], {"mlflow_run": run.info.run_id})
+        with tracking.started(store, study, name, fingerprint) as run_id:
+            runs.log_parameters(store, run_id, wanted.parameters)
+            try:
+                result = study.run(wanted, partial(runs.log_epoch, store, run_id))
+            except ModelError as error:
+                result = Evaluation("not at all", notes=[str(error)])
+            runs.log_evaluation(store, run_id, result, {})
+    line = ", ".join(f"{k.replace('_', ' ')} {v:.3g}" for k, v in result.figures.items())
+    return Outcome(
+        [line or f"skipped: {result.notes[0]}"], {"mlflow_run": run_id, **result.figures}
+    )
+
+
+def _changed() -> SiteError:
+    return SiteError("The data or the settings changed during the study. Start it again.")
+
+
+def report(monitor: Monitor, size: Size) -> Outcome:
+    study, results = study_of(monitor, size), Results()
+    skipped, seconds = dict(study.skipped), 0.0
+    with open_store(monitor.root / "state") as store:
+        for each in study.trials:
+            run = tracking.finished(store, study, study.fingerprint(each))
+            if run is None or (result := runs.load_evaluation(store, run)) is None:
+                raise _changed()
+            seconds += (run.info.end_time - run.info.start_time) / 1000
+            if result.figures:
+                results.append((each, result))
+            else:
+                skipped[f"trial {each.name}"] = result.notes[0]
+
+        facts = {
+            "Size": str(size),
+            "Trials": f"{len(results)}, in {_duration(seconds)}, each with one seed",
+            "MLflow experiment": tracking.experiment_name(study),
+        }
+        blocks: list[Block] = [Facts(facts), *(study.findings(results) if results else [])]
+        if skipped:
+            reasons = pd.DataFrame(skipped.items(), columns=["experiment", "reason"])
+            blocks += [Heading("Skipped"), Table(reasons)]
+        path = monitor.root / "reports" / "studies" / f"{monitor.name}.html"
+        write_single(Page(f"Study of {monitor.name}", blocks, monitor.settings.simulated), path)
+
+        fingerprint = lake.fingerprint([study.fingerprint(each) for each in study.trials])
+        if not tracking.finished(store, study, fingerprint):
+            with tracking.started(store, study, "report", fingerprint) as run_id:
+                runs.log_files(store, run_id, _files(blocks, path), "report")
+    return Outcome([f"The report is {path}"], {"path": path, "tables": "\n".join(_printed(blocks))})
+
+
+def _files(blocks: list[Block], page: Path) -> dict[str, bytes]:
+    """The page, and its pictures and tables, each named after the heading above it."""
+    files, section = {page.name: page.read_bytes()}, ""
+    for block in blocks:
+        stem = f"{len(files):02}_{section}"
+        match block:
+            case Heading(text):
+                section = re.sub(r"\W+", "_", text.lower()).strip("_")
+            case Picture(png):
+                files[f"{stem}.png"] = png
+            case Table(frame):
+                files[f"{stem}.csv"] = frame.to_csv(index=False).encode()
+    return files
+
+
+def _printed(blocks: list[Block]) -> Iterator[str]:
+    """The headings, and the tables that fit a terminal."""
+    for block in blocks:
+        match block:
+            case Heading(text):
+                yield f"{text}\n{'-' * len(text)}"
+            case Table(frame, caption) if len(frame) <= MOST_ROWS_PRINTED:
+                yield f"{caption}\n{frame.map(shown).to_string(index=False)}\n".lstrip("\n")
