@@ -22,7 +22,7 @@ class Condition:
     @property
     def name(self) -> str:
         parts = [self.rpm and f"{self.rpm:g} rpm", self.load and f"load {self.load}"]
-        return ", ".join(map(str, filter(None, parts))) or "no speed or load given"
+        return ", ".join(map(str, filter(None, parts))) or "the rest"
 
     def rank(self) -> tuple[float, float, str]:
         load = pd.to_numeric(self.load, errors="coerce")
@@ -44,10 +44,13 @@ class Conditions:
     @classmethod
     def of(cls, recordings: Sequence[Recording]) -> Self:
         found = defaultdict(list)
-        for recording, rpm in zip(recordings, nominal_speeds(recordings), strict=True):
-            found[Condition(None if pd.isna(rpm) else rpm, recording.load)].append(recording)
+        speeds = nominal_speeds(recordings)
+        several = speeds.nunique(dropna=False) > 1  # one speed is no part of a condition's name
+        for recording, rpm in zip(recordings, speeds, strict=True):
+            condition = Condition(rpm if several and pd.notna(rpm) else None, recording.load)
+            found[condition].append(recording)
         usable = sorted((c for c in found if len(labels_of(found[c])) > 1), key=Condition.rank)
-        if not usable:
+        if not usable or len(found) == 1:
             alone = {EVERYTHING: list(recordings)}
             return cls(alone, {"load": [], "speed": []}, EVERYTHING, list(recordings))
 
@@ -63,7 +66,7 @@ class Conditions:
         return cls(
             {c.name: found[c] for c in usable if c in chosen},
             {factor: [c.name for c in line] for factor, line in lines.items()},
-            anchor.name if complete and len(found) > 1 else EVERYTHING,
+            anchor.name if complete else EVERYTHING,
             found[anchor] if complete else list(recordings),
         )
 
@@ -71,3 +74,11 @@ class Conditions:
         """The groups that differ from this one in load alone, or in speed alone."""
         lines = [line for line in self.varied.values() if name in line]
         return [other for line in lines for other in line if other != name]
+
+    def specimens_differ(self) -> bool:
+        """Whether some class has other specimens in one group than in another."""
+        seen = defaultdict(set)
+        for group in self.groups.values():
+            for label in labels_of(group):
+                seen[label].add(frozenset(r.specimen for r in group if r.label == label))
+        return any(len(sets) > 1 for sets in seen.values())

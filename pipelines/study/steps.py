@@ -3,9 +3,8 @@
 import pkgutil
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,16 +13,22 @@ from filelock import FileLock
 from data_contracts import lake
 from ml_core.errors import ModelError
 from ml_core.evaluation import Evaluation
+from ml_core.history import Epoch, ignore
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
+from pipelines.progress import training_progress
 from pipelines.registry import runs
 from pipelines.registry.store import open_store
 from pipelines.reports.html import shown, write_single
-from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table
+from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
 from pipelines.study import STUDIES, tracking
 from pipelines.study.base import Results, Size, Study
 
 MOST_ROWS_PRINTED = 16
+QUICK_CAVEAT = (
+    "At this size the papers' networks are small and briefly trained. Their scores tell how fast "
+    "each learns as much as how well it could."
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,6 @@ class Plan:
     """`pending` names the trials without a finished run."""
 
     pending: list[str]
-    seconds: float
     summary: str
 
 
@@ -71,7 +75,7 @@ def plan(monitor: Monitor, size: Size) -> Plan:
             f" The other {len(pending)} should take about {_duration(seconds)} on this "
             f"{device.type.upper()}, or less if they stop early."
         )
-    return Plan([trial.name for trial in pending], seconds, summary)
+    return Plan([trial.name for trial in pending], summary)
 
 
 def _duration(seconds: float) -> str:
@@ -90,17 +94,24 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
     with open_store(monitor.root / "state") as store, _lock(monitor, "training"):
         if run := tracking.finished(store, study, fingerprint):
             return Outcome(["done already"], {"mlflow_run": run.info.run_id})
-        with tracking.started(store, study, name, fingerprint) as run_id:
+        # A quick trial is over before a bar could say much.
+        progress = nullcontext(ignore) if size.quick else training_progress(name)
+        with tracking.started(store, study, name, fingerprint) as run_id, progress as show:
+
+            def on_epoch(epoch: Epoch) -> None:
+                runs.log_epoch(store, run_id, epoch)
+                show(epoch)
+
             runs.log_parameters(store, run_id, wanted.parameters)
             try:
-                result = study.run(wanted, partial(runs.log_epoch, store, run_id))
+                result = study.run(wanted, on_epoch)
             except ModelError as error:
                 result = Evaluation("not at all", notes=[str(error)])
             runs.log_evaluation(store, run_id, result, {})
     line = ", ".join(f"{k.replace('_', ' ')} {v:.3g}" for k, v in result.figures.items())
-    return Outcome(
-        [line or f"skipped: {result.notes[0]}"], {"mlflow_run": run_id, **result.figures}
-    )
+    line = line or f"skipped: {result.notes[0]}"
+    place = f"{study.trials.index(wanted) + 1} of {len(study.trials)}"
+    return Outcome([f"{line} (trial {place})"], {"mlflow_run": run_id, **result.figures})
 
 
 def _changed() -> SiteError:
@@ -126,7 +137,10 @@ def report(monitor: Monitor, size: Size) -> Outcome:
             "Trials": f"{len(results)}, in {_duration(seconds)}, each with one seed",
             "MLflow experiment": tracking.experiment_name(study),
         }
-        blocks: list[Block] = [Facts(facts), *(study.findings(results) if results else [])]
+        blocks: list[Block] = [Facts(facts)]
+        if results:
+            blocks += [Text(QUICK_CAVEAT)] * size.quick
+            blocks += study.findings(results)
         if skipped:
             reasons = pd.DataFrame(skipped.items(), columns=["experiment", "reason"])
             blocks += [Heading("Skipped"), Table(reasons)]

@@ -131,12 +131,11 @@ def _transfer(scores: pd.DataFrame, conditions: Conditions, window: int) -> Iter
     if moves.empty:
         return
     yield Heading("Load and speed transfer (Tables 6 and 7, Figure 14)")
-    specimens = {frozenset(r.specimen for r in group) for group in conditions.groups.values()}
     yield Text(
         "The fits of Table 5, as they are, on the whole recordings of another condition, for the "
         "classes that both have."
-        + " The conditions do not all have the same specimens."
-        * (len(specimens) > 1)
+        + " The specimens change with the condition too."
+        * conditions.specimens_differ()
     )
     for factor, own in moves[moves.model == SUBJECT].groupby("factor"):
         table, (name, published) = (
