@@ -3,8 +3,8 @@
 import copy
 import math
 import pkgutil
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,29 +13,32 @@ from torch import Tensor, nn
 
 from ml_core.bundle import Arrays
 from ml_core.device import exact_inference, pick_device, scoring_device
-from ml_core.history import Epoch, OnEpoch, ignore
-from ml_core.training import Batch, Objective, Recipe, train
+from ml_core.history import OnEpoch, ignore
+from ml_core.training import Recipe
 from ml_core.vibration import gradients, quality, windows
-from ml_core.vibration.augmentation import disturbed
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser, Diagnosis
 from ml_core.vibration.discriminant import Discriminant
 from ml_core.vibration.guard import Guard
+from ml_core.vibration.lessons import (
+    BATCH,
+    SMOOTHING,
+    ByClass,
+    Lessons,
+    batches_for,
+    pretraining,
+    with_validation,
+)
 from ml_core.vibration.networks import ABLATIONS, NETWORKS
-from ml_core.vibration.recording import Excerpt, Recording, Samples
+from ml_core.vibration.recording import Recording
 from ml_core.vibration.resampling import Timebase
-from ml_core.vibration.splits import cut_tail
+from ml_core.vibration.snapshots import Snapshots
 from ml_core.weights import set_weights, weights_of
 
-BATCH = 16
 LEARNING_RATE = 3e-4
-VALIDATION_SHARE = 0.1
 EPOCH_WINDOWS = (256, 4096)  # an epoch draws as many windows as the data holds, within these
 PATIENCE = 20
 SETTLING_SHARE = 1 / 4  # of `epochs`
 MOST_WINDOWS_SCORED = 128
-SMOOTHING = 0.1  # of the labels
-SNAPSHOT_EPOCHS = 10
-SNAPSHOT_CLASSES = 3
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,6 @@ class Settings:
     device: str = "auto"
     learning_rate: float = LEARNING_RATE
     epoch_windows: int | None = None
-
-
-@dataclass
-class Snapshots:
-    """Algorithm 1: every tenth epoch, each layer's gradient on the same few training windows."""
-
-    labels: list[str]
-    cut: np.ndarray
-    weights: dict[int, dict[str, np.ndarray]] = field(default_factory=dict)
 
 
 class WindowClassifier(Diagnoser):
@@ -128,14 +122,14 @@ class WindowClassifier(Diagnoser):
         model = cls(settings, labels, recordings[0].samples[:1].shape[1], timebase)
         model.network.to(pick_device(settings.device))
 
-        heads, tails = model._with_validation(recordings)
+        heads, tails = with_validation(model._by_class(recordings), settings.window)
+        lessons = model._lessons(heads, rng)
         if hasattr(model.network, "pretraining_loss"):
             recipe = Recipe(math.ceil(settings.epochs * SETTLING_SHARE), settings.learning_rate)
-            model._train(heads, None, recipe, rng, "pretraining", on_epoch, _pretraining)
+            lessons.teach(recipe, "pretraining", on_epoch, objective=pretraining)
+        model.snapshots = Snapshots.of(labels, heads, settings.window)
         recipe = Recipe(settings.epochs, settings.learning_rate, patience=PATIENCE, least_gain=1e-3)
-        model._train(
-            heads, tails, recipe, rng, "training", model._taking_snapshots(heads, on_epoch)
-        )
+        lessons.teach(recipe, "training", model.snapshots.listener(model.network, on_epoch), tails)
         return model, rng
 
     def _settle(
@@ -150,86 +144,23 @@ class WindowClassifier(Diagnoser):
         # Without dropout, batch norms are frozen too, and a network that has them then diverges.
         normed = any(isinstance(layer, nn.BatchNorm1d) for layer in self.network.modules())
         recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=normed)
-        self._train(by_class, None, recipe, rng, stage, on_epoch)
+        self._lessons(by_class, rng).teach(recipe, stage, on_epoch)
         self.guard = Guard.fit(by_class, settings.window, settings.seed)
 
-    def _taking_snapshots(self, by_class: list[list[Samples]], on_epoch: OnEpoch) -> OnEpoch:
-        shown = np.unique(np.linspace(0, len(by_class) - 1, SNAPSHOT_CLASSES).astype(int))
-        cut = np.concatenate(
-            [windows.cut(by_class[k][0], [0], self.settings.window) for k in shown]
-        )
-        self.snapshots = snapshots = Snapshots([self.labels[k] for k in shown], cut)
-
-        def listen(epoch: Epoch) -> None:
-            if epoch.number % SNAPSHOT_EPOCHS == 0:
-                layers = gradients.layers_of(self.network)
-                snapshots.weights[epoch.number] = gradients.signal_weights(
-                    self.network, cut, *layers
-                )
-            on_epoch(epoch)
-
-        return listen
-
-    def _by_class(self, recordings: Sequence[Recording]) -> list[list[Samples]]:
+    def _by_class(self, recordings: Sequence[Recording]) -> ByClass:
         view = self.timebase.view
         return [[view(r) for r in recordings if r.label == label] for label in self.labels]
 
-    def _with_validation(
-        self, recordings: Sequence[Recording]
-    ) -> tuple[list[list[Samples]], list[list[Samples]] | None]:
-        """Heads to train on and tails to validate on; no tails unless all classes have some."""
-        window, whole = self.settings.window, self._by_class(recordings)
-        heads: list[list[Samples]] = [[] for _ in whole]
-        tails: list[list[Samples]] = [[] for _ in whole]
-        for members, own_heads, own_tails in zip(whole, heads, tails, strict=True):
-            for number, samples in enumerate(members, start=1):
-                cut = cut_tail(len(samples), window, VALIDATION_SHARE)
-                if cut and cut[0] >= 2 * window:
-                    own_heads.append(Excerpt(samples, 0, cut[0]))
-                    own_tails.append(Excerpt(samples, cut[1], len(samples)))
-                else:  # too short to cut, but of many such, some can validate whole
-                    spare = number % round(1 / VALIDATION_SHARE) == 0
-                    (own_tails if spare else own_heads).append(samples)
-        return (heads, tails) if all(tails) else (whole, None)
-
-    def _train(
-        self,
-        training: list[list[Samples]],
-        validation: list[list[Samples]] | None,
-        recipe: Recipe,
-        rng: np.random.Generator,
-        stage: str,
-        on_epoch: OnEpoch,
-        objective: Objective | None = None,
-    ) -> None:
-        window, device = self.settings.window, next(self.network.parameters()).device
-        held = sum(len(samples) // window for members in training for samples in members)
-        count = (self.settings.epoch_windows or int(np.clip(held, *EPOCH_WINDOWS))) // BATCH * BATCH
-
-        def batches(drawn: tuple[np.ndarray, np.ndarray]) -> Iterator[Batch]:
-            return zip(*(torch.from_numpy(a).to(device).split(BATCH) for a in drawn), strict=True)
-
-        def fresh() -> Iterator[Batch]:
-            drawn, classes = windows.draw(training, count, window, rng)
-            return batches((disturbed(drawn, rng), classes))
-
-        fixed = validation and windows.draw(
-            validation, max(count // 4, len(validation)), window, rng
-        )
-        train(
-            self.network,
-            objective or _objective,
-            fresh,
-            (lambda: batches(fixed)) if fixed else None,
-            recipe,
-            stage,
-            on_epoch,
-        )
+    def _lessons(self, by_class: ByClass, rng: np.random.Generator) -> Lessons:
+        window = self.settings.window
+        held = sum(len(samples) // window for members in by_class for samples in members)
+        count = self.settings.epoch_windows or int(np.clip(held, *EPOCH_WINDOWS))
+        return Lessons(self.network, by_class, window, count // BATCH * BATCH, rng)
 
     def logits(self, cut: np.ndarray) -> Tensor:
         """Windows (count, window, channels) to (count, classes)."""
         with exact_inference():
-            parts = gradients.batches_for(self.network, cut)
+            parts = batches_for(self.network, cut)
             return torch.cat([self.network(part) for part in parts]).cpu()
 
     def windows_of(self, recording: Recording, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -303,16 +234,3 @@ class WindowClassifier(Diagnoser):
         model.guard = Guard(Discriminant.restore("guard", arrays))
         model.network.to(scoring_device(settings.device))
         return model
-
-
-def _objective(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    cut, classes = batch
-    logits = network(cut)
-    return {
-        "loss": nn.functional.cross_entropy(logits, classes, label_smoothing=SMOOTHING),
-        "accuracy": (logits.argmax(1) == classes).float().mean(),
-    }
-
-
-def _pretraining(network: Any, batch: Batch) -> dict[str, Tensor]:
-    return {"loss": network.pretraining_loss(batch[0])}

@@ -15,6 +15,7 @@ from ml_core.device import exact_inference
 from ml_core.vibration import faithfulness, gradients
 from ml_core.vibration.classifier import WindowClassifier
 from ml_core.vibration.evaluation import clips_for
+from ml_core.vibration.lessons import batches_for
 from ml_core.vibration.networks.srmanet import SERes, SRMANet
 from ml_core.vibration.recording import Recording
 
@@ -94,7 +95,7 @@ class Explanation:
         """Each layer's output, averaged over time, since a window starts anywhere."""
         found: dict[str, list[torch.Tensor]] = {name: [] for name in layers}
         with gradients.tapped(layers) as outputs, exact_inference():
-            for part in gradients.batches_for(self.model.network, self.cut) if layers else ():
+            for part in batches_for(self.model.network, self.cut) if layers else ():
                 self.model.network(part)
                 for name, output in outputs.items():
                     found[name].append((output.mean(1) if output.ndim == 3 else output).cpu())

@@ -13,8 +13,9 @@ import torch
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor, nn
 
+from ml_core.vibration.lessons import batches_for
+
 LOGIT = "class_logit"
-BATCH = 16
 SMOOTHING = 9  # samples: a raw gradient swings through zero with the signal
 
 
@@ -41,10 +42,6 @@ def tapped(layers: Mapping[str, nn.Module]) -> Iterator[dict[str, Tensor]]:
         for name, layer in layers.items():
             hooks.enter_context(layer.register_forward_hook(partial(keep, name)))
         yield outputs
-
-
-def batches_for(network: nn.Module, cut: np.ndarray) -> tuple[Tensor, ...]:
-    return torch.from_numpy(cut).to(next(network.parameters()).device).split(BATCH)
 
 
 def signal_weights(network: nn.Module, cut: np.ndarray, *sources: str) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from ml_core.vibration import classifier, faithfulness, gradients
+from ml_core.vibration import faithfulness, gradients, snapshots
 from ml_core.vibration.classifier import Settings, WindowClassifier
 from ml_core.vibration.explanation import Explanation, neighbours_agreeing
 from ml_core.vibration.networks import ABLATIONS, NETWORKS
@@ -56,7 +56,7 @@ def test_every_layer_has_its_gradient_every_tenth_epoch(seen):
 
 def test_the_snapshots_do_not_change_the_training(device, monkeypatch):
     without = fit(device, epochs=2, epoch_windows=32)
-    monkeypatch.setattr(classifier, "SNAPSHOT_EPOCHS", 1)
+    monkeypatch.setattr(snapshots, "EVERY", 1)
     watched = fit(device, epochs=2, epoch_windows=32)
     assert len(watched.snapshots.weights) == 2
     np.testing.assert_array_equal(watched.probe(), without.probe())
