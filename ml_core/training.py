@@ -1,16 +1,17 @@
-"""The one training loop: device, precision, learning rate, early stopping and callbacks."""
+"""The one training loop: device, precision, learning rate, early stopping, checkpoints."""
 
 import copy
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import CosineAnnealingLR, LinearLR, ReduceLROnPlateau
 
+from ml_core.checkpoint import Checkpoint
 from ml_core.device import has_bfloat16
 from ml_core.errors import ModelError
 from ml_core.history import Epoch, OnEpoch, ignore
@@ -85,28 +86,38 @@ def train(
                 totals[name] += value.detach() * len(batch[0])
         return {name: total.item() / count for name, total in totals.items()}
 
-    history: list[Epoch] = []
-    best_loss, best_weights, last_gain = math.inf, None, 0
-    for number in range(1, recipe.epochs + 1):
-        figures = sweep(training, learn=True)
+    parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "plateau": plateau}
+    parts |= {name: part for name, part in (("cosine", cosine), ("warm_up", warm_up)) if part}
+    checkpoint = Checkpoint(parts, device)
+    progress, history = checkpoint.load(), []
+    for number, figures in enumerate(progress.epochs, start=1):
+        deque(training(), maxlen=0)  # the caller's own random draws move on as they did then
+        history.append(Epoch(stage, number, recipe.epochs, figures, restored=True))
+        on_epoch(history[-1])
+    checkpoint.restore_randomness()
+
+    while not progress.finished:
+        number, figures = len(history) + 1, sweep(training, learn=True)
         if not math.isfinite(figures["loss"]):
             raise ModelError(f"Training diverged in epoch {number}. Try another seed.")
         if validation:
             figures |= {f"validation_{k}": v for k, v in sweep(validation, learn=False).items()}
             loss = figures["validation_loss"]
-            if loss < best_loss - recipe.least_gain:
-                last_gain = number
-            if loss < best_loss:
-                best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
+            if loss < progress.best_loss - recipe.least_gain:
+                progress.last_gain = number
+            if loss < progress.best_loss:
+                progress.best_loss, progress.best = loss, copy.deepcopy(network.state_dict())
             if recipe.schedule == "plateau":
                 plateau.step(loss)
         if cosine:
             cosine.step()
         history.append(Epoch(stage, number, recipe.epochs, figures))
         on_epoch(history[-1])
-        if validation and number - last_gain >= recipe.patience:
-            break
-    if best_weights:
-        network.load_state_dict(best_weights)
+        stalled = validation is not None and number - progress.last_gain >= recipe.patience
+        progress.epochs.append(figures)
+        progress.finished = stalled or number >= recipe.epochs
+        checkpoint.save(progress)
+    if progress.best:
+        network.load_state_dict(progress.best)
     network.eval()
     return history

@@ -1,10 +1,20 @@
 """The tables of `plantwatch.toml` that all kinds of monitor share, and how mistakes are worded."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from data_contracts.errors import suggestion
 from ml_core.vibration.kinematics import Bearing, GearPair, Kinematics, Planetary
@@ -12,6 +22,16 @@ from pipelines.errors import SiteError
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(gt=0, strict=True)]
+CRON_HINT = 'Write cron, such as "0 2 * * 0" for Sundays at 02:00 UTC, or "never".'
+
+
+def _duration(text: str) -> str:
+    if not pd.to_timedelta(text, errors="coerce") >= pd.Timedelta(milliseconds=1):
+        raise ValueError(f'"{text}" is no length of time. Write it as "30s", "10min" or "2 days".')
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_duration)]
 
 
 class Table(BaseModel):
@@ -35,6 +55,29 @@ class MonitorSettings(Table):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     simulated: bool = False
+    retrain: str = "0 2 * * 0"
+    settle: Duration = "30s"
+    quiet_after: str | None = None
+    webhook: str | None = None
+
+    @field_validator("retrain")
+    @classmethod
+    def _cron(cls, retrain: str) -> str:
+        if retrain != "never" and not re.fullmatch(r"\S+( +\S+){4}|@[a-z]+", retrain):
+            raise ValueError(f'"{retrain}" is no schedule. {CRON_HINT}')
+        return retrain
+
+    @field_validator("quiet_after")
+    @classmethod
+    def _duration_or_never(cls, text: str) -> str:
+        return text if text == "never" else _duration(text)
+
+    @field_validator("webhook")
+    @classmethod
+    def _web_address(cls, webhook: str) -> str:
+        if not re.match(r"https?://\S+$|\$\w+$", webhook):
+            raise ValueError('it must start with http:// or https://, or name a variable: "$HOOK".')
+        return webhook
 
 
 class BearingTable(Table):

@@ -11,14 +11,18 @@ import pytest
 from scipy.io import wavfile
 
 from pipelines.cli import main
+from pipelines.registry import versions
+from pipelines.registry.store import open_store
 from tests.toy import PITCHES_HZ, RATE_HZ, hum
 
 COMMAND = [sys.executable, "-m", "pipelines.cli"]
-SETTINGS = """\
+DEFAULTS = """\
 [monitors.pump]
 kind = "vibration"
 manifest = "manifest.csv"
-model = "srmanet"
+"""
+SETTINGS = f"""\
+{DEFAULTS}model = "srmanet"
 window = 256
 width = 8
 epochs = 6
@@ -31,13 +35,18 @@ def add(site, name, samples, label="", rate_hz=RATE_HZ):
         manifest.write(f"{name},{label}\n")
 
 
-def make_site(site, labels=PITCHES_HZ):
+def make_site(site, labels=PITCHES_HZ, settings=SETTINGS):
     site.mkdir(exist_ok=True)
-    (site / "plantwatch.toml").write_text(SETTINGS)
+    (site / "plantwatch.toml").write_text(settings)
     (site / "manifest.csv").write_text("file,label\n")
     for label in labels:
         add(site, f"{label}.wav", hum(label), label)
     return site
+
+
+def registered(site, name="pump"):
+    with open_store(site / "state") as store:
+        return versions.all_versions(store, name), versions.aliases(store, name)
 
 
 @dataclass
@@ -61,3 +70,10 @@ def plantwatch(*arguments):
     ):
         main()
     return Result(stop.value.code, out.getvalue(), err.getvalue())
+
+
+def run(site, *monitors):
+    """What `plantwatch run` prints, once it has succeeded."""
+    result = plantwatch("run", *monitors, "--site", site)
+    assert result.code == 0, result.err
+    return result.out

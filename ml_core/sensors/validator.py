@@ -2,7 +2,7 @@
 
 import copy
 import pkgutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from ml_core.sensors import ESTIMATORS, alarms
 from ml_core.sensors.cleaning import cleaned
 from ml_core.sensors.estimator import Estimator, Rows, Settings
 from ml_core.sensors.grid import Grid, rows_per_day
+from ml_core.sensors.offsets import Offset, shifts
 from ml_core.sensors.profile import Profile
 from ml_core.sensors.screening import dropouts
 from ml_core.sensors.sequential import Limits, Residuals
@@ -70,6 +71,7 @@ class SensorValidator:
     profile: Profile
     estimator: Estimator
     limits: Limits
+    offsets: list[Offset] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -126,7 +128,8 @@ class SensorValidator:
             raise ModelError(f"it has no readings of the model's tags, such as {self.tags[0]}")
         everything = [*self.tags, *self.idle]
         readings = readings.reindex(columns=everything).replace([np.inf, -np.inf], np.nan)
-        grid, profile = Grid.of(readings[self.tags], self.interval_s), self.profile
+        shift = shifts(readings[self.tags], self.offsets)
+        grid, profile = Grid.of(readings[self.tags] - shift, self.interval_s), self.profile
         watch = Watch(self.estimator, self.limits, profile, grid, self.day).run()
 
         estimate = watch.residuals.estimate * profile.scale + profile.mean
@@ -135,16 +138,15 @@ class SensorValidator:
         constants = np.array(list(self.idle.values()), dtype=float)
 
         def column(modelled: np.ndarray, idle: np.ndarray | int) -> np.ndarray:
-            return np.hstack(
-                [modelled[grid.row_of], np.broadcast_to(idle, (len(readings), len(self.idle)))]
-            )
+            return np.hstack([modelled, np.broadcast_to(idle, (len(readings), len(self.idle)))])
 
+        centre, margin = estimate[grid.row_of] + shift, margin[grid.row_of]
         columns = {
             "measured": readings.to_numpy(np.float64),
-            "estimate": column(estimate, constants),
-            "low": column(estimate - margin, constants),
-            "high": column(estimate + margin, constants),
-            "status": column(status, UNMONITORED),
+            "estimate": column(centre, constants),
+            "low": column(centre - margin, constants),
+            "high": column(centre + margin, constants),
+            "status": column(status[grid.row_of], UNMONITORED),
         }
         return Findings(readings.index, everything, columns, self._alarms(watch, grid, estimate))
 
@@ -199,6 +201,7 @@ class SensorValidator:
             "interval_s": self.interval_s,
             "tags": self.tags,
             "idle": self.idle,
+            "offsets": [asdict(offset) for offset in self.offsets],
         }
         arrays = {
             f"{p}.{k}": v for p in ("profile", "limits") for k, v in vars(getattr(self, p)).items()
@@ -215,7 +218,9 @@ class SensorValidator:
         set_weights(estimator.network, arrays)
         estimator.network.to(scoring_device(settings.device))
         profile, limits = Profile(**part("profile")), Limits(**part("limits"))
-        return cls(settings, config["interval_s"], tags, config["idle"], profile, estimator, limits)
+        offsets = [Offset(**offset) for offset in config.get("offsets", [])]
+        learned = profile, estimator, limits, offsets
+        return cls(settings, config["interval_s"], tags, config["idle"], *learned)
 
 
 def _estimator(settings: Settings, tags: list[str]) -> Estimator:

@@ -46,6 +46,10 @@ class Diagnoser(ABC):
     def clip_length(self, recording: Recording) -> int:
         """How many of the recording's samples evaluation shows the model at a time."""
 
+    def attended(self, recording: Recording) -> np.ndarray | None:
+        """A weight for each sample, from a model that reads the waveform itself."""
+        return None
+
     def diagnose(self, recording: Recording) -> Diagnosis:
         samples = recording.samples[:]
         if samples.shape[1] != self.channels:

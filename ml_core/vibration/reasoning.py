@@ -111,6 +111,9 @@ def _health_index(seen: Observation, known: Knowledge, healthy: str | None) -> f
         / known.far
         / (NEW_SPEED if seen.new_speed else 1)
     )
+    # A mild fault of a known kind lies nearer than a stranger does, so it sets the edge instead.
+    own = np.array(known.labels) == healthy
+    index = max(index, seen.distances[own][0] / seen.distances[~own].min(initial=np.inf))
     # With fault labels the gain may vary, and the level is no evidence.
     if seen.rise and known.labels == [healthy]:
         index = max(index, seen.rise[0] / seen.rise[1])

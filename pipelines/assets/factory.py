@@ -1,13 +1,17 @@
-"""Builds a site's Dagster definitions: a chain of assets and a job for each monitor."""
+"""Builds a site's Dagster definitions: for each monitor its assets, jobs and automation."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Self
 
 import dagster as dg
-from filelock import FileLock
 
-from pipelines.assets import metadata, steps
+from pipelines import feeds, webhook
+from pipelines.assets import automation, liveness, metadata, steps
 from pipelines.errors import USER_ERRORS
 from pipelines.monitors.base import Monitor
+from pipelines.reports import failures
 from pipelines.site import Site, load_site
 
 DESCRIPTIONS = {
@@ -16,9 +20,13 @@ DESCRIPTIONS = {
     "Trained again only when the data or the settings change.",
     "evaluation": "The held-out fit's scores on unseen data, and how that was split off.",
     "version": "The fit on all the data, registered in MLflow as a pyfunc model.",
-    "champion": "The version that gives the answers. The first that loads and answers gets the "
-    "alias; later ones wait as `challenger` for `plantwatch promote`.",
+    "champion": "The version that gives the answers. A later one takes its place only if it is "
+    "no worse on data that neither has trained on; otherwise it keeps the alias `challenger`.",
+    "report": "The monitor's pages in `reports/`, and the site's ranked list of what needs "
+    "attention. A webhook, if one is set, gets each new finding.",
 }
+LEARNING = ("windows", "model", "evaluation", "version", "champion")
+POOL = "training"
 
 
 class SiteResource(dg.ConfigurableResource):
@@ -26,25 +34,24 @@ class SiteResource(dg.ConfigurableResource):
 
     folder: str
 
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        with liveness.alive(Path(self.folder), str(context.run and context.run.run_id)):
+            yield self
+
     def monitor(self, name: str) -> Monitor:
         return load_site(Path(self.folder)).monitor(name)
 
 
-def job_name(monitor: Monitor) -> str:
-    return f"run_{monitor.slug}"
-
-
 def build_definitions(site: Site) -> dg.Definitions:
     monitors = site.monitors.values()
+    jobs = {monitor.name: _jobs(monitor) for monitor in monitors}
     return dg.Definitions(
         assets=[asset for monitor in monitors for asset in _assets(monitor)],
-        jobs=[
-            dg.define_asset_job(
-                job_name(monitor),
-                dg.AssetSelection.groups(monitor.slug),
-                description=f"Brings `{monitor.name}` up to date, from files to assessments.",
-            )
-            for monitor in monitors
+        jobs=[job for own in jobs.values() for job in own],
+        sensors=[automation.new_files_sensor(m, jobs[m.name]) for m in monitors],
+        schedules=[
+            automation.retraining_schedule(m) for m in monitors if m.settings.retrain != "never"
         ],
         resources={"site": SiteResource(folder=str(site.root))},
         # A step costs seconds in a process of its own, and the steps form a chain anyway.
@@ -52,17 +59,35 @@ def build_definitions(site: Site) -> dg.Definitions:
     )
 
 
+def _jobs(monitor: Monitor) -> list[Any]:
+    group = dg.AssetSelection.groups(monitor.slug)
+    learning = dg.AssetSelection.assets(*([monitor.slug, name] for name in LEARNING))
+    return [
+        dg.define_asset_job(
+            automation.job_name(monitor, "run"),
+            group,
+            description=f"Brings `{monitor.name}` up to date, and retrains it if need be.",
+        ),
+        dg.define_asset_job(
+            automation.job_name(monitor, "assess"),
+            group - learning,
+            description=f"Has the champion of `{monitor.name}` judge what is new. Trains nothing.",
+        ),
+    ]
+
+
 def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
-    kind = type(monitor)
+    data = monitor.data_asset
     chain: list[tuple[str, steps.Step, str, list[str]]] = [
         ("files", steps.files, "file", []),
-        (kind.data_asset, kind.ingest, "parquet", ["files"]),
-        ("windows", kind.split, "parquet", [kind.data_asset]),
+        (data, steps.data, "parquet", ["files"]),
+        ("windows", steps.windows, "parquet", [data]),
         ("model", steps.model, "mlflow", ["windows"]),
         ("evaluation", steps.evaluation, "mlflow", ["model"]),
         ("version", steps.version, "mlflow", ["evaluation"]),
         ("champion", steps.champion, "mlflow", ["version"]),
-        ("assessments", steps.assessments, "parquet", ["champion", kind.data_asset]),
+        ("assessments", steps.assessments, "parquet", ["champion", data]),
+        ("report", steps.report, "plotly", ["assessments"]),
     ]
     return [_asset(monitor, *link) for link in chain]
 
@@ -71,8 +96,8 @@ def _asset(
     monitor: Monitor, name: str, step: steps.Step, tool: str, upstream: list[str]
 ) -> dg.AssetsDefinition:
     key = dg.AssetKey([monitor.slug, name])
-    checks = monitor.checks if name == monitor.data_asset else {}
-    simulated = monitor.settings.simulated
+    by_asset = {monitor.data_asset: {**monitor.checks, **feeds.CHECKS}, "report": webhook.CHECKS}
+    checks, simulated = by_asset.get(name, {}), monitor.settings.simulated
 
     @dg.asset(
         key=key,
@@ -81,13 +106,20 @@ def _asset(
         kinds={tool},
         deps=[dg.AssetKey([monitor.slug, parent]) for parent in upstream],
         check_specs=[dg.AssetCheckSpec(k, asset=key, description=v) for k, v in checks.items()],
+        pool=POOL if name == "model" else None,
     )
     def materialise(site: SiteResource) -> dg.MaterializeResult:
         try:
-            with FileLock(Path(site.folder, "state", "locks", f"monitor-{monitor.slug}.lock")):
-                outcome = step(site.monitor(monitor.name))
+            present = site.monitor(monitor.name)
+            with present.lock("learning" if name in LEARNING else "judging"):
+                outcome = step(present)
+                failures.clear(present, name)
         except (*USER_ERRORS, OSError) as error:
+            failures.record(monitor, name, str(error))
             raise dg.Failure(str(error), allow_retries=False) from None
+        except Exception as error:
+            failures.record(monitor, name, f"a fault in plantwatch ({type(error).__name__}).")
+            raise
         results = [metadata.of_check(check, outcome) for check in checks]
         return dg.MaterializeResult(
             metadata=metadata.of_outcome(outcome, simulated), check_results=results

@@ -1,15 +1,18 @@
 """The steps that are the same for every kind of monitor. Each skips what is up to date."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from filelock import FileLock
 
 from data_contracts.sources import name_in
-from ml_core.history import Epoch
+from ml_core.history import Epoch, checkpoints_in
+from pipelines import feeds
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
 from pipelines.progress import training_progress
@@ -33,16 +36,38 @@ def files(monitor: Monitor) -> Outcome:
     return Outcome([], {"dagster/row_count": len(table)}, {"files": table})
 
 
+def data(monitor: Monitor) -> Outcome:
+    outcome = monitor.ingest()
+    if not (quiet := feeds.quiet(monitor, monitor.reporter())):
+        return outcome
+    table = pd.DataFrame(
+        {"feed": [f.subject for f in quiet], "reason": [f.sentence for f in quiet]}
+    )
+    lines = [*outcome.lines, *(f"{finding.subject}: {finding.sentence}" for finding in quiet)]
+    return replace(outcome, lines=lines, failures=outcome.failures | {feeds.CHECK: table})
+
+
+def windows(monitor: Monitor) -> Outcome:
+    from pipelines.registry import versions
+
+    with _store(monitor) as store:
+        monitor.screen(versions.former_champions(store, monitor.name))
+    return monitor.split()
+
+
 def model(monitor: Monitor) -> Outcome:
     from pipelines import plots
+    from pipelines.explanations import explain
     from pipelines.registry import runs
 
     facts = {
         "fingerprint": monitor.fingerprint(),
         **{k: str(v) for k, v in monitor.parameters().items()},
     }
+    kept = monitor.root / "state" / "checkpoints" / monitor.name
     with _store(monitor) as store:
         if run := runs.find_run(store, monitor):
+            shutil.rmtree(kept, ignore_errors=True)
             pictures = runs.load_plots(store, run, "training")
             facts["mlflow_run"] = run.info.run_id
             return Outcome(["up to date, nothing trained"], facts, plots=pictures)
@@ -57,7 +82,9 @@ def model(monitor: Monitor) -> Outcome:
                 runs.log_epoch(store, run_id, epoch)
                 show(epoch)
 
-            held_out_fit, final_fit = monitor.fit(on_epoch)
+            with checkpoints_in(kept / monitor.fingerprint()):
+                held_out_fit, final_fit = monitor.fit(on_epoch)
+            runs.log_split(store, run_id, monitor)
             # The model's own record of its settings has the defaults filled in.
             runs.log_parameters(
                 store, run_id, monitor.parameters() | final_fit.state()[0]["settings"]
@@ -65,10 +92,16 @@ def model(monitor: Monitor) -> Outcome:
             runs.log_fit(store, run_id, runs.HELD_OUT_FIT, held_out_fit, monitor.data_fingerprint())
             runs.log_fit(store, run_id, runs.FINAL_FIT, final_fit, monitor.data_fingerprint())
             pictures = {"curves": plots.training_curves(history)} if history else {}
+            explained = explain(monitor.settings.kind, held_out_fit, monitor.held_out())
+            runs.log_figures(store, run_id, explained.facts)
+            pictures |= explained.plots
             runs.log_files(store, run_id, {f"{k}.png": v for k, v in pictures.items()}, "training")
+    shutil.rmtree(kept, ignore_errors=True)
     epochs = Counter(epoch.stage for epoch in history)
     stages = ", ".join(f"{count} of {stage}" for stage, count in epochs.items())
     line = f"trained {facts['model']}" + f" (epochs: {stages})" * bool(stages)
+    if resumed := sum(epoch.restored for epoch in history):
+        line += f", {resumed} epochs of it from a checkpoint"
     return Outcome([line], facts | {"mlflow_run": run_id}, plots=pictures)
 
 
@@ -78,7 +111,8 @@ def evaluation(monitor: Monitor) -> Outcome:
 
     with _store(monitor) as store:
         run = runs.require_run(store, monitor)
-        if result := runs.load_evaluation(store, run):
+        if runs.is_evaluated(run):
+            result = runs.load_evaluation(store, run)
             pictures = runs.load_plots(store, run, "evaluation")
         else:
             result = monitor.evaluate(runs.load_fit(store, run.info.run_id, runs.HELD_OUT_FIT))
@@ -98,7 +132,7 @@ def version(monitor: Monitor) -> Outcome:
 
     with _store(monitor) as store:
         run = runs.require_run(store, monitor)
-        if "split" not in run.data.tags:
+        if not runs.is_evaluated(run):
             raise SiteError("The model is not evaluated yet. Materialise `evaluation` first.")
         known = versions.version_of(store, monitor.name, run)
         number = int((known or versions.register(store, monitor, run)).version)
@@ -107,28 +141,22 @@ def version(monitor: Monitor) -> Outcome:
 
 
 def champion(monitor: Monitor) -> Outcome:
-    from pipelines.registry import versions
+    from pipelines.registry import gate, runs, versions
 
     name = monitor.name
     with _store(monitor) as store:
-        registered = versions.all_versions(store, name)
-        if not registered:
-            raise SiteError("No version is registered yet. Materialise `version` first.")
-        newest, held = registered[-1], versions.aliases(store, name)
-        if versions.CHAMPION not in held:
-            versions.promote(store, name, int(newest.version))
-        elif "decision" not in newest.tags and int(newest.version) != held[versions.CHAMPION]:
-            store.client.set_registered_model_alias(name, versions.CHALLENGER, newest.version)
+        present = versions.version_of(store, name, runs.require_run(store, monitor))
+        if not present:
+            raise SiteError("The model is not registered yet. Materialise `version` first.")
+        with monitor.lock("alias"):
+            decision = gate.decide(store, monitor, present)
         held = versions.aliases(store, name)
-        if "decision" not in newest.tags:
-            first = held[versions.CHAMPION] == int(newest.version)
-            decision = "champion: the first version" if first else "challenger: awaits promotion"
-            store.client.set_model_version_tag(name, newest.version, "decision", decision)
-    lines = [f"version {held[versions.CHAMPION]}"]
-    if versions.CHALLENGER in held:
-        lines.append(
-            f"version {held[versions.CHALLENGER]} waits; to use it: plantwatch promote {name}"
-        )
+    lines = [
+        f"version {held[versions.CHAMPION]}",
+        *[f"version {present.version} {decision}"] * bool(decision),
+    ]
+    if waiting := held.get(versions.CHALLENGER):
+        lines.append(f"to use version {waiting} all the same: plantwatch promote {name}")
     return Outcome(lines, {**held, "uri": f"models:/{name}@{versions.CHAMPION}"})
 
 
@@ -137,3 +165,10 @@ def assessments(monitor: Monitor) -> Outcome:
 
     with _store(monitor) as store:
         return monitor.assess(versions.champion_of(store, monitor.name))
+
+
+def report(monitor: Monitor) -> Outcome:
+    from pipelines.reports.monitor_report import write_report
+
+    with _store(monitor) as store:
+        return write_report(store, monitor)

@@ -1,13 +1,18 @@
 """The commands that run a site: `demo`, `run` and `ui`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipelines.cli.options import MonitorsArgument, SiteOption
 from pipelines.demo import DEFAULT_FOLDER
 from pipelines.errors import SiteError
+
+if TYPE_CHECKING:
+    from pipelines.assets.automation import Job
+    from pipelines.monitors.base import Monitor
+    from pipelines.site import Site
 
 app = typer.Typer()
 
@@ -24,21 +29,27 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = DEFAULT_FOLD
 
 @app.command()
 def run(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
-    """Ingest, train, register and assess. What is up to date is skipped."""
+    """Ingest, train, assess and report. What is up to date is skipped."""
     from pipelines.site import load_site
 
     loaded = load_site(site)
-    chosen = [loaded.monitor(name) for name in monitors or loaded.monitors]
+    execute(loaded, [loaded.monitor(name) for name in monitors or loaded.monitors], "run")
 
+
+def execute(site: "Site", monitors: list["Monitor"], job: "Job") -> None:
+    """Run a job for each monitor, and print what came of it."""
     from pipelines.assets.instance import run_monitors
+    from pipelines.reports.front import front_path
 
     errors = []
-    for result in run_monitors(loaded, chosen):
+    for result in run_monitors(site, monitors, job):
         typer.echo(result.monitor.name + " (simulated data)" * result.monitor.settings.simulated)
         for asset, summary in result.summaries.items():
             typer.echo(f"  {asset:<13}" + summary.replace("\n", "\n" + " " * 17))
         if result.error:
             errors.append(f"{result.monitor.name}: {result.error}")
+    if front_path(site.root).exists():
+        typer.echo(f"The report: {front_path(site.root)}")
     if errors:
         raise SiteError("\n".join(errors))
 
@@ -53,7 +64,7 @@ def ui(
     ] = None,
     site: SiteOption = None,
 ) -> None:
-    """Serve Dagster's UI and daemon and MLflow's UI, on this computer only, until Ctrl-C."""
+    """Score new files, retrain on schedule, and serve Dagster and MLflow, until Ctrl-C."""
     from pipelines.cli.servers import serve
     from pipelines.site import load_site
 

@@ -10,13 +10,25 @@ from scipy.io import wavfile
 
 from ml_core.sensors.injection import inject
 from pipelines.demo import heat_balance
-from pipelines.demo.gearbox import BEARING, CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
+from pipelines.demo.gearbox import (
+    BEARING,
+    CONDITIONS,
+    LOADS,
+    RATE_HZ,
+    SPEEDS_RPM,
+    STAGE,
+    Damage,
+    Specimen,
+)
 from pipelines.errors import SiteError
 from pipelines.site import SITE_FILE
 
 SECONDS = 3
 SPECIMENS = 3
-TO_DIAGNOSE = ("normal", "outer", "crack", "sun_broken_2", "wear_3")
+IN_SERVICE = {"conveyor": "outer", "crusher": "sun_broken_2", "mill": "crack", "mixer": "normal"}
+OVERDRIVEN = "mixer"  # its last recording is clipped
+WEEKS = pd.date_range(end="2026-02-13", periods=6, freq="7D").date
+GROWTH = (0, 0, 0, 0, 0.8, 1)  # of each one's damage
 PLANTED = (  # tag, kind, onset and size
     ("sea_inlet_temperature_C_b", "bias", "2026-01-20 09:00", 1.2),
     ("feed_flow_line1_kg_s_a", "drift", "2026-01-24 00:00", 12.0),
@@ -30,22 +42,25 @@ SETTINGS = f"""\
 [monitors.gearbox]
 kind = "vibration"
 simulated = true
+quiet_after = "never"
 manifest = "recordings/manifest.csv"
 machine = "rig"
 
 [monitors.heat_balance]
 kind = "sensors"
 simulated = true
+quiet_after = "never"
 files = "historian/*.csv"
 train_until = {heat_balance.TRAIN_UNTIL}
-
-[machines.rig.planetary]
+"""
+GEOMETRY = f"""
+[machines.NAME.planetary]
 sun = {STAGE.sun}
 planet = {STAGE.planet}
 ring = {STAGE.ring}
 planets = {STAGE.planets}
 
-[machines.rig.bearing]
+[machines.NAME.bearing]
 balls = {BEARING.balls}
 ball_diameter = {BEARING.ball_diameter}
 pitch_diameter = {BEARING.pitch_diameter}
@@ -62,12 +77,16 @@ def make_demo(folder: Path) -> Path:
         planted = "".join(
             f"  {kind} of {tag} from {onset} UTC\n" for tag, kind, onset, _ in PLANTED
         )
+        planted += "".join(
+            f"  {machine} ends as {label}\n" for machine, label in IN_SERVICE.items()
+        )
         marker.write_text(f"`plantwatch demo` simulated all data here, and planted:\n{planted}")
     with FileLock(folder / "state" / "locks" / "demo.lock"):
         if not (folder / SITE_FILE).exists():  # written last, so a broken-off demo is made again
             _write_recordings(folder / "recordings")
             _write_history(folder / "historian")
-            (folder / SITE_FILE).write_text(SETTINGS, encoding="utf-8")
+            machines = "".join(GEOMETRY.replace("NAME", name) for name in ("rig", *IN_SERVICE))
+            (folder / SITE_FILE).write_text(SETTINGS + machines, encoding="utf-8")
     return folder
 
 
@@ -87,13 +106,18 @@ def _write_recordings(folder: Path) -> None:
             name = f"known/{label}_{rpm}rpm_{load}A.wav"
             write(name, samples, label=label, rpm=rpm, load=load, specimen=f"{label}-{number}")
 
-    # Further specimens, unlabelled. Their names give the truth away to the reader, not the model.
+    # Further specimens, unlabelled and in service. SIMULATED.txt tells the reader the truth.
     rpm, load = SPEEDS_RPM[1], LOADS[2]
-    for label in TO_DIAGNOSE:
-        samples = Specimen(label, SPECIMENS).record(rpm, load, SECONDS)
-        write(f"new/simulated_{label}.wav", samples, rpm=rpm, load=load)
-    overdriven = np.clip(samples, *np.quantile(samples, [0.05, 0.95]))
-    write("new/simulated_overdriven_sensor.wav", overdriven, rpm=rpm, load=load)
+    for machine, label in IN_SERVICE.items():
+        specimen = Specimen(label, SPECIMENS)
+        final = vars(specimen.damage)
+        for day, share in zip(WEEKS, GROWTH, strict=True):
+            specimen.damage = Damage(**{fault: share * depth for fault, depth in final.items()})
+            samples = specimen.record(rpm, load, SECONDS)
+            if machine == OVERDRIVEN and day == WEEKS[-1]:
+                samples = np.clip(samples, *np.quantile(samples, [0.05, 0.95]))
+            name = f"new/{machine}_{day}.wav"
+            write(name, samples, rpm=rpm, load=load, machine=machine, recorded_at=day)
     pd.DataFrame(rows).to_csv(folder / "manifest.csv", index=False)
 
 

@@ -1,18 +1,23 @@
 """What a kind of monitor hands to the assets, the registry and the commands."""
 
+import datetime as dt
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import pandas as pd
+from filelock import FileLock
 
 from data_contracts import lake
 from data_contracts.errors import DataError
 from ml_core.bundle import Model
+from ml_core.comparison import Comparison
 from ml_core.evaluation import Evaluation
 from ml_core.history import OnEpoch
+from pipelines.reports.findings import Finding
+from pipelines.reports.pages import Block, Draft
 from pipelines.settings import Machine, MonitorSettings
 
 
@@ -31,12 +36,19 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Champion:
-    """`load` is slow, so it is called only when there is something to judge."""
+class Version:
+    """A registered model. What is slow to fetch is a function, which fetches it once.
+
+    `split` gives the `windows` table that it was trained on, where that was recorded.
+    """
 
     version: int
     run_id: str
+    trained_at: pd.Timestamp
     load: Callable[[], Model]
+    load_held_out: Callable[[], Model]
+    evaluation: Callable[[], Evaluation]
+    split: Callable[[], pd.DataFrame | None]
 
 
 @dataclass(frozen=True)
@@ -60,10 +72,29 @@ class ScoreRequest:
 
 @dataclass(frozen=True)
 class Scored:
-    """One file's result: `record` for `--json`, `text` for people."""
+    """One file's result: `record` for `--json`, `text` for people, `exhibit` for `--report`."""
 
     record: dict[str, Any]
     text: str
+    exhibit: Callable[[], list[Block]]
+
+
+class Reporter(ABC):
+    """A monitor's part of the report, from what the lake holds now."""
+
+    @abstractmethod
+    def feeds(self) -> dict[str, pd.Series]:
+        """By what sends data, the UTC times of its deliveries."""
+
+    @abstractmethod
+    def findings(self) -> Iterator[Finding]: ...
+
+    @abstractmethod
+    def overview(self) -> list[Block]:
+        """For the monitor's own page: leads to the others."""
+
+    @abstractmethod
+    def drafts(self, champion: Version) -> Iterator[Draft]: ...
 
 
 class Monitor(ABC):
@@ -87,11 +118,23 @@ class Monitor(ABC):
     def files(self) -> list[Path]:
         """The user's files that the monitor reads."""
 
+    def manifests(self) -> list[Path]:
+        """The user's files that say what the others are."""
+        return []
+
     @abstractmethod
     def ingest(self) -> Outcome: ...
 
     @abstractmethod
+    def screen(self, champions: Sequence[Version]) -> None:
+        """Decide what `split` must keep out of training. The present champion is the last."""
+
+    @abstractmethod
     def split(self) -> Outcome: ...
+
+    @abstractmethod
+    def data_summary(self) -> str:
+        """The data to learn from, in a few words."""
 
     @abstractmethod
     def data_fingerprint(self) -> str:
@@ -106,18 +149,39 @@ class Monitor(ABC):
         """The held-out fit, which is measured, and the model to register."""
 
     @abstractmethod
+    def held_out(self) -> Any:
+        """The data that the held-out fit has not seen."""
+
+    @abstractmethod
     def evaluate(self, held_out_fit: Model) -> Evaluation: ...
+
+    @abstractmethod
+    def compare(self, challenger: Version, champion: Version) -> Comparison:
+        """Their held-out fits, on what neither has seen. The challenger is of the present split."""
+
+    @abstractmethod
+    def accept(
+        self, champion: Version, subject: str | None, since: dt.datetime | None, note: str
+    ) -> str:
+        """Record a new baseline for a tag or machine, and say what it is."""
+
+    @abstractmethod
+    def reporter(self) -> Reporter: ...
 
     @abstractmethod
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         """The columns that `model.predict` takes and returns."""
 
     @abstractmethod
-    def assess(self, champion: Champion) -> Outcome: ...
+    def assess(self, champion: Version) -> Outcome: ...
 
     @abstractmethod
-    def score(self, champion: Champion, request: ScoreRequest) -> Iterator[Scored | DataError]:
+    def score(self, champion: Version, request: ScoreRequest) -> Iterator[Scored | DataError]:
         """A result per file. One that cannot be read yields its error, and the rest go on."""
+
+    def lock(self, side: Literal["learning", "judging", "alias"]) -> FileLock:
+        """Steps on one side take turns. New files are judged while a model trains."""
+        return FileLock(self.root / "state" / "locks" / f"{side}-{self.slug}.lock")
 
     def fingerprint(self) -> str:
         """Names a training. While it stays the same, there is nothing to train."""

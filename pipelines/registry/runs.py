@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from mlflow.entities import Metric, Param, Run
 
+from data_contracts import lake
 from ml_core import bundle
 from ml_core.evaluation import Evaluation
 from ml_core.history import Epoch
@@ -18,6 +20,7 @@ from pipelines.registry.store import Store
 
 HELD_OUT_FIT = "held_out_fit"
 FINAL_FIT = "final_fit"
+SPLIT = "split"
 SCORE_PREFIX = "held_out/"
 
 
@@ -51,7 +54,14 @@ def new_run(store: Store, monitor: Monitor) -> Iterator[str]:
             "mlflow.experimentKind": "custom_model_development",
         }
         experiment_id = client.create_experiment(monitor.name, location, tags)
-    tags = {"fingerprint": monitor.fingerprint(), "data_fingerprint": monitor.data_fingerprint()}
+    # The caller has the monitor to itself, so a run that is still open was killed.
+    for killed in client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
+        client.set_terminated(killed.info.run_id, "KILLED")
+    tags = {
+        "fingerprint": monitor.fingerprint(),
+        "data_fingerprint": monitor.data_fingerprint(),
+        "data_summary": monitor.data_summary(),
+    }
     if monitor.settings.simulated:
         tags["data"] = "simulated"
     name = f"{monitor.parameters()['model']}-{tags['fingerprint'][:8]}"
@@ -103,11 +113,22 @@ def fetched(store: Store, run_id: str, name: str) -> Iterator[Path]:
         yield Path(store.client.download_artifacts(run_id, name, scratch))
 
 
+def log_split(store: Store, run_id: str, monitor: Monitor) -> None:
+    log_files(store, run_id, {"windows.parquet": monitor.windows_path.read_bytes()}, SPLIT)
+
+
+def load_split(store: Store, run_id: str) -> pd.DataFrame | None:
+    if not store.client.list_artifacts(run_id, SPLIT):
+        return None
+    with fetched(store, run_id, SPLIT) as folder:
+        return lake.read_table(folder / "windows.parquet")
+
+
 def load_plots(store: Store, run: Run, folder: str) -> dict[str, bytes]:
     if not store.client.list_artifacts(run.info.run_id, folder):
         return {}
     with fetched(store, run.info.run_id, folder) as path:
-        return {png.stem: png.read_bytes() for png in path.glob("*.png")}
+        return {png.stem: png.read_bytes() for png in sorted(path.glob("*.png"))}
 
 
 def load_fit(store: Store, run_id: str, name: str) -> bundle.Model:
@@ -132,8 +153,10 @@ def log_evaluation(
     store.client.set_tag(run_id, "split", evaluation.split)  # last: it marks the run as evaluated
 
 
-def load_evaluation(store: Store, run: Run) -> Evaluation | None:
-    if "split" not in run.data.tags:
-        return None
+def is_evaluated(run: Run) -> bool:
+    return "split" in run.data.tags
+
+
+def load_evaluation(store: Store, run: Run) -> Evaluation:
     with fetched(store, run.info.run_id, "evaluation/evaluation.json") as path:
         return Evaluation.from_json(path.read_text(encoding="utf-8"))

@@ -1,20 +1,26 @@
 """A monitor's registered versions, and the aliases `champion` and `challenger`."""
 
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
-from data_contracts.errors import listing
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Champion, Monitor
+from pipelines.monitors.base import Monitor, Version
 from pipelines.registry import runs
 from pipelines.registry.store import Store
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
 MODEL = "model"
+# Tags of a version.
+DECISION = "decision"  # the gate's, with its reason
+BY_HAND = "by_hand"  # what a person last did with it
+REPLACED = "replaced"  # once it has been the champion: the version before it, or 0
+ROLLED_BACK = "rolled_back"
 
 
 def all_versions(store: Store, name: str) -> list[ModelVersion]:
@@ -53,7 +59,7 @@ def register(store: Store, monitor: Monitor, run: Run) -> ModelVersion:
     tags = {
         k: v
         for k, v in run.data.tags.items()
-        if k in ("data", "data_fingerprint", "split", "scores")
+        if k in ("data", "data_fingerprint", "data_summary", "split", "scores")
     }
     data = "simulated data" if monitor.settings.simulated else "data"
     description = (
@@ -63,34 +69,56 @@ def register(store: Store, monitor: Monitor, run: Run) -> ModelVersion:
     return client.create_model_version(monitor.name, source, run_id, tags, description=description)
 
 
-def champion_of(store: Store, name: str) -> Champion:
+def champion_of(store: Store, name: str) -> Version:
     number = aliases(store, name).get(CHAMPION)
     if number is None:
         raise no_champion(name)
-    return _candidate(store, store.client.get_model_version(name, str(number)))
+    return view(store, store.client.get_model_version(name, str(number)))
 
 
 def no_champion(name: str) -> SiteError:
     return SiteError(f'The monitor "{name}" has no champion yet. Train one: plantwatch run {name}')
 
 
-def promote(store: Store, name: str, number: int | None = None) -> int:
-    """Make a version, by default the challenger, the champion, once it has loaded and answered."""
-    current = aliases(store, name)
-    number = number or current.get(CHALLENGER)
-    known = {int(version.version): version for version in all_versions(store, name)}
-    if number not in known:
-        missing = f"version {number}" if number else "challenger"
-        raise SiteError(
-            f'"{name}" has no {missing}. Its versions: {listing(map(str, known)) or "none"}.'
+def former_champions(store: Store, name: str) -> list[Version]:
+    """Oldest first, and the present one last. One that was rolled back does not count."""
+    present = aliases(store, name).get(CHAMPION)
+    served = [
+        v for v in all_versions(store, name) if REPLACED in v.tags or int(v.version) == present
+    ]
+    served = [v for v in served if ROLLED_BACK not in v.tags or int(v.version) == present]
+    return [view(store, v) for v in sorted(served, key=lambda v: int(v.version) == present)]
+
+
+def view(store: Store, version: ModelVersion) -> Version:
+    run_id = str(version.run_id)
+    return Version(
+        int(version.version),
+        run_id,
+        _created(version),
+        cache(partial(runs.load_fit, store, run_id, f"{MODEL}/artifacts/{runs.FINAL_FIT}")),
+        cache(partial(runs.load_fit, store, run_id, runs.HELD_OUT_FIT)),
+        cache(lambda: runs.load_evaluation(store, store.client.get_run(run_id))),
+        cache(partial(runs.load_split, store, run_id)),
+    )
+
+
+def overview(store: Store, name: str) -> pd.DataFrame:
+    """A row per version, oldest first."""
+    held = aliases(store, name)
+    rows = [
+        (
+            int(v.version),
+            ", ".join(alias for alias, number in held.items() if number == int(v.version)),
+            _created(v),
+            v.tags.get("data_summary", "") + ", simulated" * ("data" in v.tags),
+            v.tags["scores"],
+            "; ".join(filter(None, map(v.tags.get, (DECISION, BY_HAND)))),
         )
-    _candidate(store, known[number]).load()
-    store.client.set_registered_model_alias(name, CHAMPION, str(number))
-    if current.get(CHALLENGER) == number:
-        store.client.delete_registered_model_alias(name, CHALLENGER)
-    return number
+        for v in all_versions(store, name)
+    ]
+    return pd.DataFrame(rows, columns=["version", "alias", "trained", "data", "scores", "decision"])
 
 
-def _candidate(store: Store, version: ModelVersion) -> Champion:
-    run_id, stored = str(version.run_id), f"{MODEL}/artifacts/{runs.FINAL_FIT}"
-    return Champion(int(version.version), run_id, lambda: runs.load_fit(store, run_id, stored))
+def _created(version: ModelVersion) -> pd.Timestamp:
+    return pd.Timestamp(version.creation_timestamp, unit="ms", tz="UTC")

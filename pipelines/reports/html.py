@@ -14,7 +14,7 @@ import pandas as pd
 from data_contracts.lake import atomically
 from pipelines.reports.pages import Chart, Link, Page
 
-MOST_ROWS = 500
+MOST_ROWS = 2000
 PLOTLY = files("plotly") / "package_data" / "plotly.min.js"
 
 
@@ -50,7 +50,7 @@ def shown(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, dt.datetime) else str(value)
 
 

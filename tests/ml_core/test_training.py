@@ -1,9 +1,11 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
 from ml_core.device import has_bfloat16, pick_device
 from ml_core.errors import ModelError
+from ml_core.history import checkpoints_in
 from ml_core.training import Recipe, train
 
 X = torch.linspace(-1, 1, 32)[:, None]
@@ -57,3 +59,35 @@ def test_bfloat16_is_used_where_the_hardware_has_it(device):
 
 def test_auto_takes_a_gpu_where_there_is_one():
     assert pick_device().type == ("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@pytest.mark.parametrize("stop_at", [3, 9])
+def test_a_fit_goes_on_from_its_checkpoints_as_if_it_had_never_stopped(device, tmp_path, stop_at):
+    def fit(on_epoch):
+        torch.manual_seed(0)
+        network = nn.Sequential(nn.Linear(1, 8), nn.Dropout(), nn.Linear(8, 1)).to(device)
+        rng = np.random.default_rng(0)
+
+        def batches():
+            return [(X * rng.random(), X + torch.randn(1))] * 2
+
+        for recipe, validation in (
+            (Recipe(6, 0.1, "plateau", patience=6, warm_up_steps=9), lambda: [(X, X)]),
+            (Recipe(6, 0.1, "cosine"), None),
+        ):
+            train(network, squared_error, batches, validation, recipe, on_epoch=on_epoch)
+        return network.state_dict()
+
+    def stop(epoch):
+        heard.append(epoch)
+        if len(heard) == stop_at:
+            raise KeyboardInterrupt
+
+    heard, undisturbed, resumed = [], [], []
+    expected = fit(undisturbed.append)
+    with checkpoints_in(tmp_path, every_s=0), pytest.raises(KeyboardInterrupt):
+        fit(stop)
+    with checkpoints_in(tmp_path, every_s=0):
+        torch.testing.assert_close(fit(resumed.append), expected, rtol=0, atol=0)
+    assert [epoch.figures for epoch in resumed] == [epoch.figures for epoch in undisturbed]
+    assert sum(epoch.restored for epoch in resumed) == stop_at - 1

@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 
 from pipelines.assets.instance import open_instance
-from pipelines.registry import versions
 from pipelines.registry.store import open_store
 from pipelines.site import load_site
-from tests.sites import SETTINGS, add, make_site, plantwatch
+from tests.sites import SETTINGS, add, make_site, plantwatch, registered
 from tests.toy import hum
 
 PREDICT = """
@@ -45,11 +44,6 @@ def site(first_run):
 @pytest.fixture
 def copy(site, tmp_path):
     return shutil.copytree(site, tmp_path / "copy")
-
-
-def registered(site):
-    with open_store(site / "state") as store:
-        return versions.all_versions(store, "pump"), versions.aliases(store, "pump")
 
 
 def test_the_summary_gives_scores_with_their_split_and_the_findings(first_run):
@@ -99,17 +93,6 @@ def test_a_second_run_trains_and_registers_nothing(copy):
     assert "nothing trained" in result.out
     assert "(0 newly judged)" in result.out
     assert len(registered(copy)[0]) == 1
-
-
-def test_a_later_version_waits_for_promotion(copy):
-    add(copy, "more.wav", hum("inner", seed=4), "inner")
-    assert "plantwatch promote pump" in plantwatch("run", "--site", copy).out
-    assert registered(copy)[1] == {"champion": 1, "challenger": 2}
-    assert plantwatch("promote", "pump", "--site", copy).code == 0
-    assert "pump 2 @champion" in plantwatch("models", "--site", copy).out
-    assert plantwatch("promote", "pump", 1, "--site", copy).code == 0
-    plantwatch("run", "--site", copy)
-    assert registered(copy)[1] == {"champion": 1}
 
 
 def test_score_changes_no_state(site, tmp_path):

@@ -1,7 +1,9 @@
 """Puts readings before the champion: the lake's history, or files that the user names."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -13,11 +15,13 @@ from data_contracts.readers.historian import read_history
 from data_contracts.readers.times import Clock
 from ml_core.errors import ModelError
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Champion, Scored, ScoreRequest
+from pipelines.monitors.base import Scored, ScoreRequest, Version
+from pipelines.reports.pages import Block, Heading, Table, Text
 
 if TYPE_CHECKING:
-    from ml_core.sensors.validator import SensorValidator
+    from ml_core.sensors.validator import Alarm, Findings, SensorValidator
 
+MOST_EXHIBITS = 30
 OUTPUTS = ("assessed.parquet", "alarms.parquet", "assessments.parquet")
 ALARM_TYPES = {
     "tag": "str",
@@ -38,31 +42,66 @@ def describe(alarm: Any) -> str:
     return f"{what}, from {alarm.start:%Y-%m-%d %H:%M} {end} {alarm.end:%Y-%m-%d %H:%M} UTC{also}"
 
 
-def assess(readings: pd.DataFrame, champion: Champion, folder: Path) -> pd.DataFrame:
-    """Brings the estimates and the alarms in `folder` up to date, and returns the alarms.
+@dataclass(frozen=True)
+class Assessed:
+    """A monitor's estimates and alarms in the lake. `assessed.parquet` says that both are whole."""
 
-    The readings are judged whole, so how they were cut into files can change nothing.
-    """
-    done, alarms_path, _ = outputs = [folder / name for name in OUTPUTS]
-    key = lake.fingerprint(champion.run_id, lake.table_fingerprint(readings))
-    if not all(path.exists() for path in outputs) or lake.read_table(done).key[0] != key:
+    folder: Path
+
+    def _mark(self) -> pd.DataFrame | None:
+        whole = all((self.folder / name).exists() for name in OUTPUTS)
+        return lake.read_table(self.folder / OUTPUTS[0]) if whole else None
+
+    def key(self) -> str | None:
+        return None if (mark := self._mark()) is None else str(mark.key[0])
+
+    def tags(self) -> list[str]:
+        return [] if (mark := self._mark()) is None else list(mark.tag)
+
+    def alarms(self) -> pd.DataFrame:
+        return lake.read_table(self.folder / OUTPUTS[1]) if self.key() else _table([])
+
+    def estimates(self) -> pd.DataFrame:
+        return lake.read_table(self.folder / OUTPUTS[2])
+
+    def clear(self) -> None:
+        for name in OUTPUTS:
+            (self.folder / name).unlink(missing_ok=True)
+
+    def update(self, readings: pd.DataFrame, champion: Version) -> None:
+        """The readings are judged whole, so how they were cut into files can change nothing."""
+        key = lake.fingerprint(champion.run_id, champion.version, lake.table_fingerprint(readings))
+        if self.key() == key:
+            return
         findings = cast("SensorValidator", champion.load()).validate(readings)
-        alarms = pd.DataFrame(map(vars, findings.alarms), columns=list(ALARM_TYPES)).astype(
-            ALARM_TYPES
-        )
-        done.unlink(missing_ok=True)
-        for table, path in zip((alarms, findings.table()), outputs[1:], strict=True):
-            lake.write_table(table.assign(model_version=champion.version), path)
-        lake.write_table(pd.DataFrame({"key": [key]}), done)
-    return lake.read_table(alarms_path)
+        (self.folder / OUTPUTS[0]).unlink(missing_ok=True)
+        for table, name in zip(
+            (_table(findings.alarms), findings.table()), OUTPUTS[1:], strict=True
+        ):
+            lake.write_table(table.assign(model_version=champion.version), self.folder / name)
+        lake.write_table(pd.DataFrame({"key": key, "tag": findings.tags}), self.folder / OUTPUTS[0])
 
 
-def clear(folder: Path) -> None:
-    for name in OUTPUTS:
-        (folder / name).unlink(missing_ok=True)
+def _table(alarms: "Sequence[Alarm]") -> pd.DataFrame:
+    return pd.DataFrame(map(vars, alarms), columns=list(ALARM_TYPES)).astype(ALARM_TYPES)
 
 
-def score(champion: Champion, request: ScoreRequest, clock: Clock) -> Iterator[Scored | DataError]:
+def _exhibit(file: Path, findings: "Findings", champion: Version) -> list[Block]:
+    """The alarms, and the evidence for the tags that they name."""
+    from pipelines.monitors.sensors import exhibits
+
+    alarms, tags = _table(findings.alarms), exhibits.by_tag(findings.table())
+    times = f"{findings.times[0]:%Y-%m-%d %H:%M} to {findings.times[-1]:%Y-%m-%d %H:%M} UTC"
+    blocks: list[Block] = [Heading(str(file)), Text(f"{len(alarms) or 'No'} alarms from {times}.")]
+    if len(alarms):
+        why = [exhibits.sentence(alarm) for alarm in alarms.itertuples()]
+        blocks.append(Table(pd.DataFrame({"Tag": alarms.tag, "Why": why})))
+    for tag in alarms.sort_values("ongoing", ascending=False).tag.dropna().unique()[:MOST_EXHIBITS]:
+        blocks += [Heading(tag), *exhibits.exhibit(tag, tags[tag], alarms, champion.evaluation())]
+    return blocks
+
+
+def score(champion: Version, request: ScoreRequest, clock: Clock) -> Iterator[Scored | DataError]:
     if request.manifest or request.facts:
         raise SiteError(
             "A sensor monitor takes exports as FILE, with no manifest, rate or channel."
@@ -88,4 +127,5 @@ def score(champion: Champion, request: ScoreRequest, clock: Clock) -> Iterator[S
             f"{file}: {len(alarms) or 'no'} alarm{'s' * (len(alarms) != 1)}",
             *map(describe, findings.alarms),
         ]
-        yield Scored({"file": str(file), "alarms": alarms}, "\n  ".join(lines))
+        exhibit = partial(_exhibit, file, findings, champion)
+        yield Scored({"file": str(file), "alarms": alarms}, "\n  ".join(lines), exhibit)

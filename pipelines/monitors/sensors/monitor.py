@@ -1,6 +1,9 @@
 """The steps of a sensor monitor."""
 
-from collections.abc import Iterator
+import datetime as dt
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
@@ -10,18 +13,30 @@ from data_contracts import lake, sources
 from data_contracts.errors import DataError, listing, suggestion
 from data_contracts.history import HistoryStore, interval_of
 from ml_core.bundle import Model
+from ml_core.comparison import Comparison
 from ml_core.evaluation import Evaluation
 from ml_core.history import OnEpoch
 from ml_core.sensors import splits
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Champion, Column, Monitor, Outcome, Scored, ScoreRequest
+from pipelines.monitors.base import (
+    Column,
+    Monitor,
+    Outcome,
+    Reporter,
+    Scored,
+    ScoreRequest,
+    Version,
+)
 from pipelines.monitors.sensors import ingestion, judging
+from pipelines.monitors.sensors.screening import Screening, offsets_in
 from pipelines.monitors.sensors.settings import SensorsSettings
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator
 
 MOST_TAGS = 2000
+MODEL_SETTINGS = {"model", "epochs", "width", "seed", "window", "time_features"}
+MODEL_SETTINGS |= {"targets", "false_alarms", "timezone"}
 
 
 class SensorsMonitor(Monitor):
@@ -51,11 +66,16 @@ class SensorsMonitor(Monitor):
     def ingest(self) -> Outcome:
         return ingestion.ingest(self.store, self.root, self.settings)
 
-    def _training(self) -> tuple[pd.DataFrame, str]:
-        """The history to learn from, and its fingerprint."""
+    @property
+    def screening(self) -> Screening:
+        return Screening(self.folder)
+
+    def _up_to_train_until(self) -> pd.DataFrame:
         history = self.store.history()
-        training = history[self.settings.trained_on(history.index)]
-        return training, lake.table_fingerprint(training.dropna(axis=1, how="all"))
+        return history[self.settings.trained_on(history.index)]
+
+    def screen(self, champions: Sequence[Version]) -> None:
+        self.screening.update(self._up_to_train_until(), champions)
 
     def _require_data(self, training: pd.DataFrame) -> None:
         if len(training) < splits.FEWEST_ROWS:
@@ -82,8 +102,9 @@ class SensorsMonitor(Monitor):
                 )
 
     def split(self) -> Outcome:
-        training, fingerprint = self._training()
+        training = self.screening.sound(self._up_to_train_until())
         self._require_data(training)
+        fingerprint = lake.table_fingerprint(training.dropna(axis=1, how="all"))
         validation_from, test_from = splits.chronological(len(training))
         times = training.index
         parts = {
@@ -95,51 +116,84 @@ class SensorsMonitor(Monitor):
             [(k, v[0], v[-1], len(v)) for k, v in parts.items()],
             columns=["role", "start", "end", "rows"],
         )
-        lake.write_table(periods.assign(fingerprint=fingerprint), self.windows_path)
+        periods = periods.assign(
+            tags=training.notna().any().sum(),
+            offsets=json.dumps([vars(offset) for offset in self.screening.offsets()]),
+            fingerprint=fingerprint,
+        )
+        # A copy, as exports go on arriving while a model trains.
+        copy = self.folder / "training" / f"{fingerprint}.parquet"
+        if not copy.exists():
+            lake.write_table(training.reset_index(), copy)
+        lake.write_table(periods, self.windows_path)
+        for other in set(copy.parent.iterdir()) - {copy}:
+            other.unlink()
+        excluded = self.screening.excluded()
         seconds = interval_of(times).total_seconds()
         return Outcome(
             [
                 f"{len(times)} rows every {seconds:g} s to {times[-1]:%Y-%m-%d}, "
-                f"split {splits.METHOD}"
+                f"split {splits.METHOD}",
+                *[f"{len(excluded)} alarmed stretches are left out"] * bool(len(excluded)),
             ],
             {"split": splits.METHOD, "interval_s": seconds, "path": self.windows_path},
-            {"periods": periods},
+            {"periods": periods[["role", "start", "end", "rows"]], "left_out": excluded},
         )
 
     def data_fingerprint(self) -> str:
-        return str(lake.read_table(self.windows_path).fingerprint[0])
+        periods = lake.read_table(self.windows_path)
+        return lake.fingerprint(periods.fingerprint[0], periods.offsets[0])
+
+    def data_summary(self) -> str:
+        periods = lake.read_table(self.windows_path)
+        return (
+            f"{periods.rows.sum()} rows of {periods.tags[0]} tags, "
+            f"{periods.start.min():%Y-%m-%d} to {periods.end.max():%Y-%m-%d}"
+        )
 
     def parameters(self) -> dict[str, Any]:
-        reading = {"kind", "files", "train_until", "day_first", "interval", "device", "simulated"}
-        return self.settings.model_dump(exclude=reading, exclude_none=True)
+        return self.settings.model_dump(include=MODEL_SETTINGS, exclude_none=True)
 
     def training_history(self) -> pd.DataFrame:
-        """The history to learn from, as `windows` split it."""
-        training, fingerprint = self._training()
-        if fingerprint != self.data_fingerprint():
-            raise SiteError(
-                "The history has changed since it was split. Materialise `windows` first."
-            )
-        return training
+        """The history to learn from, as `windows` split it: without alarms and offsets."""
+        name = lake.read_table(self.windows_path).fingerprint[0]
+        return lake.read_table(self.folder / "training" / f"{name}.parquet").set_index("time")
+
+    def held_out(self) -> pd.DataFrame:
+        training = self.training_history()
+        return training.iloc[splits.chronological(len(training))[1] :]
 
     def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
         from ml_core.sensors.estimator import Settings
         from ml_core.sensors.validator import SensorValidator
 
-        training, settings = (
-            self.training_history(),
-            Settings(**self.parameters(), device=self.settings.device),
-        )
-        return SensorValidator.fit(
-            training, interval_of(training.index).total_seconds(), settings, on_epoch
-        )
+        training = self.training_history()
+        settings = Settings(**self.parameters(), device=self.settings.device)
+        interval_s = interval_of(training.index).total_seconds()
+        held_out, final = SensorValidator.fit(training, interval_s, settings, on_epoch)
+        return held_out, replace(final, offsets=offsets_in(lake.read_table(self.windows_path)))
 
     def evaluate(self, held_out_fit: Model) -> Evaluation:
         from ml_core.sensors.evaluation import evaluate
 
-        training = self.training_history()
-        test = training.iloc[splits.chronological(len(training))[1] :]
-        return evaluate(cast("SensorValidator", held_out_fit), test)
+        return evaluate(cast("SensorValidator", held_out_fit), self.held_out())
+
+    def compare(self, challenger: Version, champion: Version) -> Comparison:
+        from pipelines.monitors.sensors.gate import compare
+
+        return compare(challenger, champion, self.held_out(), self.store.history())
+
+    def accept(
+        self, champion: Version, subject: str | None, since: dt.datetime | None, note: str
+    ) -> str:
+        from pipelines.monitors.sensors.acceptance import accept
+
+        return accept(self, champion, subject, since, note)
+
+    def reporter(self) -> Reporter:
+        from pipelines.monitors.sensors.reporter import SensorsReporter
+
+        return SensorsReporter(self)
 
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         validator = cast("SensorValidator", model)
@@ -157,17 +211,16 @@ class SensorsMonitor(Monitor):
         ]
         return [Column("time", "any"), *tags], returns
 
-    def assess(self, champion: Champion) -> Outcome:
+    def assess(self, champion: Version) -> Outcome:
         readings = self.store.history()
         if self.settings.train_until:
             readings = readings[~self.settings.trained_on(readings.index)]
+        assessed = judging.Assessed(self.folder)
         if readings.empty:
-            judging.clear(self.folder)
+            assessed.clear()
             return Outcome(["no readings after `train_until`"])
-        alarms, path = (
-            judging.assess(readings, champion, self.folder),
-            self.folder / "alarms.parquet",
-        )
+        assessed.update(readings, champion)
+        alarms, path = assessed.alarms(), self.folder / "alarms.parquet"
         headline = f"{len(alarms)} alarms since {readings.index[0]:%Y-%m-%d}, in {path}"
         return Outcome(
             [headline, *map(judging.describe, alarms.itertuples())],
@@ -175,5 +228,5 @@ class SensorsMonitor(Monitor):
             {"alarms": alarms.assign(also=alarms.also.map(", ".join))},
         )
 
-    def score(self, champion: Champion, request: ScoreRequest) -> Iterator[Scored | DataError]:
+    def score(self, champion: Version, request: ScoreRequest) -> Iterator[Scored | DataError]:
         return judging.score(champion, request, self.settings.clock())

@@ -1,8 +1,8 @@
 """Puts recordings before the champion: the lake's unlabelled ones, or files that the user names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,11 +16,26 @@ from data_contracts.recordings import NO_RATE, Defaults, read_recording
 from ml_core.errors import ModelError
 from ml_core.vibration.diagnosis import NUMBERS, UNUSABLE, Diagnoser, Diagnosis
 from ml_core.vibration.recording import Recording
-from pipelines.monitors.base import Champion, Scored
+from pipelines.monitors.base import Scored, Version
 from pipelines.monitors.vibration.data import recording_of, rows_of
+from pipelines.reports.pages import Block
 
+Exhibit = Callable[[dict[str, Any], Recording], list[Block]]
 ANSWER = [field.name for field in fields(Diagnosis)]
 SOURCE = ["file", "channel", "machine", "recorded_at", "content_hash"]
+TYPES = dict.fromkeys([*SOURCE, *ANSWER, "model_version", "key"], "str")
+TYPES |= dict.fromkeys(NUMBERS, "float64") | {"model_version": "int64"}
+
+
+def stored(path: Path) -> pd.DataFrame:
+    """The assessments so far, which may be none."""
+    return (
+        lake.read_table(path) if path.exists() else pd.DataFrame(columns=list(TYPES)).astype(TYPES)
+    )
+
+
+def sureness(confidence: float) -> str:
+    return "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
 
 
 def describe(answer: Any) -> str:
@@ -31,11 +46,10 @@ def describe(answer: Any) -> str:
     return f"{answer['file']}: {answer['verdict']} ({sure}): {answer['evidence']}"
 
 
-def assess(store: RecordingStore, champion: Champion, path: Path) -> tuple[pd.DataFrame, int]:
+def assess(store: RecordingStore, champion: Version, path: Path) -> tuple[pd.DataFrame, int]:
     """Brings the table at `path` up to date. Returns it, and how many recordings were judged."""
-    before = rows_of(lake.read_table(path)) if path.exists() else []
+    before = rows_of(stored(path))
     answers = {row["key"]: {name: row[name] for name in ANSWER} for row in before}
-    model = cache(champion.load)
     catalogue, rows, judged = store.catalogue(), [], 0
     for row in rows_of(catalogue[catalogue.label.isna()]):
         facts = [row[name] for name in ("signal", "rate_hz", "rpm", "machine", "reason")]
@@ -43,15 +57,13 @@ def assess(store: RecordingStore, champion: Champion, path: Path) -> tuple[pd.Da
         if row["failed_check"]:
             answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": row["reason"]}
         elif key not in answers:
-            diagnoser, judged = cast(Diagnoser, model()), judged + 1
+            diagnoser, judged = cast(Diagnoser, champion.load()), judged + 1
             try:
                 answers[key] = asdict(diagnoser.diagnose(recording_of(store, row)))
             except ModelError as error:
                 answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": str(error)}
         rows.append({**row, **answers[key], "model_version": champion.version, "key": key})
-    types = dict.fromkeys([*SOURCE, *ANSWER, "model_version", "key"], "str")
-    types |= dict.fromkeys(NUMBERS, "float64") | {"model_version": "int64"}
-    table = pd.DataFrame(rows, columns=list(types)).astype(types)
+    table = pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES)
     lake.write_table(table, path)
     return table, judged
 
@@ -67,7 +79,7 @@ def entries_for(files: Sequence[Path], listed: Sequence[Entry]) -> list[Entry]:
 
 
 def score(
-    model: Diagnoser, entries: Sequence[Entry], defaults: Defaults
+    model: Diagnoser, entries: Sequence[Entry], defaults: Defaults, exhibit: Exhibit
 ) -> Iterator[Scored | DataError]:
     for entry in entries:
         try:
@@ -75,11 +87,10 @@ def score(
             if not reading.rate_hz:
                 raise DataError(f"{NO_RATE}, or pass --rate-hz")
             machine = entry.machine or defaults.machine
-            diagnosis = model.diagnose(
-                Recording(reading.samples, reading.rate_hz, reading.rpm, machine)
-            )
+            recording = Recording(reading.samples, reading.rate_hz, reading.rpm, machine)
+            diagnosis = model.diagnose(recording)
         except (DataError, ModelError) as error:
             yield DataError(f"{entry.file}: {error}.")
         else:
             record = {"file": str(entry.file), **asdict(diagnosis)}
-            yield Scored(record, describe(record))
+            yield Scored(record, describe(record), partial(exhibit, record, recording))

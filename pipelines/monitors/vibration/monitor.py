@@ -1,6 +1,7 @@
 """The steps of a vibration monitor."""
 
-from collections.abc import Iterator
+import datetime as dt
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,21 +9,34 @@ from typing import Any, ClassVar, cast
 
 import pandas as pd
 
-from data_contracts import lake
+from data_contracts import lake, sources
 from data_contracts.catalogue import CHECKS, RecordingStore, labelled
 from data_contracts.errors import DataError, suggestion
 from data_contracts.manifest import read_manifest
 from ml_core.bundle import Model
+from ml_core.comparison import Comparison
 from ml_core.evaluation import Evaluation
 from ml_core.history import OnEpoch
 from ml_core.vibration.diagnosis import NUMBERS, Diagnoser, healthy_label
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.splits import describe_split
+from pipelines.baselines import Baselines
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Champion, Column, Monitor, Outcome, Scored, ScoreRequest
-from pipelines.monitors.vibration import data, ingestion, judging, models
+from pipelines.monitors.base import (
+    Column,
+    Monitor,
+    Outcome,
+    Reporter,
+    Scored,
+    ScoreRequest,
+    Version,
+)
+from pipelines.monitors.vibration import acceptance, data, ingestion, judging, models
 from pipelines.monitors.vibration.settings import DEFAULT_MODEL, RecordingFacts, VibrationSettings
+from pipelines.reports.pages import Block
 from pipelines.settings import parse
+
+MOST_DESCRIBED = 25
 
 
 class VibrationMonitor(Monitor):
@@ -45,8 +59,18 @@ class VibrationMonitor(Monitor):
     def files(self) -> list[Path]:
         return [entry.file for entry in self.settings.entries(self.root)]
 
+    def manifests(self) -> list[Path]:
+        return sources.find(self.root, self.settings.manifest) if self.settings.manifest else []
+
     def ingest(self) -> Outcome:
         return ingestion.ingest(self.store, self.root, self.settings)
+
+    @property
+    def assessments_path(self) -> Path:
+        return self.folder / "assessments.parquet"
+
+    def screen(self, champions: Sequence[Version]) -> None:
+        """Nothing to do: only what a person has labelled or accepted is learned from."""
 
     def split(self) -> Outcome:
         from data_contracts.schemas import WINDOWS
@@ -60,6 +84,7 @@ class VibrationMonitor(Monitor):
             raise SiteError(
                 f'monitors.{self.name}.healthy: no recording is labelled "{healthy}". {hint}'
             )
+        known = acceptance.applied(catalogue, Baselines(self.folder).read(), found)
         before = lake.read_table(self.windows_path) if self.windows_path.exists() else None
         spans = data.split_table(known, self.settings.window, before)
         spans = WINDOWS.validate(spans[list(WINDOWS.columns)])
@@ -80,6 +105,11 @@ class VibrationMonitor(Monitor):
             data.rows_of(lake.read_table(self.windows_path).drop(columns="file"))
         )
 
+    def data_summary(self) -> str:
+        known = lake.read_table(self.windows_path).drop_duplicates("signal")
+        seconds = (known.length / known.rate_hz).sum()
+        return f"{len(known)} recordings of {known.label.nunique()} classes, {seconds:.0f} s in all"
+
     def parameters(self) -> dict[str, Any]:
         return models.parameters(self.settings, self.machines)
 
@@ -90,8 +120,14 @@ class VibrationMonitor(Monitor):
             spans = spans[spans.role == role]
         else:
             spans = spans.assign(start=0, stop=spans.length).drop_duplicates("signal")
+        return self.excerpts(spans)
+
+    def excerpts(self, spans: pd.DataFrame) -> list[Recording]:
         rows = data.rows_of(spans)
         return [data.recording_of(self.store, r).excerpt(r["start"], r["stop"]) for r in rows]
+
+    def held_out(self) -> list[Recording]:
+        return self.recordings("test")
 
     def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
         training, everything = self.recordings("train"), self.recordings()
@@ -101,8 +137,23 @@ class VibrationMonitor(Monitor):
         from ml_core.vibration.evaluation import evaluate
 
         methods = _methods(lake.read_table(self.windows_path))
-        result = evaluate(cast(Diagnoser, held_out_fit), self.recordings("test"), methods)
+        result = evaluate(cast(Diagnoser, held_out_fit), self.held_out(), methods)
         return models.with_transfer(result, self.parameters(), self.recordings())
+
+    def compare(self, challenger: Version, champion: Version) -> Comparison:
+        from pipelines.monitors.vibration.gate import compare
+
+        return compare(challenger, champion, lake.read_table(self.windows_path), self.excerpts)
+
+    def accept(
+        self, champion: Version, subject: str | None, since: dt.datetime | None, note: str
+    ) -> str:
+        return acceptance.accept(self, subject, since, note)
+
+    def reporter(self) -> Reporter:
+        from pipelines.monitors.vibration.reporter import VibrationReporter
+
+        return VibrationReporter(self)
 
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         # `any`, because MLflow refuses 12000 for a double and checks a typed array value by value.
@@ -114,19 +165,29 @@ class VibrationMonitor(Monitor):
             for name in ("file", *judging.ANSWER)
         ]
 
-    def assess(self, champion: Champion) -> Outcome:
-        path = self.folder / "assessments.parquet"
+    def only_machine(self) -> str | None:
+        """What a recording that names no machine is taken to be of, as the models do."""
+        if not self.windows_path.exists():
+            return None
+        names = lake.read_table(self.windows_path).machine.fillna("").unique()
+        return names[0] or None if len(names) == 1 else None
+
+    def assess(self, champion: Version) -> Outcome:
+        path = self.assessments_path
         table, judged = judging.assess(self.store, champion, path)
         headline = f"{len(table)} unlabelled recordings ({judged} newly judged), in {path}"
+        healthy = healthy_label(list(table.verdict.unique()), self.settings.healthy)
+        notable = table[table.verdict != healthy].tail(MOST_DESCRIBED)
+        lines = [headline, *map(judging.describe, data.rows_of(notable))]
+        if healthy:
+            lines.insert(1, f"{(table.verdict == healthy).sum()} are {healthy}")
         return Outcome(
-            [headline, *map(judging.describe, data.rows_of(table))]
-            if len(table)
-            else ["no unlabelled recordings"],
+            lines if len(table) else ["no unlabelled recordings"],
             {"dagster/row_count": len(table), "model_version": champion.version, "path": path},
             {"verdicts": table[["file", *judging.ANSWER]]},
         )
 
-    def score(self, champion: Champion, request: ScoreRequest) -> Iterator[Scored | DataError]:
+    def score(self, champion: Version, request: ScoreRequest) -> Iterator[Scored | DataError]:
         if request.manifest:
             listed = read_manifest(request.manifest)
         else:
@@ -136,10 +197,16 @@ class VibrationMonitor(Monitor):
         entries = judging.entries_for(request.files, listed) if request.files else listed
         facts = parse(RecordingFacts, request.facts).model_dump(exclude_unset=True)
         entries = [replace(entry, **facts) for entry in entries]
-        records = []
-        for result in judging.score(
-            cast(Diagnoser, champion.load()), entries, self.settings.defaults()
-        ):
+        model, records = cast(Diagnoser, champion.load()), []
+
+        def exhibit(record: dict[str, Any], recording: Recording) -> list[Block]:
+            from pipelines.monitors.vibration import exhibits
+
+            healthy = healthy_label(model.labels, self.settings.healthy)
+            named = replace(recording, machine=recording.machine or self.only_machine())
+            return exhibits.exhibit(record, healthy, model, named, self.machines)
+
+        for result in judging.score(model, entries, self.settings.defaults(), exhibit):
             records += [result.record] if isinstance(result, Scored) else []
             yield result
         if request.out:

@@ -1,0 +1,43 @@
+"""Puts a failed step on the report's first page, and keeps it there until that step succeeds."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from data_contracts import lake
+from pipelines import webhook
+from pipelines.errors import USER_ERRORS
+from pipelines.monitors.base import Monitor
+from pipelines.reports import findings
+from pipelines.site import load_site
+
+
+def _path(monitor: Monitor, asset: str) -> Path:
+    return monitor.folder / "failures" / f"{asset}.parquet"
+
+
+def standing(monitor: Monitor) -> list[pd.DataFrame]:
+    return [lake.read_table(path) for path in sorted(monitor.folder.glob("failures/*.parquet"))]
+
+
+def clear(monitor: Monitor, asset: str) -> None:
+    _path(monitor, asset).unlink(missing_ok=True)
+
+
+def record(monitor: Monitor, asset: str, cause: str) -> None:
+    """As far as it can be done: the cause may well be a full disk."""
+    from pipelines.reports.front import findings_path, write_front
+
+    sentence = f"Its step `{asset}` failed: {cause}"
+    failure = findings.Finding("failed", monitor.name, sentence, f"failed {asset}", page="")
+    with suppress(*USER_ERRORS, OSError), monitor.lock("judging"):
+        lake.write_table(findings.table_of([failure]), _path(monitor, asset))
+        path = findings_path(monitor)
+        before = lake.read_table(path) if path.exists() else findings.table_of([])
+        table = findings.ranked(
+            pd.concat([before[before.category != "failed"], *standing(monitor)])
+        )
+        lake.write_table(table, path)
+        write_front(load_site(monitor.root))
+        webhook.notify(monitor, table)

@@ -1,0 +1,44 @@
+"""Keeps a monitor's folder of the report in step with its drafts, writing only what has changed."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.metadata import version
+
+import pandas as pd
+
+from data_contracts import lake
+from pipelines.monitors.base import Monitor
+from pipelines.reports import html
+from pipelines.reports.front import MONITORS, SCRIPT, front_path
+from pipelines.reports.pages import Draft, Link, Page
+
+
+def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
+    """Returns how many files were written."""
+    folder = front_path(monitor.root).parent / MONITORS / monitor.name
+    record = monitor.folder / "pages.parquet"
+    before = dict(lake.read_table(record).to_numpy()) if record.exists() else {}
+    style = version("plantwatch"), monitor.settings.simulated
+    wanted = {draft.name: (lake.fingerprint(draft.key, style), draft.build) for draft in drafts}
+    keys = {name: key for name, (key, _) in wanted.items()}
+    due = [name for name in keys if before.get(name) != keys[name] or not (folder / name).exists()]
+    if not due and before == keys:
+        return 0
+
+    def note(known: dict[str, str]) -> None:
+        lake.write_table(pd.DataFrame(known.items(), columns=["name", "key"], dtype="str"), record)
+
+    note(before | dict.fromkeys(due, ""))  # should this be cut short, their content is not known
+    trail = [Link("What needs attention", "../../index.html"), Link(monitor.name, "index.html")]
+    for name in due:
+        content = wanted[name][1]()
+        if isinstance(content, Page):
+            page = replace(content, simulated=monitor.settings.simulated)
+            html.write_linked(page, folder / name, f"../../{SCRIPT}", trail)
+        else:
+            data = {"data": "simulated"} if monitor.settings.simulated else {}
+            html.write_csv(content.assign(**data), folder / name)
+    for name in before.keys() - keys:
+        (folder / name).unlink(missing_ok=True)
+    note(keys)
+    return len(due)
