@@ -37,6 +37,8 @@ def dots(panels: Mapping[str, pd.DataFrame], quantity: str) -> bytes:
                 marker = MARKERS[number % len(MARKERS)]
                 axes.plot(values, range(len(table)), marker, markersize=5, alpha=0.8, label=name)
             axes.set(title=title, xlabel=quantity, xscale="log", ylim=(len(first) - 0.5, -0.5))
+            # The default labels of a log scale are mathematics, which is turned off.
+            axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
             axes.grid(alpha=0.3)
         if len(first) <= MOST_NAMES:
             row[0].set_yticks(range(len(first)), short(first.index))

@@ -170,10 +170,13 @@ def _files(blocks: list[Block], page: Path) -> dict[str, bytes]:
 
 
 def _printed(blocks: list[Block]) -> Iterator[str]:
-    """The headings, and the tables that fit a terminal."""
+    """The tables that fit a terminal, under their headings."""
+    heading = ""
     for block in blocks:
         match block:
             case Heading(text):
-                yield f"{text}\n{'-' * len(text)}"
+                heading = f"{text}\n{'-' * len(text)}"
             case Table(frame, caption) if len(frame) <= MOST_ROWS_PRINTED:
-                yield f"{caption}\n{frame.map(shown).to_string(index=False)}\n".lstrip("\n")
+                yield from filter(None, (heading, caption))
+                yield frame.map(shown).to_string(index=False) + "\n"
+                heading = ""

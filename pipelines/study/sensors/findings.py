@@ -33,22 +33,23 @@ def findings(results: Results, periods: Periods) -> list[Block]:
 
 def _design(results: Results, periods: Periods) -> Iterator[Block]:
     settings = results[0][0].settings
-    sizes = {
-        f"{trial.model} has {key} {trial.settings[key]}"
-        for trial, _ in results
-        for key in ("width", "epochs")
-        if key in trial.settings
-    }
     yield Heading("Periods (Figure 2)")
     yield Text(
         f"Each model reads {periods.training.shape[1]} tags and estimates "
-        f"{len(settings['targets'])}. The window is {settings['window']} rows"
-        + "".join(f"; {size}" for size in sorted(sizes))
-        + ". peers is the default model. No model learns anything from a test period."
+        f"{len(settings['targets'])}; peers is the default model. No model learns anything from a "
+        f"test period. The paper's networks have a window of {settings['window']} rows."
+        + "".join(_size(trial) for trial, _ in results if trial.experiment == "periods")
     )
     spans = {"training": periods.training} | {f"test, {k}": v for k, v in periods.tests.items()}
     rows = [(name, span.index[0], span.index[-1], len(span)) for name, span in spans.items()]
     yield Table(pd.DataFrame(rows, columns=["period", "from (UTC)", "to", "rows"]))
+
+
+def _size(trial: Trial) -> str:
+    given = [
+        f"{key} = {trial.settings[key]}" for key in ("width", "epochs") if key in trial.settings
+    ]
+    return f" {trial.model} has {' and '.join(given)}." if given else ""
 
 
 def _errors(scores: Scores) -> Iterator[Block]:
