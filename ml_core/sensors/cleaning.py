@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ml_core.sensors.gaussian import covariance, fill
+from ml_core.sensors.gaussian import fill, pairwise
 from ml_core.sensors.profile import without_wild_values
 from ml_core.sensors.runs import flat_runs
 
@@ -50,7 +50,7 @@ def _offset(values: np.ndarray, day: int) -> np.ndarray:
         known = pd.DataFrame(means[typical])
         centred = means - known.mean().fillna(0).to_numpy()
         spread = np.maximum(known.std().fillna(1).to_numpy(), 10 * LEAST_ERROR)
-        matrix = covariance(centred[typical] / spread) + 0.01 * np.eye(len(spread))
+        matrix = pairwise(centred[typical] / spread) + 0.01 * np.eye(len(spread))
         precision = np.linalg.inv(matrix)
         pull = fill(centred / spread, precision) @ precision
         scale = 1.48 * np.median(np.abs(pull), axis=0) + LEAST_ERROR / spread * precision.diagonal()

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ml_core.sensors.gaussian import covariance
+from ml_core.sensors.gaussian import covariance, gappy, moments
 from ml_core.sensors.runs import flat_runs, leaps, stretches
 
 PARTNERS = 3
@@ -77,6 +77,8 @@ class Profile:
         """From sound values (rows, tags), and where the historian had none while others had."""
         tags = [_learn_tag(values[:, tag], missing[:, tag]) for tag in range(values.shape[1])]
         fields = [np.array(field) for field in zip(*tags, strict=True)]
+        if (out := gappy(values)).any():  # about the same mean as the tags that it moves with
+            fields[0] += out * moments((values - fields[0]) / fields[1])[0] * fields[1]
         fields += _partners(covariance((values - fields[0]) / fields[1]))
         return cls(*fields)
 

@@ -118,7 +118,10 @@ def _step(values: np.ndarray) -> np.ndarray:
 
 
 def _quantile(values: np.ndarray, share: float, default: float) -> np.ndarray:
-    return pd.DataFrame(values).quantile(share).fillna(default).to_numpy()
+    """Of each tag. One that has next to no readings in the period is taken to be like the rest."""
+    frame = pd.DataFrame(values)
+    own = frame.quantile(share).where(frame.count() >= min(SLOW, frame.count().max()))
+    return own.fillna(own.median() if own.notna().any() else default).to_numpy()
 
 
 def _peaks(paths: np.ndarray) -> np.ndarray:

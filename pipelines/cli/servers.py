@@ -9,13 +9,12 @@ import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 import typer
 
 from pipelines.assets.instance import home_of, open_instance
-from pipelines.errors import SiteError
+from pipelines.errors import SiteError, without_secrets
 from pipelines.registry.store import open_store
 from pipelines.site import SITE_VARIABLE, Site
 
@@ -121,10 +120,7 @@ def serve(site: Site, dagster_port: int | None, mlflow_port: int | None) -> None
             server.wait_until_up()
             typer.echo(f"{server.name}: http://{HOST}:{server.port}")
         if not own_ui:
-            address = urlsplit(store.uri)
-            typer.echo(
-                f"MLflow: {address._replace(netloc=address.netloc.rpartition('@')[2]).geturl()}"
-            )
+            typer.echo(f"MLflow: {without_secrets(store.uri)}")
         typer.echo("Press Ctrl-C to stop.", err=True)
         while True:
             time.sleep(0.5)

@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy import URL
 
-from pipelines.errors import SiteError
+from pipelines.errors import SiteError, without_secrets
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
 ARTIFACTS = "artifacts"
@@ -60,7 +60,7 @@ def open_store(state: Path) -> Iterator[Store]:
         yield Store(client, uri, None if uri.startswith(("http", "databricks")) else artifacts)
     except (MlflowException, sqlite3.Error) as error:
         where = database_of(state) or f"the store that {URI_VARIABLE} names"
-        raise SiteError(f"MLflow failed on {where}: {error}") from error
+        raise SiteError(f"MLflow failed on {where}: {without_secrets(str(error))}") from None
 
 
 def _open_own(database: Path, uri: str, artifacts: str) -> MlflowClient:

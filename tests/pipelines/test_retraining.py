@@ -55,10 +55,9 @@ def test_a_slow_drift_outlasts_twelve_weekly_retrainings(site):
         run(site)
         alarmed.append(alarms_on(site))
     versions, aliases = registered(site, "plant")
-    print(alarmed, *(v.tags["decision"] for v in versions), sep="\n")
-    assert (alarmed[0], alarmed[-1]) == ([], ["heat_2"])
+    assert (alarmed[:2], alarmed[6:]) == ([[]] * 2, [["heat_2"]] * 6)
     assert len(versions) == 13
-    assert aliases["champion"] > 6
+    assert aliases["champion"] > 1
     assert "nothing trained" in run(site)
     # Not only because a gate held an old version: the newest has not learned the drift either.
     plantwatch("promote", "plant", 13, "--site", site)

@@ -25,7 +25,7 @@ def compare(
     if before is None or now is None:
         return Comparison("what the champion was trained on is not recorded")
     old, new = (cast(SensorValidator, v.load_held_out()) for v in (champion, challenger))
-    lately = history[held_out.index[0] :]
+    lately = history[held_out.index[0] : held_out.index[-1]]
     logged = lately.columns[lately.nunique() > 1]
     if lost := [tag for tag in old.tags if tag in logged and tag not in new.tags]:
         return Comparison(f"it does not watch {listing(lost)}, as the champion does")
@@ -60,7 +60,20 @@ def compare(
     if tags := [t for t in errors.index if t in sound and any(own.get(t) for own in vouched)]:
         found = [planted_faults(*case, tags, FAULTS).isolated.sum() for case in cases]
         measures.append(Measure("injected faults found", *found))
+    # An alarmed tag has no held-out readings, so none of the above says how it is watched.
+    if alarmed := [tag for tag in logged if tag in held_out and _left_out(tag, held_out, lately)]:
+        finals = (cast(SensorValidator, version.load()) for version in (champion, challenger))
+        still_on = [
+            sum(alarm.ongoing and alarm.tag in alarmed for alarm in model.validate(lately).alarms)
+            for model in finals
+        ]
+        measures.append(Measure("standing faults found", still_on[0], still_on[1]))
     return Comparison(f"{len(test)} held-out rows of {len(errors)} tags", measures)
+
+
+def _left_out(tag: str, held_out: pd.DataFrame, history: pd.DataFrame) -> bool:
+    last = history[tag].last_valid_index()
+    return last in held_out.index and bool(np.isnan(held_out.at[last, tag]))
 
 
 def _errors(findings: Findings) -> pd.Series:
