@@ -4,10 +4,12 @@ import contextlib
 import io
 import json
 import sys
+import time
 from dataclasses import dataclass
 from unittest.mock import patch
 
 import pytest
+import requests
 from scipy.io import wavfile
 
 from pipelines.cli import main
@@ -27,6 +29,17 @@ window = 256
 width = 8
 epochs = 6
 """
+
+
+web = requests.Session()
+web.trust_env = False
+
+
+def eventually(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.5)
 
 
 def add(site, name, samples, label="", rate_hz=RATE_HZ):

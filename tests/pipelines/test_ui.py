@@ -4,25 +4,13 @@ import json
 import signal
 import subprocess
 import sys
-import time
 
 import pandas as pd
 import psutil
 import pytest
-import requests
 
-from tests.sites import COMMAND, DEFAULTS, add, make_site, registered, run
+from tests.sites import COMMAND, DEFAULTS, add, eventually, make_site, registered, run, web
 from tests.toy import hum
-
-web = requests.Session()
-web.trust_env = False
-
-
-def eventually(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
 
 
 def check_servers(addresses, family):
