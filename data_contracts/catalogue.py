@@ -2,18 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from data_contracts import lake, sources
-from data_contracts.errors import DataError, listing
+from data_contracts import lake
+from data_contracts.errors import listing
+from data_contracts.ingestion import Ledger, Row, Source
 from data_contracts.manifest import Entry
-from data_contracts.recordings import NO_RATE, Defaults, Rule, read_recording
+from data_contracts.recordings import NO_RATE, Defaults, Rule, open_recording
 
-READER_VERSION = 1  # raise it when a reader or a rule changes, to have files read again
+CHECKED_AT_ONCE = 2**23  # values
 CHECKS = {
     "readable": "The file is there, whole, in a known format, and has the channel asked for.",
     "rate_known": "The manifest, the file or the monitor gives a sampling rate.",
@@ -25,7 +27,10 @@ CHECKS = {
     "one_label": "The same signal is not listed under two labels.",
     "distinct": "A labelled signal is used once, so that it cannot lie on both sides of a split.",
 }
-_READ = ("channel", "rate_hz", "rpm", "length", "channels", "signal")
+_UNREAD = dict.fromkeys(("channel", "rate_hz", "rpm", "unit", "signal")) | {
+    "length": 0,
+    "channels": 0,
+}
 
 TooShort = Callable[[pd.DataFrame], Sequence[str | None]]
 """Given the sound recordings, why each is too short for the model, if it is."""
@@ -41,11 +46,16 @@ class RecordingStore:
     def catalogue_path(self) -> Path:
         return self.folder / "catalogue.parquet"
 
+    @property
+    def _ledger(self) -> Ledger:
+        return Ledger(self.catalogue_path, self.folder / "recordings", "signal")
+
     def catalogue(self) -> pd.DataFrame:
-        return lake.read_table(self.catalogue_path)
+        table = lake.read_table(self.catalogue_path)
+        return table if "unit" in table else table.assign(unit=pd.Series(dtype="str"))
 
     def path_of(self, signal: str) -> Path:
-        return self.folder / "recordings" / f"{signal}.parquet"
+        return self._ledger.path_of(signal)
 
     def samples(self, signal: str, length: int) -> lake.StoredSamples:
         return lake.StoredSamples(self.path_of(signal), length)
@@ -61,59 +71,41 @@ class RecordingStore:
         """The new catalogue, and how many files had to be read for it."""
         from data_contracts.schemas import CATALOGUE  # pandera is slow to import
 
-        before = self.catalogue().to_dict("records") if self.catalogue_path.exists() else []
-        hashes = {row["stamp"]: row["content_hash"] for row in before}
-        # What was set aside on its own account is read again: it is rare, and may have been locked.
-        stored = {
-            row["reading"]: {key: row[key] for key in _READ}
-            for row in before
-            if pd.notna(row["signal"]) and self.path_of(row["signal"]).exists()
-        }
-        rows, read = [], 0
-        for entry in entries:
-            row: dict[str, Any] = vars(entry) | {"length": 0, "channels": 0}
-            row["file"] = sources.name_in(root, entry.file)
-            row["load"], row["machine"] = (
-                entry.load or defaults.load,
-                entry.machine or defaults.machine,
+        settings = repr(replace(defaults, load=None, machine=None))
+        listed = (
+            Source(
+                entry.file,
+                vars(entry)
+                | {"load": entry.load or defaults.load}
+                | {"machine": entry.machine or defaults.machine},
+                repr((entry.file.suffix, entry.channel, entry.rate_hz, entry.rpm, settings)),
+                partial(self._store, entry, defaults, rules),
             )
-            try:
-                row["stamp"], row["content_hash"] = sources.identify(entry.file, hashes)
-                asked = (
-                    entry.file.suffix,
-                    entry.channel,
-                    entry.rate_hz,
-                    entry.rpm,
-                    astuple(defaults),
-                )
-                row["reading"] = lake.fingerprint(READER_VERSION, row["content_hash"], asked)
-                if row["reading"] in stored:
-                    row |= stored[row["reading"]]
-                else:
-                    row |= self._store(entry, defaults, rules)
-                    read += "signal" in row
-            except DataError as error:
-                row |= {"failed_check": "readable", "reason": str(error)}
-            rows.append(row)
-        catalogue = CATALOGUE.validate(pd.DataFrame(rows, columns=list(CATALOGUE.columns)))
-        _compare(catalogue, too_short)
-        lake.write_table(catalogue, self.catalogue_path)
-        return catalogue, read
+            for entry in entries
+        )
+        compare = partial(_compare, too_short=too_short)
+        refusal = {"failed_check": "readable"}
+        return self._ledger.update(root, listed, CATALOGUE, _UNREAD, refusal, compare)
 
-    def _store(self, entry: Entry, defaults: Defaults, rules: Mapping[str, Rule]) -> dict[str, Any]:
+    def _store(self, entry: Entry, defaults: Defaults, rules: Mapping[str, Rule], _: str) -> Row:
         """Read, validate, and only then write."""
         from data_contracts.schemas import first_failure
 
-        reading = read_recording(entry, defaults)
-        length, channels = reading.samples.shape
-        facts = {"channel": reading.channel, "rate_hz": reading.rate_hz, "rpm": reading.rpm}
-        row: dict[str, Any] = facts | {"length": length, "channels": channels}
+        reading = open_recording(entry, defaults)
+        length, channels = len(reading.samples), reading.samples[:1].shape[1]
+        row = {name: getattr(reading, name) for name in ("channel", "rate_hz", "rpm", "unit")}
+        row |= {"length": length, "channels": channels}
         if not reading.rate_hz:
             return row | {"failed_check": "rate_known", "reason": NO_RATE}
-        if failure := first_failure(reading.samples, rules):
-            return row | {"failed_check": failure[0], "reason": failure[1]}
-        signal = f"{hashlib.sha256(reading.samples.tobytes()).hexdigest()[:24]}-{channels}"
-        if not self.path_of(signal).exists():
+        digest, count = hashlib.sha256(), -(-length * channels // CHECKED_AT_ONCE) or 1
+        for start, stop in pairwise(length * number // count for number in range(count + 1)):
+            stretch = reading.samples[start:stop]
+            if failure := first_failure(stretch, rules):
+                where = f"counting from sample {start + 1:,} to {stop:,}, " * (count > 1)
+                return row | {"failed_check": failure[0], "reason": where + failure[1]}
+            digest.update(stretch.tobytes())
+        signal = f"{digest.hexdigest()[:24]}-{channels}"
+        if not lake.exists(self.path_of(signal)):
             lake.write_samples(reading.samples, self.path_of(signal))
         return row | {"signal": signal}
 
@@ -147,6 +139,6 @@ def _compare(catalogue: pd.DataFrame, too_short: TooShort) -> None:
         set_aside(sound.index[sound.channels != usual], "same_channels", reason)
 
     sound = in_use(catalogue)
-    for index, short in zip(sound.index, too_short(sound), strict=True):
-        if short:
-            set_aside(pd.Index([index]), "long_enough", short)
+    reasons = pd.Series(too_short(sound), sound.index, dtype="str").dropna()
+    for reason, short in reasons.groupby(reasons):
+        set_aside(short.index, "long_enough", str(reason))

@@ -1,11 +1,25 @@
-"""The one exception that a user's data can cause."""
+"""The exceptions that a user's data can cause, and how they are worded."""
 
 import difflib
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class DataError(ValueError):
     """A file cannot be used as it is. The message gives the cause, and any remedy."""
+
+
+class UnavailableError(DataError):
+    """The system, not the file's content, stands in the way. The next try may succeed."""
+
+
+class SettingNeededError(DataError):
+    """The file can be read in two ways, and `setting` would say which."""
+
+    def __init__(self, message: str, setting: str) -> None:
+        super().__init__(message)
+        self.setting = setting
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
@@ -22,3 +36,17 @@ def suggestion(typed: str, valid: Iterable[str]) -> str:
     if nearest:
         return f'Did you mean "{names[nearest[0]]}"?'
     return f"Valid are: {listing(names.values(), 20)}."
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """On damaged input a format's library raises whatever it runs into."""
+    try:
+        yield
+    except (DataError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        detail = " ".join(str(error).split())[:120]
+        raise DataError(f"it is cut short or is no {kind} file ({detail})") from error

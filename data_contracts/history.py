@@ -1,21 +1,26 @@
 """Ingests a historian's exports into the lake, and merges them into one history."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from data_contracts import lake, sources
+from data_contracts import lake, limits, merging, pieces
+from data_contracts.cadence import Export, interval_of
 from data_contracts.errors import DataError
-from data_contracts.readers.historian import read_history
+from data_contracts.ingestion import Ledger, Row, Source
+from data_contracts.readers.historian import store_export
 from data_contracts.readers.times import Clock
 
-READER_VERSION = 1  # raise it when the reader changes, to have files read again
-MOST_VALUES = 100_000_000  # rows times tags: 500 tags at 10 minutes for nearly four years
-_READ = ("rows", "tags", "start", "end")
+__all__ = ["HistoryStore", "interval_of"]
+
+_UNREAD = dict.fromkeys(("start", "end", "export", "facts")) | {"rows": 0, "tags": 0}
+_TOO_MUCH = "Set a longer `interval`, or share the tags among several monitors."
 
 
 @dataclass(frozen=True)
@@ -32,93 +37,115 @@ class HistoryStore:
     def history_path(self) -> Path:
         return self.folder / "history.parquet"
 
-    def _path_of(self, reading: str) -> Path:
-        return self.folder / "exports" / f"{reading}.parquet"
+    @property
+    def _ledger(self) -> Ledger:
+        return Ledger(self.catalogue_path, self.folder / "exports", "export")
 
     def catalogue(self) -> pd.DataFrame:
         return lake.read_table(self.catalogue_path)
 
     def history(self) -> pd.DataFrame:
         """Indexed by UTC time, on one interval. Times with no reading at all have no row."""
+        rows, columns = lake.shape_of(self.history_path)
+        if (values := rows * (columns - 1)) > limits.MOST_HISTORY_VALUES:
+            raise DataError(
+                f"The history holds {values:,} values, and a model takes up to "
+                f"{limits.MOST_HISTORY_VALUES:,}. {_TOO_MUCH}"
+            )
         return lake.read_table(self.history_path).set_index("time")
 
-    def ingest(
-        self, root: Path, paths: Sequence[Path], clock: Clock, interval: pd.Timedelta | None
-    ) -> tuple[pd.DataFrame, int]:
+    def periods(self, tags: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
+        """The history a period at a time, for when it may not fit in the memory."""
+        for part in lake.parts_of(self.history_path):
+            yield part(None if tags is None else ["time", *tags]).to_pandas().set_index("time")
+
+    def summary(self) -> tuple[int, pd.DataFrame]:
+        """The history's length, and by tag its share of missing values, its mean and its sd."""
+        tags = lake.remark_of(self.history_path)["tags"]
+        table = pd.DataFrame(tags, columns=["tag", "missing", "mean", "sd"])
+        return lake.shape_of(self.history_path)[0], table
+
+    def ingest(self, root: Path, paths: Sequence[Path], clock: Clock) -> tuple[pd.DataFrame, int]:
         """The new catalogue, and how many files had to be read for it."""
-        from data_contracts.schemas import EXPORTS, history_schema  # pandera is slow to import
+        from data_contracts.schemas import EXPORTS  # pandera is slow to import
 
-        before = (
-            lake.read_table(self.catalogue_path).to_dict("records")
-            if self.catalogue_path.exists()
-            else []
+        settings = repr(replace(clock, interval=None))
+        listed = (
+            Source(path, {}, f"{path.name} {settings}", partial(self._store, path, clock))
+            for path in paths
         )
-        hashes = {row["stamp"]: row["content_hash"] for row in before}
-        stored = {row["reading"]: row for row in before if pd.isna(row["reason"])}
-        rows, read = [], 0
-        for path in paths:
-            row: dict[str, Any] = {"file": sources.name_in(root, path), "rows": 0, "tags": 0}
-            try:
-                row["stamp"], row["content_hash"] = sources.identify(path, hashes)
-                key = row["reading"] = lake.fingerprint(
-                    READER_VERSION, row["content_hash"], astuple(clock)
-                )
-                if key in stored and self._path_of(key).exists():
-                    row |= {name: stored[key][name] for name in _READ}
-                else:
-                    table = read_history(path, clock)
-                    lake.write_table(
-                        history_schema(table.columns).validate(table).reset_index(),
-                        self._path_of(key),
-                    )
-                    row |= dict(
-                        zip(_READ, (*table.shape, table.index[0], table.index[-1]), strict=True)
-                    )
-                    read += 1
-            except DataError as error:
-                row["reason"] = str(error)
-            rows.append(row)
-        catalogue = EXPORTS.validate(pd.DataFrame(rows, columns=list(EXPORTS.columns)))
-
+        catalogue, read = self._ledger.update(root, listed, EXPORTS, _UNREAD, {})
         used = catalogue[catalogue.reason.isna()].sort_values(["end", "file"])
-        exports = [lake.read_table(self._path_of(key)).set_index("time") for key in used.reading]
-        history = _regular(exports, interval)
-        lake.write_table(
-            history_schema(history.columns).validate(history).reset_index(), self.history_path
-        )
-        lake.write_table(catalogue, self.catalogue_path)
+        key = lake.fingerprint(list(used.export), clock.interval)
+        if (lake.remark_of(self.history_path) or {}).get("key") != key:
+            exports = [
+                Export(lake.parts_of(self._ledger.path_of(name)), **json.loads(facts))
+                for name, facts in zip(used.export, used.facts, strict=True)
+            ]
+            self._merge(exports, clock.interval, key)
         return catalogue, read
 
+    def _store(self, path: Path, clock: Clock, key: str) -> Row:
+        export = store_export(path, clock, self._ledger.path_of(key))
+        start, end = (pd.Timestamp(t, unit="us", tz="UTC") for t in (export.start, export.end))
+        shape = {"rows": export.rows, "tags": len(export.tags), "start": start, "end": end}
+        return shape | {"export": key, "facts": json.dumps(export.facts())}
 
-def interval_of(times: pd.DatetimeIndex) -> pd.Timedelta:
-    """The usual step, as a whole number of seconds if it is about one."""
-    step = pd.Series(times).diff().median()
-    if pd.isna(step):
-        return pd.Timedelta(seconds=1)
-    round_steps = (step.round(unit) for unit in ("min", "s", "ms"))
-    return next((rounded for rounded in round_steps if abs(rounded - step) < 0.02 * step), step)
+    def _merge(self, exports: list[Export], interval: str | None, key: str) -> None:
+        from data_contracts.schemas import HISTORY
 
+        tally = _Tally()
 
-def _regular(exports: Sequence[pd.DataFrame], interval: pd.Timedelta | None) -> pd.DataFrame:
-    """Where exports overlap, the later one's value wins. Readings in one interval are averaged."""
-    if not exports:
-        return pd.DataFrame(index=pd.DatetimeIndex([], dtype="datetime64[us, UTC]", name="time"))
-    tags = len({tag for export in exports for tag in export.columns})
-    if (values := tags * sum(map(len, exports))) > MOST_VALUES:
-        raise DataError(
-            f"The exports hold {values:,} values, and the limit is {MOST_VALUES:,}. Export at a "
-            "longer interval, or share the tags among several monitors."
+        def validated() -> Iterator[pa.Table]:
+            for frame in merging.merge(exports, interval) if exports else ():
+                missing = np.isnan(frame.to_numpy())
+                tally.add(frame, missing)
+                if tally.rows * frame.shape[1] > limits.MOST_VALUES:
+                    raise DataError(
+                        f"The history exceeds {limits.MOST_VALUES:,} values. {_TOO_MUCH}"
+                    )
+                values = HISTORY.validate(frame, inplace=True).to_numpy()
+                columns = [
+                    pa.array(column, mask=mask if mask.any() else None)
+                    for column, mask in zip(values.T, missing.T, strict=True)
+                ]
+                table = pa.table([pa.array(frame.index), *columns], ["time", *frame.columns])
+                empty = missing.all(axis=1)
+                yield table.filter(~empty) if empty.any() else table
+            if not exports:
+                yield pa.table({"time": pa.array([], pieces.UTC)})
+
+        lake.write_parts(
+            validated(), self.history_path, remark=lambda: {"key": key, "tags": tally.by_tag()}
         )
-    merged = pd.concat(exports)
-    if not (merged.index.is_monotonic_increasing and merged.index.is_unique):
-        merged = merged.groupby(level="time").last()
-    usual = interval_of(merged.index)
-    step = interval or usual
-    # The grid keeps the phase that most readings have, such as five past the hour.
-    own = min(step, usual)
-    phase = pd.Series(merged.index - merged.index.floor(own)).mode()[0]
-    # Half a reading's step of slack: a late clock snaps, and a longer interval takes what follows.
-    slots = ((merged.index - phase + own / 2).floor(step) + phase).as_unit("us").rename("time")
-    if not np.array_equal(slots.asi8, merged.index.asi8):
-        merged = merged.groupby(slots).mean()
-    return merged.dropna(how="all")
+
+
+class _Tally:
+    """Each tag's count, mean and sum of squared deviations, period after period."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._moments: dict[str, tuple[int, float, float]] = {}
+
+    def add(self, frame: pd.DataFrame, missing: np.ndarray) -> None:
+        self.rows += int((~missing.all(axis=1)).sum())
+        for tag, column, mask in zip(frame.columns, frame.to_numpy().T, missing.T, strict=True):
+            before, mean, squares = self._moments.setdefault(tag, (0, 0.0, 0.0))
+            if len(values := column[~mask] if mask.any() else column):
+                count, own = before + len(values), float(values.mean())
+                centred = values - own
+                squares += (
+                    float(centred @ centred) + (own - mean) ** 2 * before * len(values) / count
+                )
+                self._moments[tag] = count, mean + (own - mean) * len(values) / count, squares
+
+    def by_tag(self) -> list[tuple[str, float, float, float]]:
+        return [
+            (
+                tag,
+                1 - count / max(self.rows, 1),
+                mean if count else np.nan,
+                (squares / (count - 1)) ** 0.5 if count > 1 else np.nan,
+            )
+            for tag, (count, mean, squares) in self._moments.items()
+        ]

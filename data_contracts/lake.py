@@ -1,14 +1,15 @@
 """The Parquet lake: versioned tables, written whole or not at all."""
 
+import functools
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from data_contracts.errors import DataError
+from data_contracts.samples import Samples, stretches
 
 FORMAT_VERSION = 1
 VERSION_KEY = b"plantwatch.format_version"
+REMARK_KEY = b"plantwatch.remark"
+PARTIAL = ".partial"
 BLOCK = 65_536  # samples per row group: what reading one window costs
 
 
@@ -26,7 +30,7 @@ BLOCK = 65_536  # samples per row group: what reading one window costs
 def atomically(path: Path) -> Iterator[Path]:
     """Yields a path to write to, which then replaces `path` in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
         yield partial
         with partial.open("rb+") as written:
@@ -36,36 +40,119 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def _write(table: pa.Table, path: Path, **options: object) -> None:
-    stamp = {**(table.schema.metadata or {}), VERSION_KEY: str(FORMAT_VERSION)}
-    with atomically(path) as partial:
-        pq.write_table(table.replace_schema_metadata(stamp), partial, **options)
-
-
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    _write(pa.Table.from_pandas(frame, preserve_index=False), path)
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    with atomically(path) as partial:
+        pq.write_table(table.replace_schema_metadata(_stamped(table.schema).metadata), partial)
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def write_parts(
+    parts: Iterable[pa.Table],
+    path: Path,
+    rows: int | None = None,
+    remark: Callable[[], object] | None = None,
+) -> None:
+    """One table from one or more parts, which need never be in memory together.
+
+    `rows` is the most in a row group. `remark` is asked at the end for what `remark_of` will give.
+    Noise does not compress, so none is tried.
+    """
+    with atomically(path) as partial, ExitStack() as stack:
+        writer = None
+        for part in parts:
+            if writer is None:
+                texts = [field.name for field in part.schema if pa.types.is_string(field.type)]
+                options = {"compression": "none", "write_statistics": False}
+                writer = stack.enter_context(
+                    pq.ParquetWriter(
+                        partial, _stamped(part.schema), use_dictionary=texts, **options
+                    )
+                )
+            writer.write_table(part, rows)
+        if writer and remark:
+            writer.add_key_value_metadata({REMARK_KEY: json.dumps(remark())})
+
+
+def _stamped(schema: pa.Schema) -> pa.Schema:
+    return schema.with_metadata({**(schema.metadata or {}), VERSION_KEY: str(FORMAT_VERSION)})
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path) as stored:
-            table = stored.read()
+            if int((stored.metadata.metadata or {}).get(VERSION_KEY, 0)) > FORMAT_VERSION:
+                raise DataError(f"{path} was written by a newer plantwatch. Upgrade plantwatch.")
+            yield stored
     except FileNotFoundError:
         raise DataError(
             f"{path} is not there yet. Materialise the assets upstream first."
         ) from None
     except pa.ArrowException as error:
         raise DataError(f"{path} is damaged ({error}). Delete it and run again.") from error
-    if int(table.schema.metadata[VERSION_KEY]) > FORMAT_VERSION:
-        raise DataError(f"{path} was written by a newer plantwatch. Upgrade plantwatch.")
-    frame: pd.DataFrame = table.to_pandas()
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    with _opened(path) as stored:
+        frame: pd.DataFrame = stored.read(columns).to_pandas()
     return frame
 
 
-def write_samples(samples: np.ndarray, path: Path) -> None:
-    """Store (time, channels), one column per channel. Noise does not compress, so none is tried."""
-    table = pa.table({f"channel_{n}": channel for n, channel in enumerate(samples.T)})
-    _write(table, path, row_group_size=BLOCK, use_dictionary=False, compression="none")
+def shape_of(path: Path) -> tuple[int, int]:
+    with _opened(path) as stored:
+        return stored.metadata.num_rows, stored.metadata.num_columns
+
+
+def remark_of(path: Path) -> Any:
+    """What `write_parts` was told about the table, if the table is there and it was told."""
+    if not exists(path):
+        return None
+    with _opened(path) as stored:
+        return json.loads((stored.metadata.metadata or {}).get(REMARK_KEY, "null"))
+
+
+Part = Callable[[Sequence[str] | None], pa.Table]
+"""Loads some rows of a table: the columns named, or all of them."""
+
+
+def parts_of(path: Path) -> list[Part]:
+    """A loader for each row group. None of them keeps the file open."""
+
+    def load(number: int, columns: Sequence[str] | None) -> pa.Table:
+        with pq.ParquetFile(path, metadata=metadata) as stored:
+            return stored.read_row_group(number, columns, use_threads=False)
+
+    with _opened(path) as stored:
+        metadata = stored.metadata
+    return [functools.partial(load, number) for number in range(metadata.num_row_groups)]
+
+
+def exists(path: Path) -> bool:
+    return path.exists()
+
+
+def names_in(folder: Path) -> set[str]:
+    return set(os.listdir(folder)) if folder.is_dir() else set()
+
+
+def remove(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        with suppress(PermissionError, IsADirectoryError):  # in use, or not ours
+            (folder / name).unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed process left. Nothing else may be writing to `folder`."""
+    remove(folder, [name for name in names_in(folder) if name.endswith(PARTIAL)])
+
+
+def write_samples(samples: Samples, path: Path) -> None:
+    """Store (time, channels), one column per channel."""
+    parts = (
+        pa.table({f"channel_{n}": channel for n, channel in enumerate(stretch.T)})
+        for _, stretch in stretches(samples, 16 * BLOCK)
+    )
+    write_parts(parts, path, BLOCK)
 
 
 @dataclass(frozen=True)
@@ -87,9 +174,9 @@ class StoredSamples:
         return joined[start - first * BLOCK : stop - first * BLOCK]
 
 
-@lru_cache(maxsize=256)  # safe, as a file's name is the hash of its content
+@functools.lru_cache(maxsize=256)  # safe, as a file's name is the hash of its content
 def _block(path: Path, number: int) -> np.ndarray:
-    with pq.ParquetFile(path) as stored:
+    with _opened(path) as stored:
         columns = stored.read_row_group(number, use_threads=False).columns
     block = np.column_stack([column.to_numpy() for column in columns])
     block.flags.writeable = False

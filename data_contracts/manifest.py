@@ -2,20 +2,31 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
-from data_contracts import sources
+from data_contracts import limits, sources
 from data_contracts.errors import DataError, listing
-from data_contracts.readers import text
+from data_contracts.readers import TABLES, numbers, text
+from data_contracts.readers.units import is_unit
 
 UNITS = {"rate_hz": "hz", "rpm": "rpm"}
-SYNONYMS = {"filename": "file", "file_name": "file", "path": "file", "rate": "rate_hz"}
+SYNONYMS = {
+    **dict.fromkeys(("filename", "file_name", "path", "file_path", "filepath"), "file"),
+    **dict.fromkeys(
+        ("rate", "ratehz", "sample_rate", "sample_rate_hz", "sampling_rate"), "rate_hz"
+    ),
+    **dict.fromkeys(("sampling_rate_hz", "fs", "fs_hz"), "rate_hz"),
+    "speed_rpm": "rpm",
+}
+TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis|合计|合計)\b")
+MOST_BYTES = 100_000_000
 NO_VALUE = ("", "nan", "n/a", "#n/a", "na", "null", "-", "?")
 
 
@@ -40,10 +51,8 @@ COLUMNS = [field.name for field in fields(Entry)]
 def read_manifest(path: Path) -> list[Entry]:
     """Files are relative to the manifest. Columns that are not ours are the user's own."""
     try:
-        with sources.opening():
-            content = path.read_bytes()
-        header, rows = _table(content.decode(text.encoding_of(content)))
-        entries = []
+        header, rows = _table(_text_of(path))
+        entries, folder = [], path.parent
         for line, row in rows:
             if any(row[len(header) :]):
                 raise DataError(
@@ -52,13 +61,42 @@ def read_manifest(path: Path) -> list[Entry]:
             cells = {name: cell for name, cell in zip(header, row, strict=False) if name in COLUMNS}
             if not any(cells.values()) or (row[0].startswith("#") and not any(row[1:])):
                 continue
+            if _is_no_recording(row, cells.get("file", "")):
+                continue
             if not cells.get("file"):
                 raise DataError(f"line {line} names no file")
-            file = path.parent / cells.pop("file").replace("\\", "/")
+            file = folder / cells.pop("file").strip('"').replace("\\", "/")
             entries.append(_entry(file, cells, f"line {line}"))
     except (DataError, csv.Error) as error:
         raise DataError(f"Manifest {path}: {error}.") from error
     return _one_spelling(entries)
+
+
+def _text_of(path: Path) -> str:
+    limits.check(sources.size_of(path), MOST_BYTES, "bytes")
+    with sources.opening():
+        if TABLES.get(path.suffix.lower()) == "excel":
+            from data_contracts.readers.excel import sheets
+
+            return next((sheet.decode() for _, sheet, _ in sheets(path)), "")
+        content = path.read_bytes()
+    return content.decode(text.encoding_of(content))
+
+
+def _is_no_recording(row: list[str], file: str) -> bool:
+    """A spreadsheet's row of totals or units, or the header again where two lists were joined."""
+    if "." in file[-6:] and not file.endswith("."):
+        return False
+    if not file and all(is_unit(cell.strip("[]()")) or cell == "-" for cell in row if cell):
+        return True
+    word = (file or next(filter(None, row))).casefold()
+    return bool(TOTAL.match(word)) or "file" in _headings([file])
+
+
+def as_cell(value: str) -> str:
+    """Text that a spreadsheet would take for a formula, or a reader for nothing, gets a `'`."""
+    guarded = value.startswith(tuple("=+-@'")) or (value and value.casefold() in NO_VALUE)
+    return f"'{value}" if guarded else value
 
 
 def match_files(root: Path, files: str, pattern: re.Pattern[str] | None) -> list[Entry]:
@@ -78,25 +116,27 @@ def _table(content: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
         reader = csv.reader(
             io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True
         )
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        for index, (_, row) in enumerate(rows[:50]):
-            header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
-            header = [SYNONYMS.get(n, n) if SYNONYMS.get(n) not in header else n for n in header]
-            if "file" in header:
-                tables.append((header, rows[index + 1 :]))
+        for row in islice(reader, 50):
+            if "file" in (header := _headings(row)):
+                tables.append((header, reader))
                 break
     if not tables:
         raise DataError(f"no row has a `file` heading; the columns are {listing(COLUMNS)}")
-    header, rows = max(tables, key=lambda table: len(table[0]))
+    header, reader = max(tables, key=lambda table: len(table[0]))
     for name in COLUMNS:
         if header.count(name) > 1:
             raise DataError(f"it has two `{name}` columns")
-    return header, rows
+    return header, [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+
+
+def _headings(row: list[str]) -> list[str]:
+    header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
+    return [SYNONYMS.get(n, n) if SYNONYMS.get(n) not in header else n for n in header]
 
 
 def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
     values: dict[str, Any] = {
-        name: " ".join(cell.split())
+        name: " ".join(cell.removeprefix("'").split())
         for name, cell in cells.items()
         if cell.casefold() not in NO_VALUE
     }
@@ -106,18 +146,13 @@ def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
 
 
 def _quantity(cell: str, name: str, where: str) -> float:
-    digits = re.sub(r"[\s']", "", cell.casefold()).removesuffix(UNITS[name])
+    digits = re.sub(r"[\s']", "", normalize("NFKC", cell).casefold()).removesuffix(UNITS[name])
     scale = 1000 if digits.endswith("k") else 1
     digits = digits.removesuffix("k")
-    if scale == 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+    if scale == 1 and numbers.EITHER_WAY.fullmatch(digits):
         whole = re.sub("[.,]", "", digits)
         raise DataError(f'{where}: {name} "{cell}" is ambiguous; write {whole}, or fewer decimals')
-    if "," in digits and "." in digits:  # the last of the two marks the decimals
-        digits = digits.replace(min(",.", key=digits.rindex), "")
-    try:
-        number = float(digits.replace(",", ".")) * scale
-    except ValueError:
-        number = math.nan
+    number = numbers.typed(digits, scaled=True) * scale
     if not 1 <= number < 1e9:
         raise DataError(f'{where}: {name} must be a number from 1 up, not "{cell}"')
     return number
@@ -133,7 +168,7 @@ def _one_spelling(entries: list[Entry]) -> list[Entry]:
         }
         entries = [
             replace(entry, **{column: usual[value.casefold()]})
-            if (value := getattr(entry, column))
+            if (value := getattr(entry, column)) and usual[value.casefold()] != value
             else entry
             for entry in entries
         ]

@@ -1,13 +1,17 @@
 """Reads one recording: what the manifest says of it, then the file, then the monitor's settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
+from data_contracts import sources
 from data_contracts.errors import DataError
 from data_contracts.manifest import Entry
-from data_contracts.readers import read_signals
+from data_contracts.readers import read_signals, units
+from data_contracts.readers.signals import Signals
+from data_contracts.samples import STRETCH, Lazy, Samples
 from data_contracts.tachometer import measured_rpm
 
 RATE_TOLERANCE = 0.01
@@ -31,36 +35,57 @@ class Defaults:
     tacho_pulses: int = 1
 
 
-@dataclass(frozen=True)
-class Reading:
-    """`samples` is float32 (time, channels)."""
+S = TypeVar("S", bound=Samples)
 
-    samples: np.ndarray
+
+@dataclass(frozen=True)
+class Reading(Generic[S]):
+    """`samples` is float32 (time, channels). `unit` is the file's own, if it names one."""
+
+    samples: S
     channel: str
     rate_hz: float | None
     rpm: float | None
+    unit: str | None = None
 
 
-def read_recording(entry: Entry, defaults: Defaults) -> Reading:
-    signals = read_signals(entry.file)
-    rate_hz, measured = entry.rate_hz or signals.rate_hz or defaults.rate_hz, None
+def read_recording(entry: Entry, defaults: Defaults) -> Reading[np.ndarray]:
+    opened = open_recording(entry, defaults)
+    with sources.opening():
+        return Reading(opened.samples[:], opened.channel, opened.rate_hz, opened.rpm, opened.unit)
+
+
+def open_recording(entry: Entry, defaults: Defaults) -> Reading[Lazy]:
+    """Its samples take memory only as they are sliced."""
+    signals, tacho = read_signals(entry.file), None
     if defaults.tacho and len(signals.channels) > 1:
-        name, pulses = next(iter(signals.pick(defaults.tacho).items()))
-        measured = measured_rpm(pulses, rate_hz, defaults.tacho_pulses) if rate_hz else None
-        others = {key: channel for key, channel in signals.channels.items() if key != name}
-        signals = replace(signals, channels=others, rpm=measured)
+        name, tacho = next(iter(signals.pick(defaults.tacho).items()))
+        signals = Signals({key: c for key, c in signals.channels.items() if key != name})
     picked = signals.pick(
-        entry.channel or (defaults.channel if len(signals.channels) > 1 else None)
+        entry.channel or (defaults.channel if len(signals.candidates) > 1 else None)
     )
-    _agree("rate_hz", entry.rate_hz, signals.rate_hz, RATE_TOLERANCE + signals.rate_error)
-    _agree("rpm", entry.rpm, signals.rpm, RPM_TOLERANCE)
-    with np.errstate(over="ignore"):  # what overflows is infinite, and is refused as such
-        samples = np.column_stack(list(picked.values())).astype(np.float32, copy=False)
+    first = next(iter(picked.values()))
+    stated = first.rate
+    rate_hz, measured = entry.rate_hz or (stated and stated.hz) or defaults.rate_hz, None
+    if stated:
+        _agree("rate_hz", entry.rate_hz, stated.hz, RATE_TOLERANCE + stated.error)
+    if tacho and rate_hz:
+        pulse_hz = tacho.rate.hz if tacho.rate and tacho.rate != stated else rate_hz
+        measured = measured_rpm(tacho.samples[: 2 * STRETCH], pulse_hz, defaults.tacho_pulses)
+    _agree("rpm", entry.rpm, measured or first.rpm, RPM_TOLERANCE)
+
+    def read(start: int, stop: int) -> np.ndarray:
+        with np.errstate(over="ignore"):  # what overflows is infinite, and is refused as such
+            columns = [c.samples[start:stop].astype(np.float32) for c in picked.values()]
+        return np.column_stack(columns)
+
+    named = dict.fromkeys(units.standard(c.unit) for c in picked.values() if c.unit)
     return Reading(
-        samples,
+        Lazy(len(first.samples), read),
         "+".join(picked),
         rate_hz,
-        measured or entry.rpm or signals.rpm or defaults.rpm,
+        measured or entry.rpm or first.rpm or defaults.rpm,
+        "+".join(named) or None,
     )
 
 

@@ -1,6 +1,6 @@
 """The pandera contracts of the lake's tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ CATALOGUE = pa.DataFrameSchema(
         "channel": _text("The channels that were read, joined by +."),
         "rate_hz": _positive("The rate of the stored samples."),
         "rpm": _positive("The nominal shaft speed."),
+        "unit": _text("Of the samples, where the file names it."),
         "load": _text("As the user names it."),
         "machine": _text("The machine's name."),
         "specimen": _text("The physical part."),
@@ -68,6 +69,8 @@ EXPORTS = pa.DataFrameSchema(
         "tags": pa.Column("int64", pa.Check.ge(0), description="Columns of readings in it."),
         "start": pa.Column(UTC_TIME, nullable=True, description="Its first time."),
         "end": pa.Column(UTC_TIME, nullable=True, description="Its last time."),
+        "export": _text("The name of its readings' file in the lake."),
+        "facts": _text("As JSON: its tags, their units and periods, and what was assumed."),
         **{
             name: CATALOGUE.columns[name] for name in ("reason", "content_hash", "stamp", "reading")
         },
@@ -77,16 +80,21 @@ EXPORTS = pa.DataFrameSchema(
 )
 
 
-def history_schema(tags: Iterable[str]) -> pa.DataFrameSchema:
-    """Rising UTC times, and for each tag a finite number or nothing."""
-    rising = pa.Check(lambda times: times.is_monotonic_increasing, name="rising")
-    finite = pa.Check(lambda table: not np.isinf(table.to_numpy(float)).any(), name="finite")
-    return pa.DataFrameSchema(
-        {tag: pa.Column("float64", nullable=True) for tag in tags},
-        checks=finite,
-        index=pa.Index(UTC_TIME, rising, unique=True, name="time"),
-        strict=True,
-    )
+def _is_finite(table: pd.DataFrame) -> bool:
+    values = table.to_numpy()
+    return values.dtype == np.float64 and not np.isinf(values).any()
+
+
+# Rising UTC times, and for each tag a finite number or nothing.
+HISTORY = pa.DataFrameSchema(
+    checks=pa.Check(_is_finite, name="finite", ignore_na=False),
+    index=pa.Index(
+        UTC_TIME,
+        pa.Check(lambda times: bool((np.diff(times.array.asi8) > 0).all()), name="rising"),
+        name="time",
+    ),
+    unique_column_names=True,
+)
 
 
 def first_failure(samples: np.ndarray, rules: Mapping[str, Rule]) -> tuple[str, str] | None:

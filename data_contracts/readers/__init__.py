@@ -1,27 +1,51 @@
-"""One module per file format. A new one has a `read(path) -> Signals` and a line below."""
+"""One module per file format, imported when a file of that format is first read.
 
+A format of tables has a `read(path) -> list[Table]`, and serves recordings and histories alike.
+Any other has a `read(path) -> Signals`. Either takes a line below.
+"""
+
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+from data_contracts import sources
 from data_contracts.errors import DataError, listing
 from data_contracts.readers.signals import Signals
-from data_contracts.sources import opening
+from data_contracts.readers.table import Table
+from data_contracts.readers.tabular import signals_of
 
+TABLES = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".asc"), "delimited"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+}
 READERS = {
-    ".csv": "delimited",
-    ".tsv": "delimited",
-    ".txt": "delimited",
-    ".dat": "delimited",
+    **TABLES,
     ".mat": "mat",
     ".wav": "wav",
+    ".tdms": "tdms",
+    **dict.fromkeys((".uff", ".unv", ".uff58"), "uff"),
+    ".lvm": "lvm",
+    **dict.fromkeys((".npy", ".npz"), "npy"),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
 }
 
 
+def _read(path: Path, readers: Mapping[str, str]) -> Any:
+    sources.size_of(path)
+    if path.suffix.lower() not in readers:
+        raise DataError(f"its format is not one of {listing(readers, len(readers))}")
+    with sources.opening():
+        return import_module(f"{__name__}.{readers[path.suffix.lower()]}").read(path)
+
+
+def read_tables(path: Path) -> list[Table]:
+    tables: list[Table] = _read(path, TABLES)
+    return tables
+
+
 def read_signals(path: Path) -> Signals:
-    with opening():
-        if not path.stat().st_size:
-            raise DataError("it is empty")
-        if path.suffix.lower() not in READERS:
-            raise DataError(f"its format is not one of {listing(READERS)}")
-        signals: Signals = import_module(f"{__name__}.{READERS[path.suffix.lower()]}").read(path)
-    return signals
+    found = _read(path, READERS)
+    with sources.opening():
+        return found if isinstance(found, Signals) else signals_of(found)

@@ -1,66 +1,146 @@
 """Tells a recording's channels from its counters and its clock, whatever the file format."""
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from data_contracts.errors import DataError
-from data_contracts.readers.signals import Signals, split_unit
+from data_contracts.readers import headings
+from data_contracts.readers.signals import Channel, Rate, Signals
+from data_contracts.readers.units import PER_MINUTE, SECONDS_IN, split_unit
+from data_contracts.samples import Samples, stretches
 
-SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
+_UNITS = "|".join(SECONDS_IN)
 CLOCK = re.compile(
-    rf"(?:t|time|times|timestamp|seconds|zeit|temps)(?:[ _/]({'|'.join(SECONDS_IN)}))?"
+    rf"(?:(?:t|time|times|time_?stamps?|zeit|temps|elapsed|x_value)[ _/]?)?({_UNITS})?"
 )
+SUFFIX = re.compile(rf".*[ _/]({_UNITS})")
+FREQUENCY = re.compile(r"(f|freq|frequency|frequenz)([ _]?k?hz)?")
 PLAUSIBLE_HZ = (50, 10_000_000)
+MOST_RATE_ERROR = 0.02
+HEAD = 65_536
+SPECTRUM = "it holds a spectrum, not a recording; export the time waveform"
 
 
-def as_signals(columns: dict[str, np.ndarray]) -> Signals:
-    """No vibration only ever rises, so a column that does is a counter or a clock."""
-    channels: dict[str, np.ndarray] = {}
-    rate_hz, rate_error = None, 0.0
-    for name, values in columns.items():
-        if len(values) < 8 or not values[-1] > values[0] or not _rises(values, name):
-            channels[name] = values
-        elif (seconds := _seconds_per_unit(name, values)) and rate_hz is None:
-            rate_hz, rate_error = _rate(name, values, seconds)
-    if not channels:
-        raise DataError("it holds no signal, only counters or times")
-    return Signals(channels, rate_hz, rate_error=rate_error)
+def as_signals(columns: dict[str, Channel], clocks: Collection[str] = ()) -> Signals:
+    """No vibration only ever rises, so a column that does is a counter or a clock.
+
+    `clocks` are the columns known to be times. A clock gives its rate to the channels of its length
+    that follow it, and the first also to those before it.
+    """
+    channels: dict[str, Channel] = {}
+    rates: dict[int, Rate] = {}
+    notes, speeds = [], []
+    for name, column in columns.items():
+        length, head = len(column.samples), column.samples[:HEAD].astype(np.float64)
+        if name in clocks or _counts(name, column.samples, head):
+            rate, note = _clock_rate(name, column)
+            rates |= {length: rate} if rate else {}
+            notes.append(note)
+            continue
+        if rpm := _steady_speed(name, column, head):
+            speeds.append(rpm)
+            notes.append(f'"{name}" gives the speed')
+        channels[name] = _timed(replace(column, is_speed=bool(rpm)), rates.get(length))
+    for name, channel in channels.items():
+        rate = channel.rate or rates.get(len(channel.samples))
+        rpm = channel.rpm or (speeds[0] if len(speeds) == 1 else None)
+        channels[name] = replace(channel, rate=rate, rpm=rpm)
+    return Signals(channels, notes)
 
 
-def _clock(name: str) -> re.Match[str] | None:
-    return CLOCK.fullmatch(split_unit(name)[0].casefold())
+def _timed(channel: Channel, clock: Rate | None) -> Channel:
+    stated = channel.rate
+    if not (stated and clock):
+        return replace(channel, rate=stated or clock)
+    if abs(stated.hz / clock.hz - 1) > 0.01 + stated.error + clock.error:
+        raise DataError(f"it states a rate of {stated.hz:g} Hz, but its times give {clock.hz:g}")
+    return replace(channel, rate=min(stated, clock, key=lambda rate: rate.error))
 
 
-def _rises(values: np.ndarray, name: str) -> bool:
-    # A clock that steps back now and then is still a clock, and `_rate` says what is wrong with it.
-    return bool(np.mean(values[1:] >= values[:-1]) >= (0.99 if _clock(name) else 1))
+def _stem(name: str) -> str:
+    return split_unit(name)[0].casefold().rpartition(".")[2]
 
 
-def _seconds_per_unit(name: str, values: np.ndarray) -> float | None:
-    """None for a counter. Times with no unit are seconds, if that gives a rate for vibration."""
-    clock = _clock(name)
-    unit = (split_unit(name)[1] or (clock and clock[1]) or "").casefold()
-    if unit:
-        return SECONDS_IN.get(unit)
-    rate_hz = (len(values) - 1) / float(values[-1] - values[0])
-    return 1.0 if PLAUSIBLE_HZ[0] <= rate_hz <= PLAUSIBLE_HZ[1] else None
+def _counts(name: str, samples: Samples, head: np.ndarray) -> bool:
+    """Whether the column counts samples or time. Missing cells, and a few steps back, may occur."""
+    named = bool(_stem(name)) and bool(CLOCK.fullmatch(_stem(name)))
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(head[np.isfinite(head)])
+    if len(steps) < 7:
+        return (named or (bool(_stem(name)) and headings.is_counter(name))) and all(steps > 0)
+    if named and np.mean(steps <= 0) >= 0.99 and np.mean(steps < 0) > 0.5:
+        raise DataError(f'"{name}" runs backwards; sort the rows by time')
+    if np.mean(steps == 1) > 0.9 or (named and np.mean(steps >= 0) >= 0.99):
+        return True
+    if headings.is_time(_stem(name)) and np.mean(steps > 0) >= 0.99:
+        return True
+    last = -np.inf
+    for _, values in stretches(samples) if all(steps >= 0) else ():
+        values = np.append(last, values[np.isfinite(values)])
+        if (values[1:] < values[:-1]).any():
+            return False
+        last = values[-1]
+    return bool(last > head[np.isfinite(head)][0])
 
 
-def _rate(name: str, times: np.ndarray, seconds: float) -> tuple[float, float]:
-    """The rate, and the relative error that the times' rounding leaves in it."""
-    elapsed = (times - times[0]).astype(np.float64) * seconds
-    step = elapsed[-1] / (len(times) - 1)
-    steps = np.diff(elapsed)
-    # Rounded times jump by their last digit: by more than a step if they repeat, else by up to two.
-    tick = np.quantile(steps[steps > 0], 0.99)
-    wrong = ~((steps >= 0) & (steps <= 2.5 * max(tick, step)))
-    if wrong.any():
-        raise DataError(
-            f'"{name}" jumps after row {wrong.argmax() + 1}, so samples are missing or out of '
-            "order; save each unbroken stretch as its own file"
-        )
-    error = float(np.abs(elapsed - step * np.arange(len(times))).max() * 2 / elapsed[-1])
-    # The roundest figure that the times allow: 12000, not 11999.97.
-    rounded = (float(f"{1 / step:.{digits}g}") for digits in range(2, 18))
-    return next(rate for rate in rounded if abs(rate * step - 1) <= error + 1e-9), error
+def _steady_speed(name: str, column: Channel, head: np.ndarray) -> float | None:
+    named = re.search(r"(^|[\W_])rpm$", _stem(name)) or (column.unit or "").casefold() in PER_MINUTE
+    if not named or not np.isfinite(head).any():
+        return None
+    low, middle, high = np.quantile(head[np.isfinite(head)], [0.05, 0.5, 0.95])
+    return float(f"{middle:.5g}") if middle >= 10 and high - low < 0.2 * middle else None
+
+
+def _clock_rate(name: str, column: Channel) -> tuple[Rate | None, str]:
+    """The rate, unless the column is a mere counter, and a note on it."""
+    stem, times = _stem(name), column.samples
+    if FREQUENCY.fullmatch(stem) or (column.unit or "").casefold() in ("hz", "khz", "cpm"):
+        raise DataError(SPECTRUM)
+    suffix = CLOCK.fullmatch(stem) or (SUFFIX.fullmatch(stem) if headings.is_time(stem) else None)
+    spelt = ((column.unit or "").casefold(), suffix and suffix[1])
+    seconds = next((SECONDS_IN[unit] for unit in spelt if unit in SECONDS_IN), None)
+    step = _mean_step(times)
+    if not seconds:
+        may_be_time = headings.is_time(stem) or stem.isdigit() or stem == "x"
+        if not (may_be_time and step > 0 and PLAUSIBLE_HZ[0] <= 1 / step <= PLAUSIBLE_HZ[1]):
+            return None, f'"{name}" is a counter, or a time in an unknown unit, and no channel'
+    error = _unevenness(name, times, step) if step > 0 else np.inf
+    if error > MOST_RATE_ERROR:
+        return None, f'"{name}" is a time, but too coarse to give the rate'
+    assumed = "" if seconds else ", taken to be in seconds"
+    return Rate.of_step(step * (seconds or 1), error), f'"{name}" is the time{assumed}'
+
+
+def _mean_step(times: Samples) -> float:
+    offset = max(0, len(times) - HEAD)
+    head, tail = times[:HEAD], times[offset:]
+    early, late = np.flatnonzero(np.isfinite(head)), np.flatnonzero(np.isfinite(tail))
+    if not len(early) or not len(late) or offset + late[-1] <= early[0]:
+        return 0.0
+    return (float(tail[late[-1]]) - float(head[early[0]])) / int(offset + late[-1] - early[0])
+
+
+def _unevenness(name: str, times: Samples, step: float) -> float:
+    """The relative error that the times' rounding leaves in their mean step."""
+    rows, values = np.empty(0, int), np.empty(0)
+    origin, furthest = None, 0.0
+    for start, stretch in stretches(times):
+        known = np.flatnonzero(np.isfinite(stretch))
+        rows, values = np.append(rows[-1:], start + known), np.append(values[-1:], stretch[known])
+        if len(rows) < 2:
+            continue
+        origin = origin or (rows[0], values[0])
+        steps = np.diff(values) / np.diff(rows)
+        # Rounded times jump by their last digit: by more than a step if they repeat, else by two.
+        tick = np.quantile(steps[steps > 0], 0.99, method="lower") if steps.max() > 0 else step
+        wrong = (steps < 0) | (steps > 2.5 * max(tick, step))
+        if wrong.any():
+            raise DataError(
+                f'"{name}" jumps after row {rows[wrong.argmax()] + 1}, so samples are missing or '
+                "out of order; save each unbroken stretch as its own file"
+            )
+        furthest = max(furthest, np.abs(values - origin[1] - step * (rows - origin[0])).max())
+    return float(2 * furthest / (step * (len(times) - 1)))

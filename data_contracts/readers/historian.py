@@ -1,82 +1,112 @@
 """A historian's export as a table of readings: a row per UTC time, and a column per tag."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from data_contracts.errors import DataError, listing
-from data_contracts.readers import READERS, text
-from data_contracts.readers.times import Clock, to_utc
-from data_contracts.sources import opening
+from data_contracts import lake, limits, merging, pieces
+from data_contracts.cadence import Export, survey
+from data_contracts.errors import DataError, SettingNeededError
+from data_contracts.readers import read_tables
+from data_contracts.readers.exports import Readings
+from data_contracts.readers.roles import stamps_of
+from data_contracts.readers.table import Table
+from data_contracts.readers.times import Clock
 
-TIME_OF_DAY = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
-COUNTERS = ("record", "index", "no", "row", "#")
-SUFFIXES = [".parquet", *(suffix for suffix, reader in READERS.items() if reader == "delimited")]
+SHORTEN = "export a shorter period or a longer interval"
 
 
 def read_history(path: Path, clock: Clock) -> pd.DataFrame:
-    """Sorted by time. Whatever is not a finite number, such as `Bad`, is NaN."""
-    with opening():
-        cells, decimal = _cells(path)
-    name, stamps = _time_column(cells)
-    times = to_utc(stamps, clock)
-    values = cells.drop(columns=name).apply(text.numbers, decimal=decimal).astype("float64")
-    if values.columns.empty or times.isna().all():
-        raise DataError("it needs a column of times and at least one of readings")
+    """Sorted by time. Whatever is not a finite number of good quality, such as `Bad`, is NaN.
 
-    # Below the last time lies a footer at most. Above it, a row of readings needs its time.
-    lost = times.isna() & values.notna().any(axis=1) & times[::-1].notna().cummax()[::-1]
-    if lost.any():
-        raise DataError(f'data row {lost.argmax() + 1} has no valid time: "{stamps[lost].iloc[0]}"')
-    if times.nunique() < 0.6 * times.count():
-        raise DataError("most of its times repeat; it needs one row per time and a column per tag")
-    values = values.loc[:, [not _is_counter(tag, values[tag]) for tag in values.columns]]
-    return values.where(np.isfinite(values)).groupby(times.rename("time")).last()
+    Readings keep their own times if all tags share them, and are otherwise put on one interval.
+    """
+    source, held, values = _Source(path, clock), [], 0
+    for piece in source.pieces():
+        values += len(piece) * (1 if pieces.is_long(piece) else piece.num_columns - 1)
+        limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
+        held.append(partial(pieces.select, piece))
+    export = source.described(survey(held))
+    frames, values = [], 0
+    for frame in merging.merge([export], clock.interval, own_times=not export.holds):
+        values += frame.size
+        limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
+        frames.append(frame)
+    return pd.concat(frames)
 
 
-def _cells(path: Path) -> tuple[pd.DataFrame, str]:
-    if path.suffix.lower() not in SUFFIXES:
-        raise DataError(f"its format is not one of {listing(SUFFIXES)}")
-    if path.suffix.lower() == ".parquet":
+def store_export(path: Path, clock: Clock, target: Path) -> Export:
+    """Copies the readings to a Parquet file, holding only a block of them at a time."""
+    source = _Source(path, clock)
+    lake.write_parts(source.pieces(), target)
+    return source.described(survey(lake.parts_of(target)))
+
+
+class _Source:
+    """The readings in all of a file's sheets."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        tables = read_tables(path)
+        dated = [table for table in tables if len(tables) > 1 and stamps_of(table)] or tables[:1]
+        self._notes = [f'the sheet "{t.sheet}" has no times' for t in tables if t not in dated]
+        self._sheets: dict[str, Readings] = {}
+        for table in dated:
+            self._add(
+                table, clock, table.sheet if len(dated) > 1 else path.stem, table is dated[-1]
+            )
+
+    def _add(self, table: Table, clock: Clock, title: str, last: bool) -> None:
         try:
-            with path.open("rb") as source:
-                table = pd.read_parquet(source)
-        except pa.ArrowException as error:
-            raise DataError(f"it is cut short or is no Parquet file ({error})") from error
-        return table.reset_index(drop=not isinstance(table.index, pd.DatetimeIndex)).rename(
-            columns=str
-        ), "."
-    layout = text.find_layout(path)
-    if not layout.headers:
-        raise DataError("it has no header row that names the tags")
-    cells = text.read_cells(path, layout).reset_index(drop=True)
-    return cells.set_axis(text.column_names(layout), axis=1), layout.decimal
+            self._sheets[table.sheet] = Readings(table, clock, title)
+        except DataError as error:
+            if isinstance(error, SettingNeededError) or (last and not self._sheets):
+                raise
+            self._notes.append(f'the sheet "{table.sheet}" is left out: {error}')
 
+    def pieces(self) -> Iterator[pa.Table]:
+        first, *others = self._sheets.values()
+        found = 0
+        for piece in self._joined() if others else first.pieces():
+            if len(piece):
+                found += 1
+                yield piece
+        if not found:
+            raise DataError("it needs a column of times and at least one of readings")
 
-def _time_column(cells: pd.DataFrame) -> tuple[list[str], pd.Series]:
-    """The first column of dates, joined with a column of times of day if one follows."""
+    def _joined(self) -> list[pa.Table]:
+        """Sheets continue one another, unless two have one tag over the same period."""
+        read = {name: list(sheet.pieces()) for name, sheet in self._sheets.items()}
+        sheets = {
+            name: pa.concat_tables(parts) for name, parts in read.items() if sum(map(len, parts))
+        }
+        if any(_overlap(*pair) for pair in combinations(sheets.values(), 2)):
+            self._notes.append("sheets have the same tags and times, so tags are `sheet/tag`")
+            sheets = {name: _prefixed(f"{name}/", piece) for name, piece in sheets.items()}
+        if len({tuple(piece.column_names) for piece in sheets.values()}) > 1:
+            return [pieces.as_long(piece) for piece in sheets.values()]
+        return list(sheets.values())
 
-    def mostly(name: str, form: str) -> bool:
-        return bool(
-            cells[name].dropna().head(50).astype("str").str.strip().str.fullmatch(form).mean() > 0.5
+    def described(self, export: Export) -> Export:
+        units = {k: v for sheet in self._sheets.values() for k, v in sheet.units.items() if v}
+        notes = [note for sheet in self._sheets.values() for note in sheet.notes]
+        return replace(
+            export, units=units, notes=[*dict.fromkeys(notes), *self._notes, *export.notes]
         )
 
-    for name, following in zip(cells.columns, [*cells.columns[1:], None], strict=True):
-        if pd.api.types.is_datetime64_any_dtype(cells[name]):
-            return [name], cells[name]
-        if mostly(name, text.DATE):
-            if following and mostly(following, TIME_OF_DAY):
-                return [name, following], cells[name].str.strip() + " " + cells[
-                    following
-                ].str.strip()
-            return [name], cells[name]
-    raise DataError("no column holds dates and times, such as 2026-01-31 13:05")
+
+def _overlap(one: pa.Table, other: pa.Table) -> bool:
+    spans = [(times.min(), times.max()) for times in map(pieces.times_of, (one, other))]
+    shared = min(end for _, end in spans) - max(start for start, _ in spans)
+    same_tags = set(pieces.tags_of(one)) & set(pieces.tags_of(other))
+    return bool(same_tags and 2 * shared > min(end - start for start, end in spans))
 
 
-def _is_counter(name: str, values: pd.Series) -> bool:
-    """Spreadsheets and loggers number their rows. A column with no heading is named by place."""
-    return (name.lower() in COUNTERS or name == "1") and bool(
-        (values.diff().dropna() == 1).mean() > 0.9
-    )
+def _prefixed(prefix: str, piece: pa.Table) -> pa.Table:
+    long = pieces.as_long(piece)
+    return long.set_column(1, pieces.TAG, pc.binary_join_element_wise(prefix, long[pieces.TAG], ""))

@@ -1,70 +1,69 @@
-"""Recordings as MATLAB files, up to version 7."""
+"""Recordings as MATLAB files. Version 7.3 is HDF5."""
 
 import math
-import re
+import struct
+import warnings
+import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import numpy as np
-from scipy.io import loadmat, whosmat
+from scipy.io import loadmat, matlab, whosmat
 
-from data_contracts.errors import DataError, listing
-from data_contracts.readers.columns import as_signals
-from data_contracts.readers.signals import Signals, check_size
+from data_contracts import limits, sources
+from data_contracts.errors import DataError, parsing
+from data_contracts.readers.arrays import MOST_ARRAYS, Place, signals_among
+from data_contracts.readers.signals import Signals
 
-RATE = re.compile(
-    r"(.*\.)?(fs|sr|rate(_hz)?|sampl(e|ing)_?(rate|freq(uency)?)(_hz)?)", re.IGNORECASE
-)
-SPEED = re.compile(r".*rpm", re.IGNORECASE)
-FEWEST_VALUES = 16  # a shorter array is a setting, not a signal
-MOST_CHANNELS = 256
+HEADER_BYTES = 128
+COMPRESSED = 15
 
 
 def read(path: Path) -> Signals:
-    with path.open("rb") as source:
-        try:
-            check_size(sum(math.prod(shape) for _, shape, _ in whosmat(source)))
-            variables = loadmat(source, simplify_cells=True)
-        except DataError:
-            raise
-        except NotImplementedError:
-            raise DataError("it is a MAT 7.3 file; save it from MATLAB with -v7") from None
-        except Exception as error:  # on damaged input scipy raises whatever it runs into
-            raise DataError(f"it is cut short or is no MAT file ({error})") from error
-    arrays = dict(_numeric({k: v for k, v in variables.items() if not k.startswith("__")}))
-    columns = {}
-    for name, array in arrays.items():
-        if array.ndim == 1 and array.size >= FEWEST_VALUES:
-            columns[name] = array
-        elif (
-            array.ndim == 2
-            and max(array.shape) >= FEWEST_VALUES
-            and min(array.shape) <= MOST_CHANNELS
-        ):
-            by_channel = array.T if array.shape[0] >= array.shape[1] else array
-            columns |= {f"{name}.{n}": channel for n, channel in enumerate(by_channel, start=1)}
-    if not columns:
-        held = listing(name for name in variables if not name.startswith("__"))
-        raise DataError(f"it holds no signal, only: {held or 'nothing'}")
-    signals = as_signals(columns)
-    return replace(
-        signals, rate_hz=_stated(arrays, RATE) or signals.rate_hz, rpm=_stated(arrays, SPEED)
-    )
+    size = sources.size_of(path)
+    with path.open("rb") as source, parsing("MAT"), warnings.catch_warnings(action="ignore"):
+        version = matlab.matfile_version(source)[0]
+        if version == 2:
+            from data_contracts.readers import hdf5
+
+            return hdf5.read(path)
+        if version == 1:
+            _check_unpacked(source, size)
+        declared = [(math.prod(shape), kind) for _, shape, kind in whosmat(source)]
+        limits.check_unpacked(sum(count for count, kind in declared if kind != "sparse"), size)
+        variables = loadmat(source, simplify_cells=True)
+        named = {name: value for name, value in variables.items() if not name.startswith("__")}
+        found = dict(_leaves((), named))
+    limits.check(len(found), MOST_ARRAYS, "arrays")
+    return signals_among(found)
 
 
-def _numeric(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in struct.items():
-        if isinstance(value, dict):
-            yield from _numeric(value, f"{prefix}{name}.")
-        elif isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "iuf":
-            yield prefix + name, np.asarray(value)
+def _check_unpacked(source: IO[bytes], size: int) -> None:
+    """A struct does not declare how much it holds, so its bytes are counted."""
+    source.seek(HEADER_BYTES - 2)
+    order, unpacked = "<" if source.read(2) == b"IM" else ">", 0
+    while len(tag := source.read(8)) == 8:
+        kind, length = struct.unpack(f"{order}II", tag)
+        end = source.tell() + length
+        if end > size:
+            raise DataError("it is cut short")
+        inflater = zlib.decompressobj()
+        while kind == COMPRESSED and source.tell() < end:
+            unpacked += len(inflater.decompress(source.read(min(2**14, end - source.tell()))))
+            limits.check_unpacked(unpacked, size)
+        source.seek(end)
+    source.seek(0)
 
 
-def _stated(arrays: dict[str, np.ndarray], name: re.Pattern[str]) -> float | None:
-    """The value of the scalars so named, if they agree."""
-    values = {
-        float(a) for key, a in arrays.items() if a.ndim == 0 and name.fullmatch(key) and a > 0
-    }
-    return values.pop() if len(values) == 1 else None
+def _leaves(place: Place, value: object) -> Iterator[tuple[Place, object]]:
+    if isinstance(value, matlab.mat_struct):
+        value = {name: getattr(value, name) for name in value._fieldnames}
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _leaves((*place, name), member)
+    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+        for number, member in enumerate(value if isinstance(value, list) else value.flat, 1):
+            yield from _leaves((*place, str(number)), member)
+    else:
+        yield place, value if isinstance(value, np.ndarray | np.number | int | float | str) else []

@@ -10,7 +10,15 @@ USUAL_SLOPE = 25.0  # dB per tenfold speed
 SLOPE_ERROR = 15.0
 VELOCITY_BAND_HZ = (10, 1000)
 # To mm/s or mm/s², and how many times to integrate.
-UNITS = {"g": (9806.65, 1), "m/s2": (1000.0, 1), "mm/s": (1.0, 0), "in/s": (25.4, 0)}
+UNITS = {
+    "g": (9806.65, 1),
+    "mg": (9.80665, 1),
+    "m/s2": (1000.0, 1),
+    "mm/s2": (1.0, 1),
+    "m/s": (1000.0, 0),
+    "mm/s": (1.0, 0),
+    "in/s": (25.4, 0),
+}
 
 
 def level_db(clip: np.ndarray) -> float:

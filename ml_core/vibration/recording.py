@@ -39,6 +39,7 @@ class Recording:
     label: str | None = None
     specimen: str | None = None
     load: str | None = None
+    unit: str | None = None
 
     def excerpt(self, start: int, stop: int) -> Self:
         return replace(self, samples=Excerpt(self.samples, start, stop))

@@ -15,7 +15,7 @@ from ml_core.vibration.discriminant import Discriminant
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.knowledge import Knowledge
 from ml_core.vibration.learning import CLIPS_PER_CLASS, learn
-from ml_core.vibration.level import Baseline, level_db, velocity_rms
+from ml_core.vibration.level import UNITS, Baseline, level_db, velocity_rms
 from ml_core.vibration.lines import Line
 from ml_core.vibration.reasoning import Observation, conclude
 from ml_core.vibration.recording import Recording
@@ -114,9 +114,10 @@ class SpectralModel(Diagnoser):
         count = -(-len(recording.samples) // views.clip_length(recording))
         clips = list(views.clips_of(recording, min(count, MOST_CLIPS_SCORED)))
         diagnosis = conclude(self.observe(recording, clips, band), band, self.healthy)
-        if not self.settings.unit:
+        unit = recording.unit or self.settings.unit
+        if unit is None or unit not in UNITS:
             return diagnosis
-        velocities = [velocity_rms(clip, recording.rate_hz, self.settings.unit) for clip in clips]
+        velocities = [velocity_rms(clip, recording.rate_hz, unit) for clip in clips]
         return replace(
             diagnosis, velocity_rms_mm_s=float(f"{np.mean(np.square(velocities)) ** 0.5:.4g}")
         )

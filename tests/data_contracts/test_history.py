@@ -77,7 +77,7 @@ def test_day_and_month_are_never_guessed(tmp_path):
             'row 2 has no valid time: "2026-13-45"',
         ),
         ("t,a\n2026-01-01,1\n2206-01-02,2\n", "outside the years"),
-        ("t,tag,value\n" + "2026-01-01,a,1\n2026-01-01,b,2\n", "a column per tag"),
+        ("t,a\n" + "2026-01-01,1\n2026-01-01,2\n2026-01-01,3\n", "times repeat"),
         ("t,a\n2026-01-01 00:00Z,1\n2026-01-01 01:00,2\n", "no UTC offset"),
     ],
 )
@@ -90,7 +90,7 @@ def ingested(folder, exports, interval=None):
     for number, export in enumerate(exports):
         export.to_csv(folder / f"{number}.csv")
     store = HistoryStore(folder / "lake")
-    catalogue, read = store.ingest(folder, sorted(folder.glob("*.csv")), Clock(), interval)
+    catalogue, read = store.ingest(folder, sorted(folder.glob("*.csv")), Clock(interval=interval))
     return store.history(), catalogue, read
 
 
@@ -114,7 +114,7 @@ def test_jitter_is_snapped_and_a_gap_takes_no_rows(tmp_path):
 
 
 def test_a_longer_interval_averages(tmp_path):
-    history = ingested(tmp_path, [TABLE], pd.Timedelta("1h"))[0]
+    history = ingested(tmp_path, [TABLE], "1h")[0]
     pd.testing.assert_frame_equal(history, TABLE.resample("1h").mean(), check_freq=False)
 
 

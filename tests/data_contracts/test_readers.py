@@ -13,6 +13,10 @@ from data_contracts.recordings import Defaults, read_recording
 VALUES = np.random.default_rng(0).normal(size=(500, 2)).round(5)
 
 
+def arrays(signals):
+    return {name: channel.samples[:] for name, channel in signals.channels.items()}
+
+
 @given(
     marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,", "|."]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
@@ -36,7 +40,7 @@ def test_a_table_reads_the_same_however_it_is_saved(
 
     signals = read_signals(path)
     np.testing.assert_allclose(
-        np.column_stack(list(signals.channels.values())), VALUES[:, :channels]
+        np.column_stack(list(arrays(signals).values())), VALUES[:, :channels]
     )
     assert signals.rate_hz == (12_000 if clock else None)
     assert not header or next(iter(signals.channels)) == "Süd"
@@ -68,12 +72,12 @@ def test_missing_samples_are_not_closed_up(tmp_path):
 def test_a_word_among_the_numbers_is_missing_not_zero(tmp_path):
     (tmp_path / "a.csv").write_text("a\n1.5\n-2\nOVERLOAD\n0.5\n1\n")
     np.testing.assert_array_equal(
-        read_signals(tmp_path / "a.csv").channels["a"], [1.5, -2, np.nan, 0.5, 1]
+        arrays(read_signals(tmp_path / "a.csv"))["a"], [1.5, -2, np.nan, 0.5, 1]
     )
 
 
 def test_mat_gives_channels_rate_and_speed(tmp_path):
-    variables = {"X1_DE_time": VALUES[:, :1], "run": {"fs": 6400, "acc": VALUES.T}, "X1RPM": 1797}
+    variables = {"X1_DE_time": VALUES[:, :1], "run": {"acc": VALUES.T}, "fs": 6400, "X1RPM": 1797}
     savemat(tmp_path / "a.mat", variables)
     signals = read_signals(tmp_path / "a.mat")
     assert list(signals.channels) == ["X1_DE_time", "run.acc.1", "run.acc.2"]
@@ -89,7 +93,7 @@ def test_mat_gives_channels_rate_and_speed(tmp_path):
 def test_wav_is_scaled_to_one(tmp_path, kind, scale, zero):
     wavfile.write(tmp_path / "a.WAV", 8000, (VALUES / 5 * scale + zero).astype(kind))
     np.testing.assert_allclose(
-        read_signals(tmp_path / "a.WAV").channels["2"], VALUES[:, 1] / 5, atol=0.01
+        arrays(read_signals(tmp_path / "a.WAV"))["2"], VALUES[:, 1] / 5, atol=0.01
     )
 
 
@@ -138,7 +142,7 @@ def test_the_manifest_comes_first_then_the_file_then_the_settings(tmp_path):
 )
 def test_real_files(real_data, name, channels, count, rate_hz):
     signals = read_signals(real_data / "formats" / name)
-    assert [len(channel) for channel in signals.channels.values()] == [count] * channels
+    assert [len(channel) for channel in arrays(signals).values()] == [count] * channels
     assert signals.rate_hz == rate_hz
 
 
@@ -158,7 +162,7 @@ def test_a_real_tachometer(real_data):
 
 def test_a_spoilt_first_row_is_no_header_and_units_are_no_data(tmp_path):
     (tmp_path / "a.csv").write_text("a,b,c\n-,-,-\nn/a,2,3\n4,5,6\n1,2,3\n(2),3-,1\n")
-    channels = read_signals(tmp_path / "a.csv").channels
+    channels = arrays(read_signals(tmp_path / "a.csv"))
     np.testing.assert_array_equal(
         [channels["a"], channels["b"]], [[np.nan, 4, 1, -2], [2, 5, 2, -3]]
     )

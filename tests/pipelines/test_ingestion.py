@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from data_contracts import lake
 from data_contracts.errors import DataError
+from pipelines.monitors.vibration.data import recording_of, rows_of
 from pipelines.site import load_site
 from tests.sites import add, make_site
 from tests.toy import RATE_HZ, hum
@@ -100,3 +102,71 @@ def test_nothing_to_learn_from_says_why(site, monitor, rows, cause):
     monitor.ingest()
     with pytest.raises(DataError, match=cause):
         monitor.split()
+
+
+def written(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def sensors(site):
+    with (site / "plantwatch.toml").open("a") as settings:
+        settings.write('[monitors.plant]\nkind = "sensors"\nfiles = "day*.csv"\nmissing = -99\n')
+    for day in (1, 2):
+        (site / f"day{day}.csv").write_text(
+            f"t,a\n2026-01-0{day} 00:00,1\n2026-01-0{day} 01:00,-99\n"
+        )
+    (site / "day3.csv").write_text("nothing")
+    return load_site(site).monitor("plant")
+
+
+def test_nothing_new_writes_nothing_and_what_is_gone_is_pruned(site, monitor, sensors):
+    for each in (monitor, sensors):
+        each.ingest()
+        before = written(each.folder)
+        (each.folder / ".left.partial").touch()
+        each.ingest()
+        assert written(each.folder) == before
+    for name in ("inner.wav", "day2.csv"):
+        (site / name).unlink()
+    for each in (monitor, sensors):
+        each.ingest()
+    assert len(list(monitor.folder.glob("recordings/*"))) == 2
+    assert len(list(sensors.folder.glob("exports/*"))) == len(sensors.store.history()) == 1
+
+
+def test_a_bad_file_is_tried_again_once_it_changes(site, sensors):
+    assert list(sensors.ingest().failures["readable"].file) == ["day3.csv"]
+    (site / "day3.csv").write_text("t,a\n2026-01-03 00:00,1\n")
+    assert sensors.ingest().facts["newly_read"] == 1
+
+
+def test_a_full_disk_is_not_the_files_fault(monitor, sensors, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    for each, count in ((monitor, 3), (sensors, 2)):
+        with monkeypatch.context() as patched:
+            patched.setattr(os, "fsync", full)
+            with pytest.raises(OSError, match="No space"):
+                each.ingest()
+        assert not written(each.folder)
+        assert each.ingest().facts["newly_read"] == count
+
+
+def test_catalogues_from_before_the_newer_columns_still_open(monitor, sensors):
+    for each, newer in ((monitor, ["unit"]), (sensors, ["export", "facts"])):
+        each.ingest()
+        now = each.store.catalogue()
+        lake.write_table(now.drop(columns=newer).assign(reading="old"), each.store.catalogue_path)
+        assert list(each.store.catalogue().file) == list(now.file)
+        each.ingest()
+        assert each.store.catalogue().equals(now)
+
+
+def test_a_files_own_unit_reaches_the_recording(site, monitor):
+    np.savez(site / "own.npz", a=hum("inner", seed=4), fs=RATE_HZ, unit="m/s²")
+    (site / "manifest.csv").write_text("file,label\nown.npz,inner\nTotal,1\n")
+    monitor.ingest()
+    (row,) = rows_of(monitor.store.catalogue())
+    assert recording_of(monitor.store, row).unit == "m/s2"

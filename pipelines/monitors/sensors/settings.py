@@ -5,8 +5,9 @@ import zoneinfo
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import Field, field_validator
+from pydantic import Field, FiniteFloat, field_validator
 
+from data_contracts.readers.numbers import is_number
 from data_contracts.readers.times import Clock
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.calendar import FIELDS
@@ -14,12 +15,15 @@ from pipelines.settings import MonitorSettings, Positive, one_of
 
 
 class SensorsSettings(MonitorSettings):
-    files: str
+    files: str | Annotated[list[str], Field(min_length=1)]
     model: str = "peers"
     train_until: dt.date | dt.datetime | None = None
     timezone: str = "UTC"
     day_first: bool | None = None
     interval: str | None = None
+    # Left out of dumps, as they shape the data and not the model.
+    missing: list[FiniteFloat] = Field(default_factory=list, exclude=True)
+    good_quality: list[str] = Field(default_factory=list, exclude=True)
     false_alarms: Annotated[Positive, Field(le=30)] = 0.05
     targets: Annotated[list[str], Field(min_length=1)] | None = None
     window: Annotated[int, Field(ge=4, le=128)] = 20
@@ -45,6 +49,18 @@ class SensorsSettings(MonitorSettings):
         except ValueError:
             raise ValueError(f'"{value}" is no date. Write it as 2026-01-15.') from None
 
+    @field_validator("good_quality", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return value if isinstance(value, list) else [value]
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _numbers_only(cls, markers: Any) -> Any:
+        """A word needs no declaring, as whatever is no number is missing."""
+        each = markers if isinstance(markers, list) else [markers]
+        return [m for m in each if not isinstance(m, str) or is_number(m.strip())]
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
@@ -61,7 +77,8 @@ class SensorsSettings(MonitorSettings):
         return interval
 
     def clock(self) -> Clock:
-        return Clock(self.timezone, self.day_first)
+        markers, codes = tuple(self.missing), tuple(self.good_quality)
+        return Clock(self.timezone, self.day_first, markers, codes, self.interval)
 
     def trained_on(self, times: pd.DatetimeIndex) -> Any:
         """Flags the times up to `train_until`. A date counts to its end, in `timezone`."""

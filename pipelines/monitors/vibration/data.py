@@ -8,6 +8,7 @@ import pandas as pd
 
 from data_contracts.catalogue import RecordingStore, labelled
 from data_contracts.errors import DataError, listing
+from data_contracts.ingestion import records
 from ml_core.vibration import splits
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
 from ml_core.vibration.quality import shorter_than_window
@@ -18,9 +19,7 @@ Row = Mapping[str, Any]
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With None where a cell is empty."""
-    return [
-        {k: None if pd.isna(v) else v for k, v in row.items()} for row in table.to_dict("records")
-    ]
+    return records(table)
 
 
 def recording_of(store: RecordingStore, row: Row) -> Recording:
@@ -29,7 +28,7 @@ def recording_of(store: RecordingStore, row: Row) -> Recording:
         samples,
         row["rate_hz"],
         row["rpm"],
-        *(row[name] for name in ("machine", "label", "specimen", "load")),
+        **{name: row.get(name) for name in ("machine", "label", "specimen", "load", "unit")},
     )
 
 

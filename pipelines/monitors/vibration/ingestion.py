@@ -27,7 +27,7 @@ def ingest(store: RecordingStore, root: Path, settings: VibrationSettings) -> Ou
         },
         {
             "catalogue": catalogue[
-                ["file", "label", "channel", "rate_hz", "rpm", "length", "reason"]
+                ["file", "label", "channel", "rate_hz", "rpm", "unit", "length", "reason"]
             ]
         },
         failures={

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from data_contracts.errors import suggestion
 from data_contracts.manifest import COLUMNS, Entry, match_files, read_manifest
+from data_contracts.readers.units import standard
 from data_contracts.recordings import Defaults
 from ml_core.vibration.level import UNITS
 from ml_core.vibration.networks import NETWORKS
@@ -48,7 +49,7 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
     @field_validator("unit")
     @classmethod
     def _known_unit(cls, unit: str) -> str:
-        return one_of(unit.lower().replace("²", "2").replace("^", ""), UNITS)
+        return one_of(standard(unit), UNITS)
 
     @field_validator("model")
     @classmethod

@@ -1,0 +1,62 @@
+"""What every reader of tables returns."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pyarrow as pa
+
+from data_contracts import limits, sources
+from data_contracts.errors import DataError
+from data_contracts.readers.stated import Stated
+
+Block = list[pa.Array]
+"""Some rows, column by column: numbers or times where all cells are, else text."""
+
+HEAD_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`headings` has "" for a column without one. `decimal` is the mark in cells that are text.
+
+    `read` streams the rows, and leaves the columns that it is given as text. `sample` streams the
+    first of them more cheaply.
+    """
+
+    headings: list[str]
+    units: list[str | None]
+    read: Callable[[Collection[int]], Iterator[Block]]
+    sample: Callable[[], Iterator[Block]]
+    decimal: str = "."
+    stated: Stated = field(default_factory=Stated)
+    notes: list[str] = field(default_factory=list)
+    sheet: str = ""
+
+    def name(self, column: int) -> str:
+        return self.headings[column] or str(column + 1)
+
+    def blocks(self, as_text: Collection[int] = ()) -> Iterator[Block]:
+        values = 0
+        with sources.opening():
+            for block in self.read(as_text):
+                values += len(block) * len(block[0])
+                limits.check(values, limits.MOST_VALUES, "values or more")
+                if len(block[0]):
+                    yield block
+
+    @cached_property
+    def head(self) -> Block:
+        """The first rows, from which the columns' roles are told."""
+        with sources.opening():
+            for block in self.sample():
+                if len(block[0]):
+                    return [column[:HEAD_ROWS] for column in block]
+        raise DataError("it holds no rows")
+
+
+def require_distinct(names: Collection[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise DataError(f'several columns are called "{name}"; give each its own name')

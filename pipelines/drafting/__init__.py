@@ -1,0 +1,1 @@
+"""Looks at data files that no site names yet, and drafts a site for them."""

@@ -1,0 +1,117 @@
+"""What one file holds, and what was assumed in reading it."""
+
+import tempfile
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from data_contracts import pieces
+from data_contracts.cadence import ON_CHANGE
+from data_contracts.readers import TABLES, read_signals, read_tables
+from data_contracts.readers.historian import store_export
+from data_contracts.readers.roles import is_history
+from data_contracts.readers.times import Clock
+from data_contracts.samples import stretches
+
+RECORDING, HISTORY = "recording", "history"
+USUAL_MARKERS = (-999.0, -999.9, -999.25, -9999.0, -9999.9, -99999.0, -32768.0, -7999.0, 99999.0)
+
+
+@dataclass
+class Column:
+    """A channel or a tag. `count` is the number of valid values."""
+
+    name: str
+    unit: str | None = None
+    count: int = 0
+    missing: int = 0
+    mean: float | None = None
+    rate_hz: float | None = None
+
+    def add(self, values: np.ndarray) -> None:
+        valid = values[np.isfinite(values)].astype(np.float64)
+        self.count, self.missing = self.count + len(valid), self.missing + len(values) - len(valid)
+        if len(valid):
+            before = self.mean or 0.0
+            self.mean = before + float(((valid - before) / self.count).sum())
+
+
+@dataclass(frozen=True)
+class Inspection:
+    file: str
+    kind: str
+    channels: list[Column]
+    notes: list[str]
+    rate_hz: float | None = None
+    rpm: float | None = None
+    start: str | None = None
+    end: str | None = None
+    rows: int | None = None
+    interval_s: float | None = None
+    on_change: bool = False
+    suspect_markers: list[float] = field(default_factory=list)
+
+    def record(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def text(self) -> str:
+        if self.kind == HISTORY:
+            what = f"{self.rows:,} times, about every {self.interval_s:g} s, "
+            what += f"from {self.start} to {self.end}"
+        else:
+            rates = sorted({f"{c.rate_hz:g} Hz" if c.rate_hz else "no rate" for c in self.channels})
+            what = ", ".join([*rates, f"{self.rpm:g} rpm" if self.rpm else "no speed"])
+        table = pd.DataFrame(map(vars, self.channels)).drop(columns="rate_hz")
+        table = table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
+        shown = table.to_string(index=False, na_rep="", float_format="{:.6g}".format)
+        lines = [*shown.splitlines(), *(f"- {note}" for note in self.notes)]
+        return "\n  ".join([f"{self.file}: a {self.kind}; {what}", *lines])
+
+
+def inspect(path: Path, clock: Clock) -> Inspection:
+    if path.suffix.lower() in TABLES and any(map(is_history, read_tables(path))):
+        return _history(path, clock)
+    signals, columns = read_signals(path), []
+    for name in sorted(signals.channels, key=lambda name: name not in signals.candidates):
+        channel = signals.channels[name]
+        columns.append(
+            Column(name, channel.unit, rate_hz=channel.rate.hz if channel.rate else None)
+        )
+        for _, values in stretches(channel.samples):
+            columns[-1].add(values)
+    return Inspection(str(path), RECORDING, columns, signals.notes, signals.rate_hz, signals.rpm)
+
+
+def _history(path: Path, clock: Clock) -> Inspection:
+    """The readings are counted as they were logged, before any is held or averaged."""
+    markers = Counter[float]()
+    with tempfile.TemporaryDirectory() as folder:
+        export = store_export(path, clock, Path(folder, "export.parquet"))
+        columns = {tag: Column(tag, export.units.get(tag)) for tag in export.tags}
+        for window in pieces.windows(export.parts, 3 if export.is_long else 2 + len(columns)):
+            for tag, (_, values) in pieces.series_in(window).items():
+                columns[tag].add(values)
+                extremes = (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
+                markers.update(float(value) for value in extremes if value in USUAL_MARKERS)
+    for column in () if export.is_long else columns.values():
+        column.missing = export.rows - column.count
+    notes = [f"{m:g} is read as a value; if it means none, set `missing`" for m in sorted(markers)]
+    start, end = (
+        pd.Timestamp(t, unit="us", tz="UTC").isoformat() for t in (export.start, export.end)
+    )
+    return Inspection(
+        str(path),
+        HISTORY,
+        list(columns.values()),
+        export.notes + notes,
+        start=start,
+        end=end,
+        rows=export.rows,
+        interval_s=export.step / 1e6,
+        on_change=ON_CHANGE in export.holds.values(),
+        suspect_markers=sorted(markers),
+    )
