@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from data_contracts import limits, pieces
 from data_contracts.errors import DataError
@@ -77,7 +78,9 @@ def survey(parts: Sequence[Part]) -> Export:
         for tag, (own, _) in pieces.series_in(window).items():
             if len(own[:2000]) > len(samples.get(tag, ())):
                 samples[tag] = own[:2000].copy()
-    _check(spans[0], spans[-1], rows, 0 if is_long else logged)
+    _check_span(spans[0], spans[-1])
+    if not is_long and rows < 0.45 * logged:
+        _require_plain_repeats(parts[0](None))
 
     holds = _holds(samples, is_long)
     dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
@@ -88,19 +91,25 @@ def survey(parts: Sequence[Part]) -> Export:
         step = int(ROUND_SECONDS[np.abs(np.log(ROUND_SECONDS * 1e6 / step)).argmin()]) * 10**6
     phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
     notes = _notes(holds, step, 0 if is_long else logged - rows)
+    if len(row_sample) > 2 and np.diff(row_sample)[[0, -1]].max() > 0.9 * YEAR > 10 * step:
+        notes.append("its first or last time lies a year or more from the rest; it may be mistyped")
     return Export(
         parts, list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds, {}, notes
     )
 
 
-def _check(start: int, end: int, distinct: int, rows: int) -> None:
+def _check_span(start: int, end: int) -> None:
     if end - start > limits.MOST_YEARS * YEAR:
         first, last = (np.datetime64(time, "us").astype("datetime64[D]") for time in (start, end))
         raise DataError(
             f"its times run from {first} to {last}, and the limit is {limits.MOST_YEARS} years; "
             "look for a mistyped year"
         )
-    if distinct < 0.45 * rows:
+
+
+def _require_plain_repeats(piece: pa.Table) -> None:
+    """Rows may be listed again, but many different ones at one time are more than one series."""
+    if len(piece[pieces.TIME].unique()) < 0.45 * len(piece.to_pandas().drop_duplicates()):
         raise DataError(
             "most of its times repeat; it needs the time of day, to the second if need be, and a "
             "column per tag or a column that names the tag"

@@ -119,7 +119,7 @@ def parts_of(path: Path) -> list[Part]:
     """A loader for each row group. None of them keeps the file open."""
 
     def load(number: int, columns: Sequence[str] | None) -> pa.Table:
-        with pq.ParquetFile(path, metadata=metadata) as stored:
+        with pq.ParquetFile(path, metadata=metadata, pre_buffer=False) as stored:
             return stored.read_row_group(number, columns, use_threads=False)
 
     with _opened(path) as stored:

@@ -176,10 +176,8 @@ def _even_rows(content: bytes, layout: Layout, worded: Collection[int]) -> Block
     with suppress(pa.ArrowInvalid):
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=len(content) + 1, autogenerate_column_names=True
-            ),
-            arrow_csv.ParseOptions(delimiter=layout.separator),
+            arrow_csv.ReadOptions(block_size=2**20, autogenerate_column_names=True),
+            arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=b'"' in content),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 column_types=types,

@@ -81,6 +81,8 @@ class Readings:
 
     def _times(self, block: Block, stamp: Stamp) -> np.ndarray:
         cells, decimal = block[stamp.column], self._table.decimal
+        if stamp.of_day is not None and not stamp.tick and self._has_offset(stamp.of_day):
+            cells = pc.binary_join_element_wise(as_text(cells), as_text(block[stamp.of_day]), " ")
         if stamp.tick:
             moments, utc = times.from_numbers(as_array(as_numbers(cells, decimal)), stamp.tick)
         else:
@@ -100,6 +102,10 @@ class Readings:
                 f"{limits.YEARS[0]} to {limits.YEARS[1]}"
             )
         return moments
+
+    def _has_offset(self, column: int) -> bool:
+        cells = as_text(self._table.head[column][:50])
+        return bool(pc.match_substring_regex(cells, r":.*(Z|[+-][\d:]+|[A-Z]{3})$").true_count)
 
     def _values(self, block: Block, column: int) -> pa.Array:
         values = as_numbers(block[column], self._table.decimal)

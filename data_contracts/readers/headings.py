@@ -2,6 +2,7 @@
 
 import re
 
+from data_contracts.readers.dates import date_in
 from data_contracts.readers.numbers import is_number
 from data_contracts.readers.units import is_unit, split_unit
 
@@ -36,10 +37,17 @@ def name_columns(
     """
     rows = {n: [" ".join(c.split()) for c in row] for n, row in enumerate(above) if row}
     rows = {n: [rows[n][0].lstrip("#% ") or rows[n][0], *rows[n][1:]] for n in [*rows][-MOST_ROWS:]}
-    spanning = [n for n, row in rows.items() if len(row) >= usual]
+    # What stands above a line of the preamble is preamble too, unless it heads a time.
+    preamble = [n for n, row in rows.items() if _is_remark(row, usual)]
+    spanning = [
+        n
+        for n, row in rows.items()
+        if len(row) >= usual
+        and n not in preamble
+        and (n > max(preamble, default=-1) or is_time(row[0]))
+    ]
     if usual == 1:  # any line spans one column, so only the last counts, or the last two
         spanning = spanning[-2:] if spanning and _is_units(rows[spanning[-1]]) else spanning[-1:]
-        spanning = [n for n in spanning if not re.search(r"[:=]\s*\S", rows[n][0])]
     if not spanning:
         return [""] * width, [None] * width, len(above)
 
@@ -69,6 +77,16 @@ def name_columns(
     )
 
 
+def _is_remark(row: list[str], usual: int) -> bool:
+    """Such as `Data`, `Gain,10` and `Speed: 1480`."""
+    if len(row) == 1:
+        stated = re.search(r"[:=]\s*\S|[;,]\s*\d", row[0])
+        worded = any(map(str.isalpha, row[0])) and row[0].casefold() != "time"
+        return bool(stated) or (usual > 1 and worded and not _is_units(row))
+    valued = is_number(row[1]) and not is_time(row[0]) and not is_number(row[0])
+    return len(row) == 2 and bool(row[0]) and (valued or bool(date_in(row[1])))
+
+
 def _distinct(row: list[str]) -> bool:
     filled = [cell for cell in row if cell]
     return len(set(filled)) == len(filled)
@@ -83,7 +101,8 @@ def _merit(row: list[str]) -> tuple[bool, ...]:
         all(cells),
         _distinct(row),
         2 * sum(map(is_number, cells)) <= len(cells),
-        not row[0] or is_time(row[0]) or bool(NAMES_ROW.fullmatch(row[0].casefold())),
+        is_time(row[0]) or bool(NAMES_ROW.fullmatch(row[0].casefold())),
+        not row[0],
         2 * sum(" " in cell for cell in cells) < len(cells),
     )
 

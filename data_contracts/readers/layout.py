@@ -182,6 +182,11 @@ def _commas_are_decimal(lines: list[str], tail: list[str]) -> bool:
     parts = [part for line in data[len(data) > 1 :] for part in line.split()]
     if not all(_kind(part) and (_kind(part) == NUMBER or not single) for part in parts):
         return False
+    # Of many decimals, some begin with a zero. The second of two whole numbers never does.
+    pairs = [match for line in lines if (match := re.fullmatch(r"(-?\d+),(\d+)", line.strip()))]
+    unpadded = not any(pair[2].startswith("0") and len(pair[2]) > 1 for pair in pairs)
+    if unpadded and sum(len(p[2]) > 1 for p in pairs) > 80 and len({p[1] for p in pairs}) > 3:
+        return False
     counted = [int(part.partition(",")[0]) for part in parts if re.fullmatch(r"\d+,\d+", part)]
     is_counter = len(counted) > 8 and counted == [*range(counted[0], counted[0] + len(parts))]
     return not is_counter

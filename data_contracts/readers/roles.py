@@ -204,7 +204,13 @@ def _long(columns: _Columns, stamp: Stamp, rest: list[int], notes: list[str]) ->
             if rows.duplicated([*timed, *chosen, best]).sum() > repeats / 2:
                 break
             chosen.append(best)
-        if not chosen and len(values or others) == 1 and rows[names[0]].notna().all():
+        # Sorted by tag, the first rows may hold only one. "time, mode, temperature" is not long.
+        unnamed = not any(table.headings) or rows[names[0]].nunique() == 1
+        if (
+            not chosen
+            and (len(values) == 1 or (len(others) == 1 and unnamed))
+            and rows[names[0]].notna().all()
+        ):
             chosen = names[:1] if names[0] != unit and names[0] < (values or others)[0] else []
     if not chosen:
         return None

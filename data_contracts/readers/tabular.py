@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.readers import dates, times
+from data_contracts.readers.arrays import FEWEST_VALUES
 from data_contracts.readers.columns import as_signals
 from data_contracts.readers.numbers import as_array, as_numbers, as_text
 from data_contracts.readers.signals import Channel, Signals
@@ -51,6 +52,8 @@ def _signals(table: Table) -> Signals:
     kept = [number for number in numeric if 2 * numeric[number] > filled[number]]
     if not kept and not table.sheet:
         raise DataError("it holds no column of numbers")
+    if len(spool) < FEWEST_VALUES and len(kept) > 4 * FEWEST_VALUES:
+        raise DataError("its samples seem to run along the rows; it needs one row per sample")
     require_distinct([table.name(number) for number in kept if number not in stopwatches])
     stated, notes = table.stated, list(table.notes)
     channels = {

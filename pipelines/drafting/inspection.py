@@ -31,12 +31,14 @@ class Column:
     missing: int = 0
     mean: float | None = None
     rate_hz: float | None = None
+    varies: bool = False
 
     def add(self, values: np.ndarray) -> None:
         valid = values[np.isfinite(values)].astype(np.float64)
         self.count, self.missing = self.count + len(valid), self.missing + len(values) - len(valid)
         if len(valid):
             before = self.mean or 0.0
+            self.varies |= bool(valid.min() < valid.max())
             self.mean = before + float(((valid - before) / self.count).sum())
 
 
@@ -65,7 +67,7 @@ class Inspection:
         else:
             rates = sorted({f"{c.rate_hz:g} Hz" if c.rate_hz else "no rate" for c in self.channels})
             what = ", ".join([*rates, f"{self.rpm:g} rpm" if self.rpm else "no speed"])
-        table = pd.DataFrame(map(vars, self.channels)).drop(columns="rate_hz")
+        table = pd.DataFrame(map(vars, self.channels)).drop(columns=["rate_hz", "varies"])
         table = table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
         shown = table.to_string(index=False, na_rep="", float_format="{:.6g}".format)
         lines = [*shown.splitlines(), *(f"- {note}" for note in self.notes)]

@@ -12,7 +12,9 @@ from data_contracts import sources
 from data_contracts.errors import listing
 from data_contracts.manifest import COLUMNS, as_cell
 from data_contracts.readers.times import Clock
-from pipelines.drafting.inspection import Inspection
+from data_contracts.readers.units import standard
+from ml_core.vibration.level import UNITS
+from pipelines.drafting.inspection import Column, Inspection
 from pipelines.drafting.labels import is_healthy, labels_of
 from pipelines.drafting.survey import Survey
 
@@ -63,7 +65,7 @@ def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> t
     writer.writeheader()
     labels = labels_of(files)
     for file, label, seen in zip(files, labels, found.values(), strict=True):
-        likely = [c for c in seen.channels if not NO_VIBRATION.search(c.name)] or seen.channels
+        likely = _likely_channels(seen)
         channel = likely[0].name if len(seen.channels) > 1 else ""
         chosen.update([channel] if len(likely) > 1 else [])
         rateless += [] if likely[0].rate_hz else [file.as_posix()]
@@ -104,6 +106,17 @@ def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> t
     if classes:
         draft.check.append(f"`label` in {manifest}: the labels are the folders' names")
     return draft, text.getvalue()
+
+
+def _likely_channels(seen: Inspection) -> list[Column]:
+    """Those that look most like vibration: by moving at all, by their unit, then by their name."""
+
+    def merit(channel: Column) -> tuple[bool, ...]:
+        vibrates = standard(channel.unit or "") in UNITS
+        return channel.varies, vibrates, not NO_VIBRATION.search(channel.name)
+
+    best = max(map(merit, seen.channels))
+    return [channel for channel in seen.channels if merit(channel) == best]
 
 
 def of_histories(root: Path, found: Survey, clock: Clock) -> list[Draft]:

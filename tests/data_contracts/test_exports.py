@@ -156,3 +156,14 @@ def test_a_tag_that_leaves_the_exports_is_missing_from_then_on(tmp_path):
 def test_what_is_in_doubt_is_asked(tmp_path, text, message):
     with pytest.raises(DataError, match=message):
         read(tmp_path, text)
+
+
+def test_a_column_of_states_does_not_make_an_export_long(tmp_path):
+    table = TABLE[["FT-101"]].copy()
+    table.insert(0, "mode", ["Auto", "Manual"] * 18)
+    same(read(tmp_path, table.to_csv() * 3), table.assign(mode=np.nan))
+
+
+def test_a_time_of_day_keeps_its_offset(tmp_path):
+    times = TIMES.tz_convert("Europe/Berlin").strftime("%Y-%m-%d|%H:%M%z").rename("Date|Time")
+    same(read(tmp_path, TABLE.set_axis(times).to_csv().replace("|", ",")))

@@ -187,3 +187,12 @@ def test_real_files(real_data, name, channels, count, rate_hz):
     signals = read_signals(real_data / "formats" / name)
     assert [len(channel.samples) for channel in signals.channels.values()] == [count] * channels
     assert signals.rate_hz == rate_hz
+
+
+@pytest.mark.parametrize("preamble", ["", "Model,VB-8\nDate,2026-01-13\nGain,10\n"])
+def test_two_columns_of_counts_are_no_decimals_and_a_preamble_no_header(tmp_path, preamble):
+    counts = (2000 + 300 * VALUES).astype(int).reshape(-1, 2)
+    (tmp_path / "a.csv").write_text(preamble + "".join(f"{a},{b}\n" for a, b in counts))
+    np.testing.assert_array_equal(
+        read_signals(tmp_path / "a.csv").channels["2"].samples[:], counts[:, 1]
+    )
