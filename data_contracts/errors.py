@@ -45,7 +45,10 @@ def parsing(kind: str) -> Iterator[None]:
         yield
     except (DataError, MemoryError):
         raise
-    except Exception as error:
+    except BaseException as error:
+        # A library written in Rust panics with an exception that is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         detail = " ".join(str(error).split())[:120]

@@ -196,3 +196,16 @@ def test_two_columns_of_counts_are_no_decimals_and_a_preamble_no_header(tmp_path
     np.testing.assert_array_equal(
         read_signals(tmp_path / "a.csv").channels["2"].samples[:], counts[:, 1]
     )
+
+
+@pytest.mark.parametrize(("gap", "names"), [(0, ["acc"]), (9, ["segment 1/acc", "segment 2/acc"])])
+def test_labview_segments_are_joined_only_without_a_gap(tmp_path, gap, names):
+    text = "LabVIEW Measurement,\nSeparator,Comma\nX_Columns,One\n***End_of_Header***,\n"
+    for start, values in ((0, VALUES[:150]), (0.15 + gap, VALUES[150:])):
+        text += f",\nChannels,1,\nSamples,150,\nX0,{start:f},\nDelta_X,0.001000,\n"
+        text += "***End_of_Header***,,\nX_Value,acc,Comment\n"
+        text += "".join(f"{start + n / 1000:f},{value}\n" for n, value in enumerate(values))
+    (tmp_path / "a.lvm").write_text(text)
+    signals = read_signals(tmp_path / "a.lvm")
+    assert (list(signals.channels), signals.rate_hz) == (names, 1000)
+    np.testing.assert_array_equal(np.hstack([c.samples for c in signals.channels.values()]), VALUES)
