@@ -71,15 +71,18 @@ def survey(parts: Sequence[Part]) -> Export:
 
     # Each tag is judged by the period in which it has most readings.
     rows, spans, row_sample, samples = 0, [], np.empty(0, np.int64), dict[str, np.ndarray]()
+    readings = 0
     for window in pieces.windows(parts, 3 if is_long else 2 + len(sparse), columns):
         times = pieces.row_times(window)
         rows, row_sample = rows + len(times), max(row_sample, times, key=len)
         spans += [int(times[0]), int(times[-1])]
         for tag, (own, _) in pieces.series_in(window).items():
+            readings += len(own)
             if len(own[:2000]) > len(samples.get(tag, ())):
                 samples[tag] = own[:2000].copy()
     _check_span(spans[0], spans[-1])
-    if not is_long and rows < 0.45 * logged:
+    distinct = readings if is_long else rows
+    if distinct < 0.45 * logged:
         _require_plain_repeats(parts[0](None))
 
     holds = _holds(samples, is_long)
@@ -90,7 +93,7 @@ def survey(parts: Sequence[Part]) -> Export:
     if holds.get(usual) == ON_CHANGE and step >= 10**6:
         step = int(ROUND_SECONDS[np.abs(np.log(ROUND_SECONDS * 1e6 / step)).argmin()]) * 10**6
     phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
-    notes = _notes(holds, step, 0 if is_long else logged - rows)
+    notes = _notes(holds, step, logged - distinct)
     if len(row_sample) > 2 and np.diff(row_sample)[[0, -1]].max() > 0.9 * YEAR > 10 * step:
         notes.append("its first or last time lies a year or more from the rest; it may be mistyped")
     return Export(
@@ -109,7 +112,9 @@ def _check_span(start: int, end: int) -> None:
 
 def _require_plain_repeats(piece: pa.Table) -> None:
     """Rows may be listed again, but many different ones at one time are more than one series."""
-    if len(piece[pieces.TIME].unique()) < 0.45 * len(piece.to_pandas().drop_duplicates()):
+    different = piece.to_pandas().drop_duplicates()
+    places = pieces.LONG[:2] if pieces.is_long(piece) else [pieces.TIME]
+    if different.duplicated(places).mean() > 0.55:
         raise DataError(
             "most of its times repeat; it needs the time of day, to the second if need be, and a "
             "column per tag or a column that names the tag"

@@ -153,6 +153,9 @@ def _sensors(root: Path, files: list[Path], found: Survey, clock: Clock) -> Draf
     draft.needed += [f"{sources.name_in(root, path)}: {why}" for path, why in needs.values()]
     if any(note.endswith("taken as UTC") for each in seen for note in each.notes):
         draft.check.append("`timezone`: the times have no offset, and are taken as UTC")
+    for path, each in zip(files, seen, strict=True):
+        doubts = (note for note in each.notes if "repeat" in note or "mistyped" in note)
+        draft.check += [f"{sources.name_in(root, path)}: {note}" for note in doubts]
     if markers := sorted({f"{marker:g}" for each in seen for marker in each.suspect_markers}):
         draft.check.append(f"`missing`: {listing(markers)} is read as a value, but may mean none")
     draft.check.append("`train_until`: without it, the whole history is taken as sound")

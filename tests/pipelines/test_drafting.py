@@ -87,3 +87,10 @@ def test_no_formats_library_is_imported_before_it_is_needed():
         "pyarrow.csv",
     }
     assert not libraries & set(listed.split())
+
+
+def test_init_points_out_an_hour_that_repeats(tmp_path):
+    times = pd.date_range("2026-10-24 22:00Z", periods=30, freq="10min").tz_convert("Europe/Oslo")
+    rows = {"tag": "a", "time": times.tz_localize(None), "value": range(30)}
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    assert "a.csv: 6 row(s) repeat a time" in plantwatch("init", tmp_path).out
