@@ -5,14 +5,17 @@ import pkgutil
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from data_contracts import lake, storage
 from data_contracts.errors import DataError, suggestion
 from data_contracts.readers.text import encoding_of
-from pipelines.errors import SiteError
+from pipelines import fleet
+from pipelines.errors import SiteError, without_secrets
 from pipelines.monitors import KINDS
 from pipelines.monitors.base import Monitor
 from pipelines.settings import Machine, Table, parse
@@ -36,6 +39,13 @@ class Site:
     def state(self) -> Path:
         return self.root / "state"
 
+    @property
+    def scratch(self) -> Path:
+        """Where this machine keeps what is its own: on a fleet, Dagster's settings and logs."""
+        if fleet.is_on():
+            return Path.home() / ".plantwatch" / lake.fingerprint(str(self.root))
+        return self.state
+
     def monitor(self, name: str) -> Monitor:
         if name not in self.monitors:
             raise SiteError(
@@ -44,18 +54,26 @@ class Site:
         return self.monitors[name]
 
 
-def load_site(folder: Path | None = None) -> Site:
+def load_site(folder: Path | str | None = None) -> Site:
     """The site in `folder`, else in `PLANTWATCH_SITE`, else in the current folder."""
-    root = Path(folder or os.environ.get(SITE_VARIABLE) or ".").expanduser().resolve()
+    root = storage.located(folder or os.environ.get(SITE_VARIABLE) or ".")
     root = root.parent if root.name == SITE_FILE else root
-    path = root / SITE_FILE
-    if not path.is_file():
+    try:
+        content = (root / SITE_FILE).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
         raise SiteError(
             f"There is no {SITE_FILE} in {root}. Name the site's folder with --site, or try "
             "`plantwatch demo`."
-        )
+        ) from None
+    except Exception as error:  # each object store has errors of its own
+        raise SiteError(without_secrets(f"{root / SITE_FILE} cannot be read: {error}")) from None
+    return _parsed(root, content)
+
+
+@lru_cache(maxsize=4)  # every step and every tick of a sensor asks
+def _parsed(root: Path, content: bytes) -> Site:
+    path = root / SITE_FILE
     try:
-        content = path.read_bytes()
         declared = parse(SiteFile, tomllib.loads(content.decode(encoding_of(content))))
         if not declared.monitors:
             raise SiteError("it declares no monitor. Add a table such as [monitors.gearbox].")

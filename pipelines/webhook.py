@@ -4,9 +4,9 @@ import json
 import os
 
 import pandas as pd
-from filelock import FileLock
 
 from data_contracts import lake
+from pipelines import locks
 from pipelines.monitors.base import Monitor
 
 CHECK = "webhook_delivered"
@@ -23,7 +23,7 @@ def notify(monitor: Monitor, findings: pd.DataFrame) -> tuple[int, str | None]:
     if address.startswith("$") and not (address := os.environ.get(address[1:])):
         return 0, f"the variable {monitor.settings.webhook} is not set"
     path = monitor.folder / "notified.parquet"
-    with FileLock(monitor.root / "state" / "locks" / f"webhook-{monitor.slug}.lock"):
+    with locks.held(monitor.root, f"webhook-{monitor.slug}"):
         known = lake.read_table(path) if path.exists() else findings[KEPT][:0]
         new = _new(findings, known)
         # What has no times is forgotten once it is gone, so that its return is news.

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import dagster as dg
 import pandas as pd
 
-from data_contracts import lake
+from data_contracts import lake, sources
 from pipelines import feeds
 from pipelines.assets import liveness
 from pipelines.errors import USER_ERRORS, SiteError
@@ -84,7 +84,7 @@ def _request(
 ) -> dg.RunRequest | dg.SkipReason:
     """A training that was killed is taken up again. So is the first, until there is a champion."""
     trainings, ready = _latest(instance, job_name(monitor, "run")), has_champion(instance, monitor)
-    killed = trainings and liveness.INTERRUPTED in trainings[0].dagster_run.tags
+    killed = trainings and liveness.was_killed(trainings[0].dagster_run)
     if killed and not _too_soon(trainings):
         return dg.RunRequest(job_name=job_name(monitor, "run"))
     job = job_name(monitor, "assess" if ready else "run")
@@ -108,9 +108,8 @@ def _files_state(monitor: Monitor) -> str:
     with suppress(*USER_ERRORS, OSError):  # a run will report it
         paths += monitor.files()
     for path in paths:
-        with suppress(OSError):
-            status = path.stat()
-            stamps.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        with suppress(*USER_ERRORS):
+            stamps.append((str(path), sources.stamp_of(path)))
     return lake.fingerprint(stamps)
 
 

@@ -1,18 +1,16 @@
 """Builds a site's Dagster definitions: for each monitor its assets, jobs and automation."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import dagster as dg
 
-from pipelines import feeds, webhook
-from pipelines.assets import automation, liveness, metadata, steps
+from pipelines import feeds, fleet, webhook
+from pipelines.assets import automation, metadata, steps
+from pipelines.assets.resources import SiteResource
 from pipelines.errors import USER_ERRORS
 from pipelines.monitors.base import Monitor
 from pipelines.reports import failures
-from pipelines.site import Site, load_site
+from pipelines.site import Site
 
 DESCRIPTIONS = {
     "files": "A row per source file that the monitor's settings name. They are never changed.",
@@ -26,21 +24,6 @@ DESCRIPTIONS = {
     "attention. A webhook, if one is set, gets each new finding.",
 }
 LEARNING = ("windows", "model", "evaluation", "version", "champion")
-POOL = "training"
-
-
-class SiteResource(dg.ConfigurableResource):
-    """The site's folder. Each step reads the site file anew, so edits need no reload."""
-
-    folder: str
-
-    @contextmanager
-    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        with liveness.alive(Path(self.folder), str(context.run and context.run.run_id)):
-            yield self
-
-    def monitor(self, name: str) -> Monitor:
-        return load_site(Path(self.folder)).monitor(name)
 
 
 def build_definitions(site: Site) -> dg.Definitions:
@@ -66,11 +49,13 @@ def _jobs(monitor: Monitor) -> list[Any]:
         dg.define_asset_job(
             automation.job_name(monitor, "run"),
             group,
+            run_tags={fleet.QUEUE_TAG: fleet.TRAINING},
             description=f"Brings `{monitor.name}` up to date, and retrains it if need be.",
         ),
         dg.define_asset_job(
             automation.job_name(monitor, "assess"),
             group - learning,
+            run_tags={fleet.QUEUE_TAG: fleet.JUDGING},
             description=f"Has the champion of `{monitor.name}` judge what is new. Trains nothing.",
         ),
     ]
@@ -106,7 +91,7 @@ def _asset(
         kinds={tool},
         deps=[dg.AssetKey([monitor.slug, parent]) for parent in upstream],
         check_specs=[dg.AssetCheckSpec(k, asset=key, description=v) for k, v in checks.items()],
-        pool=POOL if name == "model" else None,
+        pool=fleet.TRAINING if name == "model" else None,
     )
     def materialise(site: SiteResource) -> dg.MaterializeResult:
         try:

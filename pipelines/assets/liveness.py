@@ -1,53 +1,59 @@
 """Tells a run that is under way from one whose process was killed.
 
 Dagster would show such a run as started for ever, and it would keep its place in the training pool.
-A run holds a file lock, which the system releases however the process ends.
+So a run holds a lock for as long as its tag says that it is alive.
 """
 
+import os
+import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
-from filelock import FileLock, Timeout
 
-INTERRUPTED = "plantwatch/interrupted"
-START_S = 600  # within which a run that lives has taken its lock
+from pipelines import fleet, locks
+
+LIFE = "plantwatch/life"  # a run's tag: alive, ended or killed
+WORKER = "plantwatch/worker"
+START_S = 600  # within which a run that lives has taken its lock, or has ended after giving it up
 UNDER_WAY = [dg.DagsterRunStatus[s] for s in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
-def _mark(root: Path, run_id: str) -> Path:
-    return root / "state" / "locks" / "runs" / f"{run_id}.started"
-
-
 @contextmanager
-def alive(root: Path, run_id: str) -> Iterator[None]:
-    mark = _mark(root, run_id)
-    with FileLock(mark.with_suffix(".lock")):
-        mark.touch()
+def alive(instance: dg.DagsterInstance, root: Path, run_id: str) -> Iterator[None]:
+    with locks.held(root, f"run-{run_id}", once=True):
+        # On a fleet, a run is a fork of its worker.
+        worker = {WORKER: f"{os.getppid()}@{socket.gethostname()}"} if fleet.is_on() else {}
+        instance.add_run_tags(run_id, {LIFE: "alive", **worker})
         try:
             yield
         finally:
-            mark.unlink(missing_ok=True)
-    _forget(mark)
+            instance.add_run_tags(run_id, {LIFE: "ended"})
+
+
+def was_killed(run: dg.DagsterRun) -> bool:
+    return run.tags.get(LIFE) == "killed"
 
 
 def close_dead_runs(instance: dg.DagsterInstance, root: Path) -> None:
-    for record in instance.get_run_records(dg.RunsFilter(statuses=UNDER_WAY)):
-        run, mark = record.dagster_run, _mark(root, record.dagster_run.run_id)
-        overdue = time.time() - record.update_timestamp.timestamp() > START_S
-        if not (overdue or mark.exists()):
-            continue
-        with suppress(Timeout):
-            with FileLock(mark.with_suffix(".lock"), timeout=0):
-                if overdue or mark.exists():  # or it has just ended well
-                    instance.add_run_tags(run.run_id, {INTERRUPTED: "true"})
-                    instance.report_run_failed(run, "Its process ended before it did.")
-            _forget(mark)
+    queued = ""
+    if fleet.is_on():
+        from pipelines.fleet import database
 
+        queued = database.queued()
 
-def _forget(mark: Path) -> None:
-    with suppress(OSError):  # on Windows, another process may have it open
-        mark.unlink(missing_ok=True)
-        mark.with_suffix(".lock").unlink(missing_ok=True)
+    def suspects(runs: dg.RunsFilter) -> Iterator[dg.DagsterRun]:
+        for record in instance.get_run_records(runs):
+            run, age_s = record.dagster_run, time.time() - record.update_timestamp.timestamp()
+            waiting = run.tags.get("dagster-celery/task_id", "no task") in queued
+            if run.tags.get(LIFE) == "alive" or (age_s > START_S and not waiting):
+                yield run
+
+    for run in suspects(dg.RunsFilter(statuses=UNDER_WAY)):
+        with locks.held(root, f"run-{run.run_id}", wait=False, once=True) as free:
+            # Asked again, as it may have just ended well.
+            if free and any(suspects(dg.RunsFilter([run.run_id], statuses=UNDER_WAY))):
+                instance.add_run_tags(run.run_id, {LIFE: "killed"})
+                instance.report_run_failed(run, "Its process ended before it did.")

@@ -30,6 +30,8 @@ def of_outcome(outcome: Outcome, simulated: bool) -> dict[str, Any]:
     if simulated:
         entries["data"] = "simulated"
     entries |= {k: float(v) if isinstance(v, float) else v for k, v in outcome.facts.items()}
+    if "path" in entries:
+        entries["path"] = dg.MetadataValue.path(str(entries["path"]))
     entries |= {name: table(frame) for name, frame in outcome.tables.items() if len(frame)}
     for name, png in outcome.plots.items():
         image = f"![{name}](data:image/png;base64,{base64.b64encode(png).decode()})"

@@ -1,6 +1,5 @@
 """The steps that are the same for every kind of monitor. Each skips what is up to date."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -8,11 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from filelock import FileLock
 
 from data_contracts.sources import name_in
-from ml_core.history import Epoch, checkpoints_in
-from pipelines import feeds
+from ml_core.history import Epoch
+from pipelines import checkpoints, feeds, locks
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
 from pipelines.progress import training_progress
@@ -64,17 +62,15 @@ def model(monitor: Monitor) -> Outcome:
         "fingerprint": monitor.fingerprint(),
         **{k: str(v) for k, v in monitor.parameters().items()},
     }
-    kept = monitor.root / "state" / "checkpoints" / monitor.name
     with _store(monitor) as store:
         if run := runs.find_run(store, monitor):
-            shutil.rmtree(kept, ignore_errors=True)
+            checkpoints.discard(monitor)
             pictures = runs.load_plots(store, run, "training")
             facts["mlflow_run"] = run.info.run_id
             return Outcome(["up to date, nothing trained"], facts, plots=pictures)
 
         history: list[Epoch] = []
-        # Trainings side by side each run several times slower. A file lock dies with its holder.
-        turn = FileLock(monitor.root / "state" / "locks" / "training.lock")
+        turn = locks.turn_to_train(monitor.root)
         with turn, runs.new_run(store, monitor) as run_id, training_progress(monitor.name) as show:
 
             def on_epoch(epoch: Epoch) -> None:
@@ -82,8 +78,7 @@ def model(monitor: Monitor) -> Outcome:
                 runs.log_epoch(store, run_id, epoch)
                 show(epoch)
 
-            with checkpoints_in(kept / monitor.fingerprint()):
-                held_out_fit, final_fit = monitor.fit(on_epoch)
+            held_out_fit, final_fit = checkpoints.fit(monitor, on_epoch)
             runs.log_split(store, run_id, monitor)
             # The model's own record of its settings has the defaults filled in.
             runs.log_parameters(
@@ -96,7 +91,7 @@ def model(monitor: Monitor) -> Outcome:
             runs.log_figures(store, run_id, explained.facts)
             pictures |= explained.plots
             runs.log_files(store, run_id, {f"{k}.png": v for k, v in pictures.items()}, "training")
-    shutil.rmtree(kept, ignore_errors=True)
+    checkpoints.discard(monitor)
     epochs = Counter(epoch.stage for epoch in history)
     stages = ", ".join(f"{count} of {stage}" for stage, count in epochs.items())
     line = f"trained {facts['model']}" + f" (epochs: {stages})" * bool(stages)

@@ -1,12 +1,11 @@
 """The arguments that several commands take."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 SiteOption = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--site", metavar="DIR", help="The site. Default: PLANTWATCH_SITE, else the current folder."
     ),

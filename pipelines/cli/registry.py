@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,7 +57,7 @@ def rollback(monitor: MonitorArgument, site: SiteOption = None) -> None:
     _move(site, monitor, lambda store: gate.rollback(store, monitor), hold)
 
 
-def _move(site: Path | None, name: str, move: Callable[["Store"], int], remark: str) -> None:
+def _move(site: str | None, name: str, move: Callable[["Store"], int], remark: str) -> None:
     """Then judge again, so that the report is the new champion's."""
     from pipelines.registry.store import open_store
     from pipelines.site import load_site

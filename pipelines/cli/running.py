@@ -1,7 +1,7 @@
 """The commands that run a site: `demo`, `run` and `ui`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -23,7 +23,7 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = DEFAULT_FOLD
     from pipelines.demo.site import make_demo
 
     typer.echo(f"Making a simulated site in {folder}", err=True)
-    run(site=make_demo(folder))
+    run(site=str(make_demo(folder)))
     typer.echo(f'\nTo see it in Dagster and MLflow: plantwatch ui --site "{folder}"')
 
 
@@ -38,16 +38,17 @@ def run(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
 
 def execute(site: "Site", monitors: list["Monitor"], job: "Job") -> None:
     """Run a job for each monitor, and print what came of it."""
-    from pipelines.assets.instance import run_monitors
+    from pipelines.assets.running import run_monitors
     from pipelines.reports.front import front_path
 
     errors = []
-    for result in run_monitors(site, monitors, job):
-        typer.echo(result.monitor.name + " (simulated data)" * result.monitor.settings.simulated)
-        for asset, summary in result.summaries.items():
-            typer.echo(f"  {asset:<13}" + summary.replace("\n", "\n" + " " * 17))
+    for monitor, result in zip(monitors, run_monitors(site, monitors, job), strict=True):
+        typer.echo(monitor.name + " (simulated data)" * monitor.settings.simulated)
+        for asset, shown in result.assets.items():
+            if "summary" in shown:
+                typer.echo(f"  {asset:<13}" + shown["summary"].replace("\n", "\n" + " " * 17))
         if result.error:
-            errors.append(f"{result.monitor.name}: {result.error}")
+            errors.append(f"{monitor.name}: {result.error}")
     if front_path(site.root).exists():
         typer.echo(f"The report: {front_path(site.root)}")
     if errors:
@@ -69,3 +70,22 @@ def ui(
     from pipelines.site import load_site
 
     serve(load_site(site), dagster_port, mlflow_port)
+
+
+@app.command()
+def worker(
+    only: Annotated[
+        Literal["training", "judging"] | None,
+        typer.Option(help="Take only such runs: training on a machine with a GPU, say."),
+    ] = None,
+    site: SiteOption = None,
+) -> None:
+    """Carry out a fleet's runs on this machine, one at a time, until Ctrl-C."""
+    from pipelines import fleet
+    from pipelines.site import load_site
+
+    if not fleet.is_on():
+        raise SiteError(f"A worker belongs to a fleet. Set {fleet.DATABASE_VARIABLE}.")
+    from pipelines.fleet.worker import work
+
+    work(load_site(site), [only] if only else [fleet.JUDGING, fleet.TRAINING])

@@ -68,7 +68,7 @@ def serve(site: Site, dagster_port: int | None, mlflow_port: int | None) -> None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
 
         def start(name: str, port: int, *arguments: str) -> Server:
-            log = site.state / f"{name.lower()}.log"
+            log = site.scratch / f"{name.lower()}.log"
             command = [sys.executable, "-m", *arguments, "--host", HOST, "--port", str(port)]
             with log.open("wb") as output:
                 # Its own session, so that Ctrl-C comes here alone and the stop is orderly.

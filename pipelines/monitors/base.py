@@ -3,12 +3,12 @@
 import datetime as dt
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import pandas as pd
-from filelock import FileLock
 
 from data_contracts import lake
 from data_contracts.errors import DataError
@@ -16,6 +16,7 @@ from ml_core.bundle import Model
 from ml_core.comparison import Comparison
 from ml_core.evaluation import Evaluation
 from ml_core.history import OnEpoch
+from pipelines import locks
 from pipelines.reports.findings import Finding
 from pipelines.reports.pages import Block, Draft
 from pipelines.settings import Machine, MonitorSettings
@@ -179,9 +180,9 @@ class Monitor(ABC):
     def score(self, champion: Version, request: ScoreRequest) -> Iterator[Scored | DataError]:
         """A result per file. One that cannot be read yields its error, and the rest go on."""
 
-    def lock(self, side: Literal["learning", "judging", "alias"]) -> FileLock:
+    def lock(self, side: Literal["learning", "judging", "alias"]) -> AbstractContextManager[bool]:
         """Steps on one side take turns. New files are judged while a model trains."""
-        return FileLock(self.root / "state" / "locks" / f"{side}-{self.slug}.lock")
+        return locks.held(self.root, f"{side}-{self.slug}")
 
     def fingerprint(self) -> str:
         """Names a training. While it stays the same, there is nothing to train."""

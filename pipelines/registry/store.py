@@ -13,9 +13,10 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy import URL
 
+from data_contracts import storage
+from pipelines import fleet
 from pipelines.errors import SiteError, without_secrets
 
-URI_VARIABLE = "MLFLOW_TRACKING_URI"
 ARTIFACTS = "artifacts"
 # Where MLflow's tables hold absolute paths.
 PATH_COLUMNS = (
@@ -38,7 +39,7 @@ class Store:
 
 def database_of(state: Path) -> Path | None:
     """The site's own store, unless the environment names another."""
-    own, named = state / "mlflow.db", os.environ.get(URI_VARIABLE)
+    own, named = state / "mlflow.db", os.environ.get(fleet.TRACKING_VARIABLE)
     if not named or (named.startswith("sqlite:///") and Path(named[10:]).resolve() == own):
         return own
     return None
@@ -47,19 +48,21 @@ def database_of(state: Path) -> Path | None:
 @contextmanager
 def open_store(state: Path) -> Iterator[Store]:
     logging.getLogger("mlflow").setLevel(logging.ERROR)
+    if storage.is_remote(state):
+        fleet.require_tracking_server()
     artifacts = (state / ARTIFACTS).as_uri()
     try:
         if database := database_of(state):
             uri = URL.create("sqlite", database=database.as_posix()).render_as_string()
             client = _open_own(database, uri, artifacts)
         else:
-            uri = os.environ[URI_VARIABLE]
+            uri = os.environ[fleet.TRACKING_VARIABLE]
             # MLflow's own patience with a server that is down is over four minutes.
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
             client = MlflowClient(uri, uri)
         yield Store(client, uri, None if uri.startswith(("http", "databricks")) else artifacts)
     except (MlflowException, sqlite3.Error) as error:
-        where = database_of(state) or f"the store that {URI_VARIABLE} names"
+        where = database_of(state) or f"the store that {fleet.TRACKING_VARIABLE} names"
         raise SiteError(f"MLflow failed on {where}: {without_secrets(str(error))}") from None
 
 

@@ -18,7 +18,9 @@ def _path(monitor: Monitor, asset: str) -> Path:
 
 
 def standing(monitor: Monitor) -> list[pd.DataFrame]:
-    return [lake.read_table(path) for path in sorted(monitor.folder.glob("failures/*.parquet"))]
+    folder = monitor.folder / "failures"
+    names = sorted(name for name in lake.names_in(folder) if name.endswith(".parquet"))
+    return [lake.read_table(folder / name) for name in names]
 
 
 def clear(monitor: Monitor, asset: str) -> None:

@@ -1,12 +1,12 @@
 """The report's first page: what needs attention across the site, most urgent first."""
 
-from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
 from data_contracts import lake
+from pipelines import locks
 from pipelines.monitors.base import Monitor
 from pipelines.reports import findings, html
 from pipelines.reports.pages import Block, Heading, Link, Page, Table, Text
@@ -27,7 +27,8 @@ def findings_path(monitor: Monitor) -> Path:
 
 def write_front(site: Site) -> Path:
     path = front_path(site.root)
-    with FileLock(site.state / "locks" / "report.lock"):  # or an older page could be written last
+    with locks.held(site.root, "report"):  # or an older page could be written last
+        lake.remove_partial_files(path.parent)
         html.write_script(path.with_name(SCRIPT))
         html.write_linked(_page(site), path, SCRIPT)
     return path
@@ -35,8 +36,9 @@ def write_front(site: Site) -> Path:
 
 def _page(site: Site) -> Page:
     monitors = site.monitors.values()
-    found = {m.name: _found(m) for m in monitors}
-    everything = findings.ranked(pd.concat(found.values(), ignore_index=True))
+    with ThreadPoolExecutor(16) as threads:  # on an object store, each read is a wait
+        found = list(threads.map(_found, monitors))
+    everything = findings.ranked(pd.concat(found))
     shown = everything.head(MOST_LISTED)
     listed = findings.listed(shown)
     listed.insert(2, "Monitor", shown.monitor)
@@ -46,7 +48,9 @@ def _page(site: Site) -> Page:
     ]
     if more := len(everything) - len(shown):
         blocks.append(Text(f"{more} less urgent findings are on the monitors' pages."))
-    rows = [_row(monitor, found[monitor.name]) for monitor in monitors]
+    folders = (front_path(site.root).with_name(name) for name in (MONITORS, "studies"))
+    written = set().union(*map(lake.names_in, folders))
+    rows = [_row(m, len(own), written) for m, own in zip(monitors, found, strict=True)]
     blocks += [Heading("Monitors"), Table(pd.DataFrame(rows).dropna(axis=1, how="all"))]
     return Page("What needs attention", blocks, all(m.settings.simulated for m in monitors))
 
@@ -67,15 +71,12 @@ def _found(monitor: Monitor) -> pd.DataFrame:
     return table.assign(monitor=_name(monitor))
 
 
-def _row(monitor: Monitor, found: pd.DataFrame) -> dict[str, object]:
-    def link(text: str, names: Iterable[str]) -> Link | None:
-        to = "/".join(names)
-        return Link(text, to) if front_path(monitor.root).parent.joinpath(to).exists() else None
-
+def _row(monitor: Monitor, findings: int, written: set[str]) -> dict[str, object]:
+    name, folder, study = _name(monitor), f"{MONITORS}/{monitor.name}", f"{monitor.name}.html"
     return {
-        "Monitor": link(_name(monitor), (MONITORS, monitor.name, "index.html")) or _name(monitor),
+        "Monitor": Link(name, f"{folder}/index.html") if monitor.name in written else name,
         "Kind": monitor.settings.kind,
-        "Findings": len(found),
-        "Model": link("model", (MONITORS, monitor.name, "model.html")),
-        "Study": link("study", ("studies", f"{monitor.name}.html")),
+        "Findings": findings,
+        "Model": Link("model", f"{folder}/model.html") if monitor.name in written else None,
+        "Study": Link("study", f"studies/{study}") if study in written else None,
     }

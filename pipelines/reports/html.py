@@ -15,7 +15,7 @@ from data_contracts.lake import atomically
 from pipelines.reports.pages import Chart, Link, Page
 
 MOST_ROWS = 2000
-PLOTLY = files("plotly") / "package_data" / "plotly.min.js"
+PLOTLY = Path(str(files("plotly")), "package_data", "plotly.min.js")
 
 
 def write_single(page: Page, path: Path) -> None:
@@ -30,9 +30,8 @@ def write_linked(page: Page, path: Path, script: str, trail: Sequence[Link] = ()
 
 
 def write_script(path: Path) -> None:
-    content = PLOTLY.read_bytes()
-    if not path.exists() or path.stat().st_size != len(content):
-        _write(content, path)
+    if not path.exists() or path.stat().st_size != PLOTLY.stat().st_size:
+        _write(PLOTLY.read_bytes(), path)
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

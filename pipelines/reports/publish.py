@@ -21,7 +21,8 @@ def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
     style = version("plantwatch"), monitor.settings.simulated
     wanted = {draft.name: (lake.fingerprint(draft.key, style), draft.build) for draft in drafts}
     keys = {name: key for name, (key, _) in wanted.items()}
-    due = [name for name in keys if before.get(name) != keys[name] or not (folder / name).exists()]
+    there = lake.names_in(folder)
+    due = [name for name in keys if before.get(name) != keys[name] or name not in there]
     if not due and before == keys:
         return 0
 
@@ -38,7 +39,7 @@ def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
         else:
             data = {"data": "simulated"} if monitor.settings.simulated else {}
             html.write_csv(content.assign(**data), folder / name)
-    for name in before.keys() - keys:
-        (folder / name).unlink(missing_ok=True)
+    lake.remove(folder, before.keys() - keys)
+    lake.remove_partial_files(folder)
     note(keys)
     return len(due)

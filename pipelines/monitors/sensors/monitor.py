@@ -126,8 +126,7 @@ class SensorsMonitor(Monitor):
         if not copy.exists():
             lake.write_table(training.reset_index(), copy)
         lake.write_table(periods, self.windows_path)
-        for other in set(copy.parent.iterdir()) - {copy}:
-            other.unlink()
+        lake.remove(copy.parent, lake.names_in(copy.parent) - {copy.name})
         excluded = self.screening.excluded()
         seconds = interval_of(times).total_seconds()
         return Outcome(

@@ -1,0 +1,78 @@
+"""A site is a folder here, or a prefix in an object store, which fsspec reaches.
+
+A remote path is a `UPath`. It has `Path`'s methods, and goes under that type.
+"""
+
+import posixpath
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+from data_contracts.errors import DataError
+
+LISTING_S = 2  # for which a folder's listing stands in for asking about each of its files
+_listings: dict[str, tuple[float, dict[str, dict[str, Any]]]] = {}
+
+
+def located(name: Path | str) -> Path:
+    if "://" not in str(name):
+        return Path(name).expanduser().resolve()
+    from upath import UPath
+
+    try:
+        path = UPath(str(name).rstrip("/"), use_listings_cache=False)  # other machines write too
+        path.fs  # noqa: B018
+    except (ImportError, ValueError) as error:
+        raise DataError(f'{error}. For s3://, install the extra: pip install ".[fleet]"') from None
+    return cast(Path, path)
+
+
+def is_remote(path: Path) -> bool:
+    return not isinstance(path, Path)
+
+
+def _plain(path: Any) -> str:
+    """An object store knows no `..`."""
+    return str(posixpath.normpath(path.path))
+
+
+def listing(folder: Any) -> dict[str, dict[str, Any]]:
+    """What a remote folder holds now, by name."""
+    try:
+        entries = folder.fs.ls(_plain(folder), detail=True)
+    except FileNotFoundError:
+        return {}
+    return {name: e for e in entries if (name := posixpath.basename(e["name"]))}
+
+
+def entry(path: Any) -> dict[str, Any]:
+    """fsspec's facts about a remote file."""
+    folder = _plain(path.parent)
+    if folder not in _listings or time.monotonic() - _listings[folder][0] > LISTING_S:
+        entries = listing(path.parent)
+        _listings[folder] = time.monotonic(), entries
+    if path.name not in _listings[folder][1]:
+        raise FileNotFoundError(str(path))
+    return _listings[folder][1][path.name]
+
+
+@contextmanager
+def local_copy(path: Any) -> Iterator[Path]:
+    """For readers that need a real file. A local one is its own copy."""
+    if not is_remote(path):
+        yield path
+        return
+    with TemporaryDirectory() as scratch:
+        path.fs.get_file(_plain(path), str(copy := Path(scratch, f"source{path.suffix}")))
+        yield copy
+
+
+@contextmanager
+def uploading(path: Any) -> Iterator[Path]:
+    """Yields a local file to write. An object appears whole or not at all, with no renaming."""
+    with TemporaryDirectory() as scratch:
+        yield (written := Path(scratch, "part"))
+        path.fs.put_file(str(written), _plain(path))
