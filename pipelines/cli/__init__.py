@@ -1,5 +1,7 @@
 """The `plantwatch` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -23,6 +25,9 @@ for group in (running, data, scoring, study, registry):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may lie outside the console's code page
         sys.stdout.reconfigure(errors="replace")
+    # Importing Dagster and MLflow makes a million lasting objects, and each sweep walks them all.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         app()
     except (*USER_ERRORS, OSError) as error:

@@ -1,0 +1,138 @@
+"""Times the command line and a served model, on simulated sites of so many recordings.
+
+python -m benchmarks.interfaces 1000 10000
+"""
+
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import psutil
+import requests
+from scipy.io import wavfile
+
+from pipelines.demo.gearbox import RATE_HZ, Specimen
+from pipelines.demo.site import GEOMETRY
+
+LABELS = ("normal", "outer", "inner", "sun_broken_2")
+PER_MACHINE = 100
+SETTINGS = """\
+[monitors.gearbox]
+kind = "vibration"
+simulated = true
+manifest = "manifest.csv"
+rpm = 1800
+"""
+SIGNALS = {label: Specimen(label, 0).record(1800, 1, 20).astype(np.float32) for label in LABELS}
+
+
+def add(site: Path, number: int, label: str = "") -> Path:
+    """One second, unlike any other. Each machine has one an hour."""
+    rng, machine = np.random.default_rng(number), f"m{0 if label else number // PER_MACHINE}"
+    start = rng.integers(19 * RATE_HZ)
+    samples = SIGNALS[label or "normal"][start : start + RATE_HZ]
+    path = site / machine / f"{label}{number}.wav"
+    path.parent.mkdir(exist_ok=True)
+    wavfile.write(path, RATE_HZ, samples + rng.normal(0, 0.01, RATE_HZ).astype(np.float32))
+    when = pd.Timestamp.now().floor("D") - pd.Timedelta(hours=PER_MACHINE - number % PER_MACHINE)
+    with (site / "manifest.csv").open("a") as manifest:
+        manifest.write(f"{machine}/{path.name},{label},{machine},{when}\n")
+    return path
+
+
+def make_site(site: Path, recordings: int) -> None:
+    machines = (GEOMETRY.replace("NAME", f"m{n}") for n in range(recordings // PER_MACHINE + 1))
+    (site / "plantwatch.toml").write_text(SETTINGS + "".join(machines))
+    (site / "manifest.csv").write_text("file,label,machine,recorded_at\n")
+    for number in range(5 * len(LABELS)):
+        add(site, number, LABELS[number % len(LABELS)])
+    for number in range(recordings):
+        add(site, number)
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Seconds, and the peak memory in GB."""
+    started, peak = time.perf_counter(), 0
+    words = [sys.executable, "-m", "pipelines.cli", *map(str, arguments)]
+    process = psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
+        raise SystemExit(f"plantwatch {arguments[0]} failed")
+    return time.perf_counter() - started, peak / 1e9
+
+
+def show(what: str, measure: Callable[[int], tuple[float, float]], repeats: int = 3) -> None:
+    seconds, memory = zip(*map(measure, range(repeats)), strict=True)
+    print(f"| {what} | {statistics.median(seconds):.3g} s | {max(memory):.2f} GB |", flush=True)
+
+
+def served(site: Path) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    serve = f"mlflow models serve -m models:/gearbox@champion --env-manager local --port {port}"
+    environment = os.environ | {
+        "MLFLOW_TRACKING_URI": f"sqlite:///{site}/state/mlflow.db",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = psutil.Popen([sys.executable, "-m", *serve.split()], env=environment, **quiet)
+    web, row = requests.Session(), {"samples": SIGNALS["outer"][:RATE_HZ].tolist(), "rpm": 1800}
+    body = {"dataframe_records": [row | {"rate_hz": RATE_HZ, "machine": "m0"}]}
+    request = requests.Request("POST", f"http://127.0.0.1:{port}/invocations", json=body).prepare()
+
+    def ask(_: int) -> tuple[float, float]:
+        started = time.perf_counter()
+        web.send(request).raise_for_status()
+        seconds = time.perf_counter() - started
+        return seconds, max(p.memory_info().rss for p in server.children(recursive=True)) / 1e9
+
+    try:
+        while server.poll() is None:
+            with suppress(requests.ConnectionError):
+                ask(0)
+                break
+            time.sleep(0.2)
+        show("A served request for one second of signal", ask, 30)
+    finally:
+        for process in (*server.children(recursive=True), server):
+            process.kill()
+
+
+def measure(site: Path, count: int) -> None:
+    make_site(site, count)
+    show(f"The first `run`, on {count:,} recordings", lambda _: command("run", "--site", site), 1)
+    show(f"`run` with nothing new among {count:,}", lambda _: command("run", "--site", site))
+
+    def one_more(number: int) -> tuple[float, float]:
+        add(site, count + number)
+        return command("run", "--site", site)
+
+    show(f"`run` with one new among {count:,}, to its report", one_more)
+    file = site / "m0" / "0.wav"
+    show(
+        f"`score` of one among {count:,}",
+        lambda _: command("score", "gearbox", file, "--site", site),
+    )
+
+
+if __name__ == "__main__":
+    print("| Through the interfaces | Time | Peak memory |\n|---|---|---|")
+    show("`--help`", lambda _: command("--help"), 5)
+    for number, count in enumerate(list(map(int, sys.argv[1:])) or [1000, 10_000]):
+        with TemporaryDirectory() as scratch:
+            measure(Path(scratch), count)
+            if not number:
+                served(Path(scratch))
