@@ -107,7 +107,7 @@ def seaweed(folder, password):
 
 @contextmanager
 def services(folder):
-    """Yields the variables of a fleet. One password serves throughout, so that tests can seek it."""
+    """Yields the variables of a fleet. One password serves throughout, for tests to seek."""
     password, (port,) = secrets.token_hex(12), free_ports(1)
     with postgres(folder, password) as database, seaweed(folder, password) as s3:
         variables = s3 | {
