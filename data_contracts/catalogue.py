@@ -87,11 +87,13 @@ class RecordingStore:
         refusal = {"failed_check": "readable"}
         return self._ledger.update(root, listed, CATALOGUE, _UNREAD, refusal, compare)
 
-    def _store(self, entry: Entry, defaults: Defaults, rules: Mapping[str, Rule], _: str) -> Row:
+    def _store(
+        self, entry: Entry, defaults: Defaults, rules: Mapping[str, Rule], file: Path, _: str
+    ) -> Row:
         """Read, validate, and only then write."""
         from data_contracts.schemas import first_failure
 
-        reading = open_recording(entry, defaults)
+        reading = open_recording(replace(entry, file=file), defaults)
         length, channels = len(reading.samples), reading.samples[:1].shape[1]
         row = {name: getattr(reading, name) for name in ("channel", "rate_hz", "rpm", "unit")}
         row |= {"length": length, "channels": channels}

@@ -59,6 +59,17 @@ class HistoryStore:
         for part in lake.parts_of(self.history_path):
             yield part(None if tags is None else ["time", *tags]).to_pandas().set_index("time")
 
+    def origins(self, times: pd.DatetimeIndex, tags: Sequence[str]) -> pd.Categorical:
+        """For each time, and within it each tag: the latest export that covers it, if any."""
+        used = self.catalogue().query("reason.isna()").sort_values(["end", "file"])
+        codes, slack = np.full((len(times), len(tags)), -1, np.int32), interval_of(times)
+        # A reading is snapped to the interval, so it can lie just outside its export's span.
+        for reach in (slack, 0 * slack):
+            for code, export in enumerate(used.itertuples()):
+                rows = times.slice_indexer(export.start - reach, export.end + reach)
+                codes[rows, np.isin(tags, json.loads(export.facts)["tags"])] = code
+        return pd.Categorical.from_codes(codes.ravel(), used.file)
+
     def summary(self) -> tuple[int, pd.DataFrame]:
         """The history's length, and by tag its share of missing values, its mean and its sd."""
         tags = lake.remark_of(self.history_path)["tags"]
@@ -71,7 +82,7 @@ class HistoryStore:
 
         settings = repr(replace(clock, interval=None))
         listed = (
-            Source(path, {}, f"{path.name} {settings}", partial(self._store, path, clock))
+            Source(path, {}, f"{path.name} {settings}", partial(self._store, clock))
             for path in paths
         )
         catalogue, read = self._ledger.update(root, listed, EXPORTS, _UNREAD, {})
@@ -85,7 +96,7 @@ class HistoryStore:
             self._merge(exports, clock.interval, key)
         return catalogue, read
 
-    def _store(self, path: Path, clock: Clock, key: str) -> Row:
+    def _store(self, clock: Clock, path: Path, key: str) -> Row:
         export = store_export(path, clock, self._ledger.path_of(key))
         start, end = (pd.Timestamp(t, unit="us", tz="UTC") for t in (export.start, export.end))
         shape = {"rows": export.rows, "tags": len(export.tags), "start": start, "end": end}

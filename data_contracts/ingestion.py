@@ -18,13 +18,13 @@ Row = dict[str, Any]
 class Source:
     """`listed` is what the user says of a file, and `asked` all that bears on reading it.
 
-    `store` is given the reading's key, writes to the lake, and returns its part of the row.
+    `store` is given the file and its key, writes to the lake, and returns its part of the row.
     """
 
     path: Path
     listed: Row
     asked: str
-    store: Callable[[str], Row]
+    store: Callable[[Path, str], Row]
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,16 @@ class Ledger:
             row = {**source.listed, "file": sources.name_in(root, source.path)}
             try:
                 row["stamp"] = stamp = sources.stamp_of(source.path)
-                digest = hashes.get((row["file"], stamp)) or sources.hash_of(source.path)
+                digest = hashes.get((row["file"], stamp))
+                if not digest or (key := _key(source, digest)) not in outcomes:
+                    with sources.at_hand(source.path) as local:
+                        key = _key(source, digest := digest or sources.hash_of(local))
+                        if key not in outcomes:
+                            outcomes[key] = {**outcome, **_attempt(source, local, key, refusal)}
+                            read += outcomes[key][self.stored_as] is not None
+                    if sources.stamp_of(source.path) != stamp:
+                        raise UnavailableError("it was still being written")
                 row["content_hash"] = digest
-                key = lake.fingerprint(READER_VERSION, digest, source.asked)
-                if key not in outcomes:
-                    outcomes[key] = {**outcome, **_attempt(source, key, refusal)}
-                    read += outcomes[key][self.stored_as] is not None
                 rows.append(row | outcomes[key] | {"reading": key})
             except DataError as error:  # not the content's fault, and so not remembered
                 rows.append(row | {**outcome, **refusal, "reason": str(error)})
@@ -89,9 +93,13 @@ class Ledger:
         return catalogue, read
 
 
-def _attempt(source: Source, key: str, refusal: Mapping[str, object]) -> Row:
+def _key(source: Source, digest: str) -> str:
+    return lake.fingerprint(READER_VERSION, digest, source.asked)
+
+
+def _attempt(source: Source, local: Path, key: str, refusal: Mapping[str, object]) -> Row:
     try:
-        return source.store(key)
+        return source.store(local, key)
     except UnavailableError:
         raise
     except DataError as error:

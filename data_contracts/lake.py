@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from data_contracts import storage
 from data_contracts.errors import DataError
 from data_contracts.samples import Samples, stretches
 
@@ -29,6 +30,10 @@ BLOCK = 65_536  # samples per row group: what reading one window costs
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yields a path to write to, which then replaces `path` in one step."""
+    if storage.is_remote(path):
+        with storage.uploading(path) as local:
+            yield local
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
@@ -78,9 +83,9 @@ def _stamped(schema: pa.Schema) -> pa.Schema:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, whole: bool = False, **options: Any) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path) as stored:
+        with storage.reading(path, whole) as source, pq.ParquetFile(source, **options) as stored:
             if int((stored.metadata.metadata or {}).get(VERSION_KEY, 0)) > FORMAT_VERSION:
                 raise DataError(f"{path} was written by a newer plantwatch. Upgrade plantwatch.")
             yield stored
@@ -93,7 +98,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    with _opened(path) as stored:
+    with _opened(path, whole=True) as stored:
         frame: pd.DataFrame = stored.read(columns).to_pandas()
     return frame
 
@@ -119,7 +124,7 @@ def parts_of(path: Path) -> list[Part]:
     """A loader for each row group. None of them keeps the file open."""
 
     def load(number: int, columns: Sequence[str] | None) -> pa.Table:
-        with pq.ParquetFile(path, metadata=metadata, pre_buffer=False) as stored:
+        with _opened(path, metadata=metadata, pre_buffer=False) as stored:
             return stored.read_row_group(number, columns, use_threads=False)
 
     with _opened(path) as stored:
@@ -132,6 +137,8 @@ def exists(path: Path) -> bool:
 
 
 def names_in(folder: Path) -> set[str]:
+    if storage.is_remote(folder):
+        return set(storage.listing(folder))
     return set(os.listdir(folder)) if folder.is_dir() else set()
 
 

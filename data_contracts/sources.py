@@ -4,11 +4,12 @@ import glob
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from stat import S_ISREG
+from typing import NamedTuple
 
-from data_contracts import limits
+from data_contracts import limits, storage
 from data_contracts.errors import DataError, UnavailableError
 
 OWN_FOLDERS = ("state", "reports")
@@ -19,15 +20,21 @@ def find(root: Path, pattern: str | Sequence[str]) -> list[Path]:
     names: set[str] = set()
     for each in [pattern] if isinstance(pattern, str) else pattern:
         each = each.replace("\\", "/")
-        found = [each] if is_file(root / each) else glob.glob(each, root_dir=root, recursive=True)
+        found = [each] if is_file(root / each) else _matches(root, each)
         names.update(map(os.path.normpath, found))
     return [
         root / name
         for name in sorted(names, key=lambda name: name.split(os.sep))
         if name.partition(os.sep)[0] not in OWN_FOLDERS
         and not os.path.basename(name).startswith("~$")
-        and os.path.isfile(os.path.join(root, name))
     ]
+
+
+def _matches(root: Path, pattern: str) -> list[str]:
+    if storage.is_remote(root):
+        return storage.matches(root, pattern)
+    found = glob.glob(pattern, root_dir=root, recursive=True)
+    return [name for name in found if os.path.isfile(os.path.join(root, name))]
 
 
 def walk(root: Path) -> list[Path]:
@@ -45,12 +52,12 @@ def walk(root: Path) -> list[Path]:
 
 
 def is_file(path: Path) -> bool:
-    return os.path.isfile(path)
+    return path.is_file() if storage.is_remote(path) else os.path.isfile(path)
 
 
 def name_in(root: Path, path: Path) -> str:
     """How the catalogue names a file: relative to the site, so that the site can move."""
-    return str(path).removeprefix(str(root).rstrip(os.sep) + os.sep).replace(os.sep, "/")
+    return str(path).replace(os.sep, "/").removeprefix(f"{root.as_posix().rstrip('/')}/")
 
 
 @contextmanager
@@ -66,27 +73,50 @@ def opening() -> Iterator[None]:
         raise UnavailableError("there is not enough memory to read it") from None
 
 
-def _status(path: Path) -> os.stat_result:
+class Status(NamedTuple):
+    """`stamp` changes when the file does."""
+
+    size: int
+    modified_s: float
+    stamp: str
+
+
+def status_of(path: Path) -> Status:
+    """What is no file, empty or too large is refused."""
     with opening():
-        status = os.stat(path)
-    if not S_ISREG(status.st_mode):
+        if storage.is_remote(path):
+            entry = storage.entry(path)
+            regular, size = entry["type"] == "file", entry["size"]
+            modified = entry["LastModified"].timestamp() if "LastModified" in entry else 0
+            marks = entry.get("ETag"), modified
+        else:
+            own = os.stat(path)
+            regular, size, modified = S_ISREG(own.st_mode), own.st_size, own.st_mtime
+            # The change time catches a rewrite that put the modification time back.
+            marks = own.st_ino, f"{own.st_mtime_ns}:{own.st_ctime_ns}"
+    if not regular:
         raise DataError("it is a folder or a device, not a file")
-    if not status.st_size:
+    if not size:
         raise DataError("it is empty")
-    limits.check(status.st_size, limits.MOST_BYTES, "bytes")
-    return status
+    limits.check(size, limits.MOST_BYTES, "bytes")
+    return Status(size, modified, f"{marks[0]}:{size}:{marks[1]}")
 
 
 def size_of(path: Path) -> int:
-    """In bytes. What is no file, empty or too large is refused."""
-    return _status(path).st_size
+    return status_of(path).size
 
 
 def stamp_of(path: Path) -> str:
-    """Changes when the file does."""
-    status = _status(path)
-    # The change time catches a rewrite that kept the size and put the modification time back.
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return status_of(path).stamp
+
+
+@contextmanager
+def at_hand(path: Path) -> Iterator[Path]:
+    """The file, or a copy of it on this machine."""
+    with ExitStack() as stack:
+        with opening():
+            local = stack.enter_context(storage.local_copy(path))
+        yield local
 
 
 def hash_of(path: Path) -> str:

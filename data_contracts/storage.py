@@ -3,6 +3,8 @@
 A remote path is a `UPath`. It has `Path`'s methods, and goes under that type.
 """
 
+import glob
+import io
 import posixpath
 import time
 from collections.abc import Iterator
@@ -48,6 +50,13 @@ def listing(folder: Any) -> dict[str, dict[str, Any]]:
     return {name: e for e in entries if (name := posixpath.basename(e["name"]))}
 
 
+def matches(root: Any, pattern: str) -> list[str]:
+    """The files that a glob matches, by their names relative to a remote `root`."""
+    found = root.fs.glob(posixpath.normpath(f"{glob.escape(root.path)}/{pattern}"), detail=True)
+    names = (posixpath.relpath(k, root.path) for k, v in found.items() if v["type"] == "file")
+    return [name for name in names if not posixpath.basename(name).startswith(".")]
+
+
 def entry(path: Any) -> dict[str, Any]:
     """fsspec's facts about a remote file."""
     folder = _plain(path.parent)
@@ -66,8 +75,18 @@ def local_copy(path: Any) -> Iterator[Path]:
         yield path
         return
     with TemporaryDirectory() as scratch:
-        path.fs.get_file(_plain(path), str(copy := Path(scratch, f"source{path.suffix}")))
+        path.fs.get_file(_plain(path), str(copy := Path(scratch, path.name)))
         yield copy
+
+
+@contextmanager
+def reading(path: Any, whole: bool) -> Iterator[Any]:
+    """What pyarrow can open. `whole` is one request, so it cannot meet a writer half way."""
+    if not is_remote(path):
+        yield path
+        return
+    with io.BytesIO(path.read_bytes()) if whole else path.open("rb", block_size=2**20) as source:
+        yield source
 
 
 @contextmanager

@@ -28,10 +28,8 @@ def _store(monitor: Monitor) -> AbstractContextManager["Store"]:
 
 
 def files(monitor: Monitor) -> Outcome:
-    paths = monitor.files()
-    sizes = [path.stat().st_size if path.is_file() else None for path in paths]
-    table = pd.DataFrame({"file": [name_in(monitor.root, path) for path in paths], "bytes": sizes})
-    return Outcome([], {"dagster/row_count": len(table)}, {"files": table})
+    names = [name_in(monitor.root, path) for path in monitor.files()]
+    return Outcome([], {"dagster/row_count": len(names)}, {"files": pd.DataFrame({"file": names})})
 
 
 def data(monitor: Monitor) -> Outcome:

@@ -19,7 +19,7 @@ DAGSTER_SETTINGS = {
     "run_launcher": f"""\
 module: dagster_celery.launcher
 class: CeleryRunLauncher
-config: {{broker: {{env: {BROKER_VARIABLE}}}, backend: disabled}}""",
+config: {{broker: {{env: {BROKER_VARIABLE}}}, backend: disabled, default_queue: {TRAINING}}}""",
     "concurrency": """\
 # Each worker takes one run at a time, so the queues are the limit.
 pools: {granularity: run}

@@ -18,7 +18,9 @@ PATIENCE_S = 30
 def launch(instance: dg.DagsterInstance, job: dg.JobDefinition, config: Mapping[str, Any]) -> str:
     code = ReconstructableRepository.for_module("pipelines.definitions", "defs")
     origin = code.get_reconstructable_job(job.name).get_python_origin()
-    run = instance.create_run_for_job(job, run_config=config, job_code_origin=origin)
+    run = instance.create_run_for_job(
+        job, run_config=config, tags=job.run_tags, job_code_origin=origin
+    )
     instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
     return run.run_id
 

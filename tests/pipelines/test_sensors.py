@@ -83,9 +83,11 @@ def test_file_by_file_whole_and_served_all_agree(site, tmp_path, monkeypatch):
 
     scored = pd.read_parquet(tmp_path / "whole.parquet")
     assert list(scored.columns) == ["time", "tag", "measured", "estimate", "low", "high", "status"]
-    pd.testing.assert_frame_equal(
-        stored(site, "assessments.parquet").drop(columns="model_version"), scored
-    )
+    assessed = stored(site, "assessments.parquet")
+    pd.testing.assert_frame_equal(assessed.drop(columns=["model_version", "file"]), scored)
+    last_times = assessed.groupby("file").time.max()
+    assert list(last_times) == list(READINGS.index[[3799, 4099, -1]])
+    assert kept.file == "exports/b.csv"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{site}/state/mlflow.db")
     monkeypatch.syspath_prepend("")  # undoes what loading adds to the path
     served = mlflow.pyfunc.load_model("models:/plant@champion").predict(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from data_contracts import lake
 from data_contracts.errors import DataError
+from data_contracts.history import HistoryStore
 from data_contracts.readers.historian import read_history
 from data_contracts.readers.times import Clock
 from ml_core.errors import ModelError
@@ -68,15 +69,21 @@ class Assessed:
         for name in OUTPUTS:
             (self.folder / name).unlink(missing_ok=True)
 
-    def update(self, readings: pd.DataFrame, champion: Version) -> None:
+    def update(self, readings: pd.DataFrame, champion: Version, store: HistoryStore) -> None:
         """The readings are judged whole, so how they were cut into files can change nothing."""
-        key = lake.fingerprint(champion.run_id, champion.version, lake.table_fingerprint(readings))
-        if self.key() == key:
+        data = lake.table_fingerprint(readings), list(store.catalogue().file)
+        if self.key() == (key := lake.fingerprint(champion.run_id, champion.version, data)):
             return
         findings = cast("SensorValidator", champion.load()).validate(readings)
+        files, tags = store.origins(findings.times, findings.tags), findings.tags
+        onsets = [
+            findings.times.searchsorted(alarm.start) * len(tags) + tags.index(alarm.tag or tags[0])
+            for alarm in findings.alarms
+        ]
+        alarms = _table(findings.alarms).assign(file=files[onsets].astype("str"))
         (self.folder / OUTPUTS[0]).unlink(missing_ok=True)
         for table, name in zip(
-            (_table(findings.alarms), findings.table()), OUTPUTS[1:], strict=True
+            (alarms, findings.table().assign(file=files)), OUTPUTS[1:], strict=True
         ):
             lake.write_table(table.assign(model_version=champion.version), self.folder / name)
         lake.write_table(pd.DataFrame({"key": key, "tag": findings.tags}), self.folder / OUTPUTS[0])

@@ -218,7 +218,7 @@ class SensorsMonitor(Monitor):
         if readings.empty:
             assessed.clear()
             return Outcome(["no readings after `train_until`"])
-        assessed.update(readings, champion)
+        assessed.update(readings, champion, self.store)
         alarms, path = assessed.alarms(), self.folder / "alarms.parquet"
         headline = f"{len(alarms)} alarms since {readings.index[0]:%Y-%m-%d}, in {path}"
         return Outcome(

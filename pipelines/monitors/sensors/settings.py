@@ -11,7 +11,7 @@ from data_contracts.readers.numbers import is_number
 from data_contracts.readers.times import Clock
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.calendar import FIELDS
-from pipelines.settings import MonitorSettings, Positive, one_of
+from pipelines.settings import Duration, MonitorSettings, Positive, one_of
 
 
 class SensorsSettings(MonitorSettings):
@@ -20,10 +20,9 @@ class SensorsSettings(MonitorSettings):
     train_until: dt.date | dt.datetime | None = None
     timezone: str = "UTC"
     day_first: bool | None = None
-    interval: str | None = None
-    # Left out of dumps, as they shape the data and not the model.
-    missing: list[FiniteFloat] = Field(default_factory=list, exclude=True)
-    good_quality: list[str] = Field(default_factory=list, exclude=True)
+    interval: Duration | None = None
+    missing: list[FiniteFloat] = Field(default_factory=list)
+    good_quality: list[str] = Field(default_factory=list)
     false_alarms: Annotated[Positive, Field(le=30)] = 0.05
     targets: Annotated[list[str], Field(min_length=1)] | None = None
     window: Annotated[int, Field(ge=4, le=128)] = 20
@@ -68,13 +67,6 @@ class SensorsSettings(MonitorSettings):
             return zoneinfo.ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
             return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
-
-    @field_validator("interval")
-    @classmethod
-    def _duration(cls, interval: str) -> str:
-        if not pd.to_timedelta(interval, errors="coerce") >= pd.Timedelta(milliseconds=1):
-            raise ValueError(f'"{interval}" is no interval. Write it as "10min" or "30s".')
-        return interval
 
     def clock(self) -> Clock:
         markers, codes = tuple(self.missing), tuple(self.good_quality)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from data_contracts import sources
 from data_contracts.errors import DataError
 from data_contracts.readers.times import Clock, to_utc
 from pipelines.reports.findings import TIME
@@ -20,8 +21,12 @@ def recorded(table: pd.DataFrame) -> pd.Series:
 def recorded_or_saved(catalogue: pd.DataFrame, root: Path) -> pd.Series:
     """An undated recording counts as made when its file was last changed."""
     times = recorded(catalogue)
-    paths = catalogue.file[times.isna()].map(root.joinpath)
-    saved = pd.Series(
-        [p.stat().st_mtime if p.is_file() else None for p in paths], paths.index, float
-    )
+    saved = catalogue.file[times.isna()].map(lambda name: _saved_s(root / name)).astype(float)
     return times.fillna(pd.to_datetime(saved, unit="s", utc=True).dt.round("us").astype(TIME))
+
+
+def _saved_s(path: Path) -> float | None:
+    try:
+        return sources.status_of(path).modified_s
+    except DataError:
+        return None

@@ -48,11 +48,11 @@ def describe(answer: Any) -> str:
 
 def assess(store: RecordingStore, champion: Version, path: Path) -> tuple[pd.DataFrame, int]:
     """Brings the table at `path` up to date. Returns it, and how many recordings were judged."""
-    before = rows_of(stored(path))
-    answers = {row["key"]: {name: row[name] for name in ANSWER} for row in before}
+    before = stored(path)
+    answers = dict(zip(before.key.tolist(), rows_of(before[ANSWER]), strict=True))
     catalogue, rows, judged = store.catalogue(), [], 0
     for row in rows_of(catalogue[catalogue.label.isna()]):
-        facts = [row[name] for name in ("signal", "rate_hz", "rpm", "machine", "reason")]
+        facts = [row[name] for name in ("signal", "rate_hz", "rpm", "machine", "unit", "reason")]
         key = lake.fingerprint(champion.run_id, facts)
         if row["failed_check"]:
             answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": row["reason"]}
@@ -64,15 +64,18 @@ def assess(store: RecordingStore, champion: Version, path: Path) -> tuple[pd.Dat
                 answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": str(error)}
         rows.append({**row, **answers[key], "model_version": champion.version, "key": key})
     table = pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES)
-    lake.write_table(table, path)
+    if not table.equals(before):
+        lake.write_table(table, path)
     return table, judged
 
 
 def entries_for(files: Sequence[Path], listed: Sequence[Entry]) -> list[Entry]:
     """A file that a manifest lists is read as its rows there say."""
     rows: dict[Path, list[Entry]] = {}
+    names = {path.name for file in files for path in (file, file.resolve())}
     for entry in listed:
-        rows.setdefault(entry.file.resolve(), []).append(entry)
+        if entry.file.name in names:  # resolving is slow, and a manifest can be long
+            rows.setdefault(entry.file.resolve(), []).append(entry)
     return [
         replace(e, file=file) for file in files for e in rows.get(file.resolve(), [Entry(file)])
     ]
@@ -87,7 +90,9 @@ def score(
             if not reading.rate_hz:
                 raise DataError(f"{NO_RATE}, or pass --rate-hz")
             machine = entry.machine or defaults.machine
-            recording = Recording(reading.samples, reading.rate_hz, reading.rpm, machine)
+            recording = Recording(
+                reading.samples, reading.rate_hz, reading.rpm, machine, unit=reading.unit
+            )
             diagnosis = model.diagnose(recording)
         except (DataError, ModelError) as error:
             yield DataError(f"{entry.file}: {error}.")

@@ -158,7 +158,9 @@ class VibrationMonitor(Monitor):
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         # `any`, because MLflow refuses 12000 for a double and checks a typed array value by value.
         takes = [Column("samples", "any"), Column("rate_hz", "any")]
-        takes += [Column(name, "any", required=False) for name in ("rpm", "machine", "file")]
+        takes += [
+            Column(name, "any", required=False) for name in ("rpm", "machine", "unit", "file")
+        ]
         always = ("verdict", "best_guess", "confidence")
         return takes, [
             Column(name, "double" if name in NUMBERS else "string", required=name in always)
