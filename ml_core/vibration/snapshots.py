@@ -32,7 +32,7 @@ class Snapshots:
         """Takes the snapshots, and passes each epoch on."""
 
         def listen(epoch: Epoch) -> None:
-            if epoch.number % EVERY == 0:
+            if epoch.number % EVERY == 0 and not epoch.restored:
                 layers = gradients.layers_of(network)
                 self.weights[epoch.number] = gradients.signal_weights(network, self.cut, *layers)
             on_epoch(epoch)

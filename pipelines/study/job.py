@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import dagster as dg
 from pydantic import Field
 
-from pipelines.assets import metadata
+from pipelines.assets import liveness, metadata
 from pipelines.errors import USER_ERRORS
 from pipelines.monitors.base import Monitor
 from pipelines.site import load_site
@@ -38,6 +38,14 @@ class NoHandOver(dg.IOManager):
 
 def study_job(monitor: Monitor) -> dg.JobDefinition:
     name, simulated = f"study_{monitor.slug}", monitor.settings.simulated
+
+    class LiveSize(StudySize):
+        """The study's size. Every step takes it, so it also marks the run as alive."""
+
+        @contextmanager
+        def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+            with liveness.alive(monitor.root, str(context.run and context.run.run_id)):
+                yield self
 
     @contextmanager
     def current() -> Iterator[Monitor]:
@@ -83,7 +91,7 @@ def study_job(monitor: Monitor) -> dg.JobDefinition:
         name=name,
         description="Simulated data. " * simulated
         + f"Runs the papers' experiments on `{monitor.name}`, and skips the trials that are done.",
-        resource_defs={"size": StudySize.configure_at_launch(), "io_manager": NoHandOver()},
+        resource_defs={"size": LiveSize.configure_at_launch(), "io_manager": NoHandOver()},
     )
     def job() -> None:
         report(plan().map(trial).collect())

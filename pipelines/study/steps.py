@@ -2,6 +2,7 @@
 
 import pkgutil
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from filelock import FileLock
 from data_contracts import lake
 from ml_core.errors import ModelError
 from ml_core.evaluation import Evaluation
-from ml_core.history import Epoch, ignore
+from ml_core.history import Epoch, checkpoints_in, ignore
+from pipelines.assets.steps import windows
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
 from pipelines.progress import training_progress
@@ -39,12 +41,12 @@ class Plan:
     summary: str
 
 
-def _lock(monitor: Monitor, name: str) -> FileLock:
-    return FileLock(monitor.root / "state" / "locks" / f"{name}.lock")
+def _turn_to_train(monitor: Monitor) -> FileLock:
+    return FileLock(monitor.root / "state" / "locks" / "training.lock")
 
 
 def study_of(monitor: Monitor, size: Size) -> Study:
-    with _lock(monitor, f"monitor-{monitor.slug}"):  # so that no run splits the data meanwhile
+    with monitor.lock("learning"):  # so that no run splits the data meanwhile
         study: Study = pkgutil.resolve_name(STUDIES[monitor.settings.kind])(monitor, size)
     return study
 
@@ -54,9 +56,10 @@ def plan(monitor: Monitor, size: Size) -> Plan:
     from ml_core.device import pick_device
 
     device = pick_device(monitor.settings.device)
-    with _lock(monitor, f"monitor-{monitor.slug}"):
+    with monitor.lock("judging"):
         monitor.ingest()
-        monitor.split()
+    with monitor.lock("learning"):
+        windows(monitor)
     study = study_of(monitor, size)
     with open_store(monitor.root / "state") as store:
         tracking.experiment_of(store, study)  # before the trials, which may start side by side
@@ -64,7 +67,7 @@ def plan(monitor: Monitor, size: Size) -> Plan:
             t for t in study.trials if not tracking.finished(store, study, study.fingerprint(t))
         ]
     seconds = 0.0
-    with _lock(monitor, "training"):
+    with _turn_to_train(monitor):
         for trial in pending:
             with suppress(ModelError):  # the trial will meet it too, and report it
                 seconds += study.seconds(trial)
@@ -91,7 +94,8 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
     if wanted is None:
         raise _changed()
     fingerprint = study.fingerprint(wanted)
-    with open_store(monitor.root / "state") as store, _lock(monitor, "training"):
+    kept = monitor.root / "state" / "checkpoints" / tracking.experiment_name(study) / fingerprint
+    with open_store(monitor.root / "state") as store, _turn_to_train(monitor):
         if run := tracking.finished(store, study, fingerprint):
             return Outcome(["done already"], {"mlflow_run": run.info.run_id})
         # A quick trial is over before a bar could say much.
@@ -104,10 +108,12 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
 
             runs.log_parameters(store, run_id, wanted.parameters)
             try:
-                result = study.run(wanted, on_epoch)
+                with checkpoints_in(kept):
+                    result = study.run(wanted, on_epoch)
             except ModelError as error:
                 result = Evaluation("not at all", notes=[str(error)])
             runs.log_evaluation(store, run_id, result, {})
+        shutil.rmtree(kept, ignore_errors=True)
     line = ", ".join(f"{k.replace('_', ' ')} {v:.3g}" for k, v in result.figures.items())
     line = line or f"skipped: {result.notes[0]}"
     place = f"{study.trials.index(wanted) + 1} of {len(study.trials)}"
@@ -124,8 +130,9 @@ def report(monitor: Monitor, size: Size) -> Outcome:
     with open_store(monitor.root / "state") as store:
         for each in study.trials:
             run = tracking.finished(store, study, study.fingerprint(each))
-            if run is None or (result := runs.load_evaluation(store, run)) is None:
+            if run is None:
                 raise _changed()
+            result = runs.load_evaluation(store, run)
             seconds += (run.info.end_time - run.info.start_time) / 1000
             if result.figures:
                 results.append((each, result))

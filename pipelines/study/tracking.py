@@ -41,7 +41,11 @@ def started(store: Store, study: Study, name: str, fingerprint: str) -> Iterator
     tags |= {"size": str(study.size)} | (
         {"data": "simulated"} if study.monitor.settings.simulated else {}
     )
-    run = store.client.create_run(experiment_of(store, study), tags=tags, run_name=name)
+    experiment = experiment_of(store, study)
+    left_open = f"tags.fingerprint = '{fingerprint}' AND attributes.status = 'RUNNING'"
+    for killed in store.client.search_runs([experiment], left_open):
+        store.client.set_terminated(killed.info.run_id, "KILLED")
+    run = store.client.create_run(experiment, tags=tags, run_name=name)
     try:
         yield run.info.run_id
     except BaseException:

@@ -43,6 +43,7 @@ def test_a_vibration_study_resumes_and_reports(two_loads, monkeypatch):
 
     def failing(study, trial, on_epoch):
         if trial.name == "folds_srmanet_2":
+            assert list(two_loads.glob("state/locks/runs/*.started"))
             raise OSError("the disk is full")
         return whole(study, trial, on_epoch)
 
