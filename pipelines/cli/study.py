@@ -40,15 +40,12 @@ def study(
         typer.echo(plan(chosen, size).summary)
         return
 
-    from pipelines.assets.instance import QUIET, _cause, open_instance
+    from pipelines.assets.running import run_job
     from pipelines.study.job import study_job
 
-    config = QUIET | {"resources": {"size": {"config": {"quick": quick, **size.overrides}}}}
-    with open_instance(loaded) as instance:
-        result = study_job(chosen).execute_in_process(config, instance, raise_on_error=False)
-    if not result.success:
-        raise SiteError(f"{monitor}: {_cause(result)}")
-    last = [event for event in result.all_node_events if event.is_successful_output][-1]
+    config = {"resources": {"size": {"config": {"quick": quick, **size.overrides}}}}
+    result = run_job(loaded, study_job(chosen), config)
+    if result.error:
+        raise SiteError(f"{monitor}: {result.error}")
     typer.echo(f"{monitor}{' (simulated data)' * chosen.settings.simulated}, size: {size}\n")
-    for part in ("tables", "summary"):
-        typer.echo(last.step_output_data.metadata[part].value)
+    typer.echo(f"{result.last['tables']}\n{result.last['summary']}")

@@ -3,15 +3,15 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
-from pipelines.assets import liveness, metadata
+from pipelines.assets import metadata
+from pipelines.assets.resources import SiteResource
 from pipelines.errors import USER_ERRORS
 from pipelines.monitors.base import Monitor
-from pipelines.site import load_site
 from pipelines.study.base import Size
 
 
@@ -39,28 +39,22 @@ class NoHandOver(dg.IOManager):
 def study_job(monitor: Monitor) -> dg.JobDefinition:
     name, simulated = f"study_{monitor.slug}", monitor.settings.simulated
 
-    class LiveSize(StudySize):
-        """The study's size. Every step takes it, so it also marks the run as alive."""
-
-        @contextmanager
-        def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-            with liveness.alive(monitor.root, str(context.run and context.run.run_id)):
-                yield self
-
     @contextmanager
-    def current() -> Iterator[Monitor]:
+    def current(site: SiteResource) -> Iterator[Monitor]:
         """The monitor as the site file has it now. A user's mistake gets no traceback."""
         try:
-            yield load_site(monitor.root).monitor(monitor.name)
+            yield site.monitor(monitor.name)
         except (*USER_ERRORS, OSError) as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
     @dg.op(name=f"{name}_plan", out=dg.DynamicOut(dg.Nothing), pool="training")
-    def plan(context: dg.OpExecutionContext, size: StudySize) -> Iterator[dg.DynamicOutput[None]]:
+    def plan(
+        context: dg.OpExecutionContext, site: SiteResource, size: StudySize
+    ) -> Iterator[dg.DynamicOutput[None]]:
         """Ingests and splits the data, lists the trials still to run, and estimates their time."""
         from pipelines.study import steps
 
-        with current() as own:
+        with current(site) as own:
             planned = steps.plan(own, size.chosen())
         context.log.info(planned.summary)
         print(f"{monitor.name}: {planned.summary}", file=sys.stderr)
@@ -68,22 +62,24 @@ def study_job(monitor: Monitor) -> dg.JobDefinition:
             yield dg.DynamicOutput(None, key)
 
     @dg.op(name=f"{name}_trial", ins={"planned": dg.In(dg.Nothing)}, pool="training")
-    def trial(context: dg.OpExecutionContext, size: StudySize) -> dg.Output[None]:
+    def trial(
+        context: dg.OpExecutionContext, site: SiteResource, size: StudySize
+    ) -> dg.Output[None]:
         """One fit and its scores, as an MLflow run."""
         from pipelines.study import steps
 
         key = str(context.get_mapping_key())
-        with current() as own:
+        with current(site) as own:
             outcome = steps.trial(own, size.chosen(), key)
         print(f"{monitor.name}: {key}: {outcome.lines[0]}", file=sys.stderr)
         return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
 
     @dg.op(name=f"{name}_report", ins={"trials": dg.In(dg.Nothing)})
-    def report(size: StudySize) -> dg.Output[None]:
+    def report(site: SiteResource, size: StudySize) -> dg.Output[None]:
         """The paper's tables and figures, from every trial's MLflow run."""
         from pipelines.study import steps
 
-        with current() as own:
+        with current(site) as own:
             outcome = steps.report(own, size.chosen())
         return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
 
@@ -91,7 +87,11 @@ def study_job(monitor: Monitor) -> dg.JobDefinition:
         name=name,
         description="Simulated data. " * simulated
         + f"Runs the papers' experiments on `{monitor.name}`, and skips the trials that are done.",
-        resource_defs={"size": LiveSize.configure_at_launch(), "io_manager": NoHandOver()},
+        resource_defs={
+            "site": SiteResource(folder=str(monitor.root)),
+            "size": StudySize.configure_at_launch(),
+            "io_manager": NoHandOver(),
+        },
     )
     def job() -> None:
         report(plan().map(trial).collect())

@@ -4,17 +4,17 @@ import pkgutil
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
-from data_contracts import lake
+from data_contracts import lake, storage
 from ml_core.errors import ModelError
 from ml_core.evaluation import Evaluation
 from ml_core.history import Epoch, checkpoints_in, ignore
+from pipelines import locks
 from pipelines.assets.steps import windows
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
@@ -41,10 +41,6 @@ class Plan:
     summary: str
 
 
-def _turn_to_train(monitor: Monitor) -> FileLock:
-    return FileLock(monitor.root / "state" / "locks" / "training.lock")
-
-
 def study_of(monitor: Monitor, size: Size) -> Study:
     with monitor.lock("learning"):  # so that no run splits the data meanwhile
         study: Study = pkgutil.resolve_name(STUDIES[monitor.settings.kind])(monitor, size)
@@ -67,7 +63,7 @@ def plan(monitor: Monitor, size: Size) -> Plan:
             t for t in study.trials if not tracking.finished(store, study, study.fingerprint(t))
         ]
     seconds = 0.0
-    with _turn_to_train(monitor):
+    with locks.turn_to_train(monitor.root):
         for trial in pending:
             with suppress(ModelError):  # the trial will meet it too, and report it
                 seconds += study.seconds(trial)
@@ -94,8 +90,7 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
     if wanted is None:
         raise _changed()
     fingerprint = study.fingerprint(wanted)
-    kept = monitor.root / "state" / "checkpoints" / tracking.experiment_name(study) / fingerprint
-    with open_store(monitor.root / "state") as store, _turn_to_train(monitor):
+    with open_store(monitor.root / "state") as store, locks.turn_to_train(monitor.root):
         if run := tracking.finished(store, study, fingerprint):
             return Outcome(["done already"], {"mlflow_run": run.info.run_id})
         # A quick trial is over before a bar could say much.
@@ -108,16 +103,27 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
 
             runs.log_parameters(store, run_id, wanted.parameters)
             try:
-                with checkpoints_in(kept):
+                with _checkpointed(study, fingerprint):
                     result = study.run(wanted, on_epoch)
             except ModelError as error:
                 result = Evaluation("not at all", notes=[str(error)])
             runs.log_evaluation(store, run_id, result, {})
-        shutil.rmtree(kept, ignore_errors=True)
     line = ", ".join(f"{k.replace('_', ' ')} {v:.3g}" for k, v in result.figures.items())
     line = line or f"skipped: {result.notes[0]}"
     place = f"{study.trials.index(wanted) + 1} of {len(study.trials)}"
     return Outcome([f"{line} (trial {place})"], {"mlflow_run": run_id, **result.figures})
+
+
+@contextmanager
+def _checkpointed(study: Study, fingerprint: str) -> Iterator[None]:
+    """On a site in an object store, a trial that is broken off starts again."""
+    kept = study.monitor.root / "state" / "checkpoints" / tracking.experiment_name(study)
+    if storage.is_remote(kept):
+        yield
+        return
+    with checkpoints_in(kept / fingerprint):
+        yield
+    shutil.rmtree(kept / fingerprint, ignore_errors=True)
 
 
 def _changed() -> SiteError:

@@ -43,7 +43,7 @@ def test_a_vibration_study_resumes_and_reports(two_loads, monkeypatch):
 
     def failing(study, trial, on_epoch):
         if trial.name == "folds_srmanet_2":
-            assert list(two_loads.glob("state/locks/runs/*.started"))
+            assert list(two_loads.glob("state/locks/run-*.lock"))
             raise OSError("the disk is full")
         return whole(study, trial, on_epoch)
 
