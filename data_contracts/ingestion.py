@@ -10,7 +10,7 @@ import pandas as pd
 from data_contracts import lake, sources
 from data_contracts.errors import DataError, UnavailableError
 
-READER_VERSION = 2  # raise it when a reader or a rule changes, to have files read again
+READER_VERSION = 3  # raise it when a reader or a rule changes, to have files read again
 Row = dict[str, Any]
 
 

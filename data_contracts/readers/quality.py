@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 from data_contracts.errors import SettingNeededError, listing
 
@@ -17,16 +18,21 @@ ONE_IS_GOOD = re.compile(r"(?<!in)valid|good")
 ONE_IS_BAD = re.compile(r"questionable|invalid|bad|error")
 
 
+def _folded(code: str) -> str:
+    """In small letters of the usual width."""
+    return normalize("NFKC", code).casefold()
+
+
 def _number(code: str) -> float | None:
-    code = {"true": "1", "false": "0"}.get(code.casefold(), code)
+    code = {"true": "1", "false": "0"}.get(code := _folded(code), code)
     try:
-        return int(code, 16) if code.lower().startswith("0x") else float(code.replace(",", "."))
+        return int(code, 16) if code.startswith("0x") else float(code.replace(",", "."))
     except ValueError:
         return None
 
 
 def is_word(code: str) -> bool:
-    return bool(GOOD.fullmatch(code.casefold()) or BAD.fullmatch(code.casefold()))
+    return bool(GOOD.fullmatch(_folded(code)) or BAD.fullmatch(_folded(code)))
 
 
 def is_code(code: str) -> bool:
@@ -35,7 +41,7 @@ def is_code(code: str) -> bool:
 
 def settles(codes: Counter[str]) -> bool:
     """Whether these codes show the convention, whatever others may follow."""
-    return any(GOOD.fullmatch(code.casefold()) or _number(code) == 192 for code in codes)
+    return any(GOOD.fullmatch(_folded(code)) or _number(code) == 192 for code in codes)
 
 
 def judge(heading: str, codes: Counter[str], declared: Sequence[str]) -> Callable[[str], bool]:
@@ -43,13 +49,13 @@ def judge(heading: str, codes: Counter[str], declared: Sequence[str]) -> Callabl
     if ONE_IS_BAD.search(heading.casefold()):
         return lambda code: _number(code) == 0
     if declared:
-        words, numbers = {code.casefold() for code in declared}, set(map(_number, declared))
-        return lambda code: code.casefold() in words or _number(code) in numbers - {None}
+        words, numbers = set(map(_folded, declared)), set(map(_number, declared))
+        return lambda code: _folded(code) in words or _number(code) in numbers - {None}
     low, high = _good_numbers(heading, codes)
 
     def is_good(code: str) -> bool:
         number = _number(code)
-        return bool(GOOD.fullmatch(code.casefold())) if number is None else low <= number <= high
+        return bool(GOOD.fullmatch(_folded(code))) if number is None else low <= number <= high
 
     return is_good
 
@@ -65,7 +71,7 @@ def _good_numbers(heading: str, codes: Counter[str]) -> tuple[float, float]:
         return 1, 0
     if 100 in numbers:
         return 100, 100
-    if numbers and (ONE_IS_GOOD.search(heading.casefold()) or "true" in map(str.lower, codes)):
+    if numbers and (ONE_IS_GOOD.search(heading.casefold()) or "true" in map(_folded, codes)):
         return 1, 1
     if 0 in numbers and all(number <= 0 or number >= 2**30 for number in numbers):
         return 0, 0

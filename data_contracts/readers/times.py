@@ -1,6 +1,6 @@
 """A table's timestamps as times, and what a user can say about how to read an export."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +17,12 @@ SECOND, DAY = 10**6, 86_400 * 10**6  # times are counted in microseconds
 SERIAL_DAYS = (18_264, 73_051)  # 1950 to 2100, as a spreadsheet counts
 SERIAL_OF_1970 = 25_569
 EPOCH_SECONDS = (3e8, 4.2e9)
+ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+TIDYING = (
+    (r"[\s\p{Zs}]{2,}|[^\P{Zs} ]", " "),
+    (dates.COMPACT, r"\1 \2:\3:\4\5"),
+    (r"(:\d\d):(\D|$)", r"\1\2"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,14 +50,41 @@ def _mapped(texts: pa.Array, meaning: Callable[[str], float | None]) -> np.ndarr
     return as_array(meanings.take(encoded.indices))
 
 
+def _forms(text: pa.Array) -> pa.DictionaryArray:
+    """With 0 for every digit. Patterns are slow and treat digits alike, and forms are few."""
+    valid, offsets, content = text.buffers()
+    zeroed = pa.py_buffer(content.to_pybytes().translate(ZEROS))
+    forms = pa.StringArray.from_buffers(len(text), offsets, zeroed, valid, offset=text.offset)
+    return forms.dictionary_encode()
+
+
+def _extracted(
+    text: pa.Array, forms: pa.DictionaryArray, pattern: str
+) -> Iterator[tuple[str, pa.Array]]:
+    """What `pc.extract_regex` finds, by group: each text is cut where its form is."""
+    found, form = pc.extract_regex_span(forms.dictionary, pattern), as_array(forms.indices)
+    _, offsets, content = text.buffers()
+    starts = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
+    wanted = pa.array(2 * np.arange(len(text)), mask=as_array(found.is_null())[form])
+    for group, spans in zip(found.type, found.flatten(), strict=True):
+        start, length = as_array(spans.fill_null([0, 0]).flatten()).reshape(-1, 2).T
+        # Every other string between these edges is wanted, and the rest is what lies between.
+        edges = starts.repeat(2)[:-1]
+        edges[:-1:2] += start[form]
+        edges[1::2] += (start + length)[form]
+        both = pa.StringArray.from_buffers(2 * len(text), pa.py_buffer(edges), content)
+        yield group.name, both.take(wanted)
+
+
 def _parts(cells: pa.Array) -> tuple[dict[str, pa.Array], pa.Array]:
     """The fields of each distinct timestamp, and which one each cell holds."""
     encoded = as_text(cells).dictionary_encode()
-    text = pc.replace_substring_regex(encoded.dictionary, r"[\s\p{Zs}]{2,}|[^\P{Zs} ]", " ")
-    text = pc.replace_substring_regex(text, dates.COMPACT, r"\1 \2:\3:\4\5")
-    text = pc.replace_substring_regex(text, r"(:\d\d):(\D|$)", r"\1\2")
-    found = pc.extract_regex(text, dates.STAMP)
-    parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+    text, forms = encoded.dictionary, _forms(encoded.dictionary)
+    for pattern, tidy in TIDYING:
+        if pc.match_substring_regex(forms.dictionary, pattern).true_count:
+            text = pc.replace_substring_regex(text, pattern, tidy)
+            forms = _forms(text)
+    parts = dict(_extracted(text, forms, dates.STAMP))
     parts["date"] = pc.binary_join_element_wise(parts["date"], parts["year"], "")
     return parts, encoded.indices
 

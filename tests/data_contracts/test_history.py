@@ -1,11 +1,14 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.errors import DataError
 from data_contracts.history import HistoryStore
+from data_contracts.readers import dates, times
 from data_contracts.readers.historian import read_history
 from data_contracts.readers.times import Clock
 
@@ -48,6 +51,25 @@ def test_an_export_reads_the_same_in_any_locale_across_the_clock_change(
     )
     found = read(tmp_path_factory.mktemp("export"), "Plant export\n\n" + text, timezone=zone)
     pd.testing.assert_frame_equal(found, TABLE, check_freq=False)
+
+
+@given(
+    st.lists(
+        st.from_regex(dates.STAMP, alphabet="0123456789 .:-+/TZPMä下午\n") | st.text(max_size=9),
+        max_size=6,
+    )
+)
+def test_timestamps_are_cut_where_the_pattern_would_cut_each(cells):
+    text = pa.array(["unused", *cells, *(cell.replace("1", "7") for cell in cells)])[1:]
+    found = [part for _, part in times._extracted(text, times._forms(text), dates.STAMP)]
+    assert found == pc.extract_regex(text, dates.STAMP).flatten()
+
+
+def test_a_quality_word_may_be_in_full_width_letters(tmp_path):
+    good, bad = ("".join(chr(ord(c) + 0xFEE0) for c in word) for word in ("Good", "Bad"))
+    rows = (f"2026-01-01 00:0{n},{n},{word}\n" for n, word in enumerate([good, bad, "Good"]))
+    table = read(tmp_path, "time,a,a Quality\n" + "".join(rows))
+    np.testing.assert_array_equal(table, [[0], [np.nan], [2]])
 
 
 def test_bad_values_are_missing_and_never_zero(tmp_path):
