@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -135,26 +136,30 @@ def _headings(row: list[str]) -> list[str]:
 
 
 def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
-    values: dict[str, Any] = {
-        name: " ".join(cell.removeprefix("'").split())
-        for name, cell in cells.items()
-        if cell.casefold() not in NO_VALUE
-    }
-    for name in UNITS.keys() & values.keys():
-        values[name] = _quantity(values[name], name, where)
-    return Entry(file, **values)
+    try:
+        return Entry(file, **{name: _value(name, cell) for name, cell in cells.items()})
+    except DataError as error:
+        raise DataError(f"{where}: {error}") from None
 
 
-def _quantity(cell: str, name: str, where: str) -> float:
+@lru_cache(maxsize=4096)  # most cells repeat one above them
+def _value(name: str, cell: str) -> Any:
+    if cell.casefold() in NO_VALUE:
+        return None
+    cell = " ".join(cell.removeprefix("'").split())
+    return _quantity(cell, name) if name in UNITS else cell
+
+
+def _quantity(cell: str, name: str) -> float:
     digits = re.sub(r"[\s']", "", normalize("NFKC", cell).casefold()).removesuffix(UNITS[name])
     scale = 1000 if digits.endswith("k") else 1
     digits = digits.removesuffix("k")
     if scale == 1 and numbers.EITHER_WAY.fullmatch(digits):
         whole = re.sub("[.,]", "", digits)
-        raise DataError(f'{where}: {name} "{cell}" is ambiguous; write {whole}, or fewer decimals')
+        raise DataError(f'{name} "{cell}" is ambiguous; write {whole}, or fewer decimals')
     number = numbers.typed(digits, scaled=True) * scale
     if not 1 <= number < 1e9:
-        raise DataError(f'{where}: {name} must be a number from 1 up, not "{cell}"')
+        raise DataError(f'{name} must be a number from 1 up, not "{cell}"')
     return number
 
 
