@@ -1,7 +1,7 @@
 """How often an export's tags are logged, and so how long a value of theirs stands."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -19,6 +19,9 @@ UNEVEN = 0.2  # of a tag's steps
 FEWEST_STEPS = 3
 YEAR = 31_557_600 * 10**6
 ROUND_SECONDS = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 21_600, 86_400])
+
+Keep = Callable[[Iterator[pa.Table]], Sequence[Part]]
+"""Puts pieces away, in the memory or in the lake."""
 
 
 @dataclass(frozen=True)
@@ -58,14 +61,20 @@ def _step_of(times: np.ndarray) -> int:
     return max(1, int(step // pd.Timedelta(microseconds=1)))
 
 
-def survey(parts: Sequence[Part]) -> Export:
+def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
+    """The pieces are counted on their way to `keep`, so that few columns need be loaded again."""
     tags, empty, logged, is_long = dict[str, None](), Counter[str](), 0, False
-    for part in parts:
-        piece = part(None)
-        is_long, logged = pieces.is_long(piece), logged + len(piece)
-        tags |= dict.fromkeys(pieces.tags_of(piece))
-        limits.check(len(tags), limits.MOST_COLUMNS, "tags or more")
-        empty.update({} if is_long else {tag: piece[tag].null_count for tag in tags})
+
+    def counted() -> Iterator[pa.Table]:
+        nonlocal is_long, logged
+        for piece in read:
+            is_long, logged = pieces.is_long(piece), logged + len(piece)
+            tags.update(dict.fromkeys(pieces.tags_of(piece)))
+            limits.check(len(tags), limits.MOST_COLUMNS, "tags or more")
+            empty.update({} if is_long else {tag: piece[tag].null_count for tag in tags})
+            yield piece
+
+    parts = keep(counted())
     sparse = [tag for tag in tags if is_long or SPARSE * logged < empty[tag] < logged]
     columns = None if is_long else [pieces.TIME, *sparse]
 

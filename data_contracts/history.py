@@ -108,7 +108,7 @@ class HistoryStore:
         tally = _Tally()
 
         def validated() -> Iterator[pa.Table]:
-            for frame in merging.merge(exports, interval) if exports else ():
+            for frame in pieces.ahead(merging.merge(exports, interval)) if exports else ():
                 missing = np.isnan(frame.to_numpy())
                 tally.add(frame, missing)
                 if tally.rows * frame.shape[1] > limits.MOST_VALUES:
@@ -145,9 +145,9 @@ class _Tally:
             if len(values := column[~mask] if mask.any() else column):
                 count, own = before + len(values), float(values.mean())
                 centred = values - own
-                squares += (
-                    float(centred @ centred) + (own - mean) ** 2 * before * len(values) / count
-                )
+                # Not `@`: BLAS's threads would spin on the cores that read and write.
+                squares += float(np.einsum("i,i", centred, centred))
+                squares += (own - mean) ** 2 * before * len(values) / count
                 self._moments[tag] = count, mean + (own - mean) * len(values) / count, squares
 
     def by_tag(self) -> list[tuple[str, float, float, float]]:

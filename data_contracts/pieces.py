@@ -5,7 +5,9 @@ that nothing was logged, and NaN that what was logged is bad. Times count micros
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, pairwise
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,17 @@ MARKS = 64
 
 Series = tuple[np.ndarray, np.ndarray]
 """One tag's rising times, and its values."""
+
+T = TypeVar("T")
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """A second thread makes each item while the one before it is in use. None ends them."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def is_long(piece: pa.Table) -> bool:

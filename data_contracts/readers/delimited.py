@@ -84,7 +84,9 @@ def table_in(
 
 
 def _lines(source: TextIO, size: int) -> str:
-    return source.read(size) + source.readline(BLOCK)
+    # Decoding copies the text several times, which costs little while it fits in the cache.
+    texts = [source.read(min(HEAD, left)) for left in range(size, 0, -HEAD)]
+    return "".join([*texts, source.readline(BLOCK)])
 
 
 def _blocks(

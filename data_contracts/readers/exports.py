@@ -122,7 +122,7 @@ class Readings:
     def _local_pieces(self) -> Iterator[pa.Table]:
         roles, row, lost = self._roles, 0, dict[Stamp, str]()
         written = [stamp.column for stamp in roles.groups if not stamp.tick]
-        for block in self._table.blocks([*written, *roles.keys, *self._coded]):
+        for block in pieces.ahead(self._table.blocks([*written, *roles.keys, *self._coded])):
             for stamp, columns in roles.groups.items():
                 moments = self._times(block, stamp)
                 values = {self._names[n]: self._values(block, n) for n in columns}

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from data_contracts import lake, limits, merging, pieces
-from data_contracts.cadence import Export, survey
+from data_contracts.cadence import Export, Keep, survey
 from data_contracts.errors import DataError, SettingNeededError
 from data_contracts.readers import read_tables
 from data_contracts.readers.exports import Readings
@@ -27,12 +27,7 @@ def read_history(path: Path, clock: Clock) -> pd.DataFrame:
 
     Readings keep their own times if all tags share them, and are otherwise put on one interval.
     """
-    source, held, values = _Source(path, clock), [], 0
-    for piece in source.pieces():
-        values += len(piece) * (1 if pieces.is_long(piece) else piece.num_columns - 1)
-        limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
-        held.append(partial(pieces.select, piece))
-    export = source.described(survey(held))
+    export = _Source(path, clock).export(_held)
     frames, values = [], 0
     for frame in merging.merge([export], clock.interval, own_times=not export.holds):
         values += frame.size
@@ -41,11 +36,23 @@ def read_history(path: Path, clock: Clock) -> pd.DataFrame:
     return pd.concat(frames)
 
 
+def _held(read: Iterator[pa.Table]) -> list[lake.Part]:
+    held, values = list[lake.Part](), 0
+    for piece in read:
+        values += len(piece) * (1 if pieces.is_long(piece) else piece.num_columns - 1)
+        limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
+        held.append(partial(pieces.select, piece))
+    return held
+
+
 def store_export(path: Path, clock: Clock, target: Path) -> Export:
     """Copies the readings to a Parquet file, holding only a block of them at a time."""
-    source = _Source(path, clock)
-    lake.write_parts(source.pieces(), target)
-    return source.described(survey(lake.parts_of(target)))
+
+    def stored(read: Iterator[pa.Table]) -> list[lake.Part]:
+        lake.write_parts(read, target)
+        return lake.parts_of(target)
+
+    return _Source(path, clock).export(stored)
 
 
 class _Source:
@@ -92,7 +99,8 @@ class _Source:
             return [pieces.as_long(piece) for piece in sheets.values()]
         return list(sheets.values())
 
-    def described(self, export: Export) -> Export:
+    def export(self, keep: Keep) -> Export:
+        export = survey(self.pieces(), keep)
         units = {k: v for sheet in self._sheets.values() for k, v in sheet.units.items() if v}
         notes = [note for sheet in self._sheets.values() for note in sheet.notes]
         return replace(
