@@ -88,6 +88,10 @@ def _parsed(root: Path, content: bytes) -> Site:
     return Site(root, monitors)
 
 
+if hasattr(os, "register_at_fork"):  # an object store's client does not survive one
+    os.register_at_fork(after_in_child=_parsed.cache_clear)
+
+
 def _monitor(name: str, root: Path, declared: SiteFile) -> Monitor:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise SiteError(f'the monitor name "{name}" must be up to 64 of a-z, A-Z, 0-9, _ and -.')

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -88,6 +89,8 @@ def prepare_queues() -> None:
     """Celery makes its tables and queues at first use, and two that do so at once collide."""
     from kombu import Connection
 
+    # Celery's remarks on Dagster and on SQLAlchemy are nothing that an operator can act on.
+    warnings.filterwarnings("ignore", module="dagster_celery|kombu")
     with Connection(f"sqla+{address()}") as broker:
         for queue in (JUDGING, TRAINING):
             broker.default_channel.queue_declare(queue)

@@ -19,9 +19,18 @@ SLOW_IMPORTS = (
 )
 
 
+def _leave_connections() -> None:
+    """A run that launches others must not speak on its worker's connection to the queues."""
+    from kombu.transport.sqlalchemy import Channel
+
+    for engine, _ in Channel._engines.values():
+        engine.dispose(close=False)
+
+
 def work(site: Site, queues: list[str]) -> None:
     open_instance(site).dispose()
     os.environ.update({SITE_VARIABLE: str(site.root), "DAGSTER_HOME": str(home_of(site))})
+    os.register_at_fork(after_in_child=_leave_connections)
     for module in SLOW_IMPORTS:
         importlib.import_module(module)
 
