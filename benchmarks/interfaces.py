@@ -35,9 +35,12 @@ rpm = 1800
 SIGNALS = {label: Specimen(label, 0).record(1800, 1, 20).astype(np.float32) for label in LABELS}
 
 
-def add(site: Path, number: int, label: str = "") -> Path:
+def add(site: Path, number: int, label: str = "", seed: int = 0) -> Path:
     """One second, unlike any other. Each machine has one an hour."""
-    rng, machine = np.random.default_rng(number), f"m{0 if label else number // PER_MACHINE}"
+    rng, machine = (
+        np.random.default_rng([number, seed, len(label)]),
+        f"m{0 if label else number // PER_MACHINE}",
+    )
     start = rng.integers(19 * RATE_HZ)
     samples = SIGNALS[label or "normal"][start : start + RATE_HZ]
     path = site / machine / f"{label}{number}.wav"

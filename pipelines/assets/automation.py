@@ -69,7 +69,7 @@ def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
 
 def _settled(context: dg.SensorEvaluationContext, monitor: Monitor) -> str | None:
     """The state of the files, once it has lasted for `settle`."""
-    now, files, cursor = time.time(), _files_state(monitor), json.loads(context.cursor or "{}")
+    now, files, cursor = time.time(), files_state(monitor), json.loads(context.cursor or "{}")
     if cursor.get("files") != files:
         cursor = {"files": files, "changed": now, "waiting": cursor.get("waiting", now)}
     rested_s = max(now - cursor["changed"], (now - cursor.get("waiting", now)) / MOST_SETTLES)
@@ -102,7 +102,7 @@ def _settle_s(monitor: Monitor) -> float:
     return float(pd.Timedelta(monitor.settings.settle).total_seconds())
 
 
-def _files_state(monitor: Monitor) -> str:
+def files_state(monitor: Monitor) -> str:
     """Changes with any source file, the manifest and the site file."""
     paths, stamps = [monitor.root / SITE_FILE, *monitor.manifests()], []
     with suppress(*USER_ERRORS, OSError):  # a run will report it

@@ -94,3 +94,4 @@ def prepare_queues() -> None:
     with Connection(f"sqla+{address()}") as broker:
         for queue in (JUDGING, TRAINING):
             broker.default_channel.queue_declare(queue)
+        broker.default_channel.session.close()
