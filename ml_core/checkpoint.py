@@ -74,6 +74,8 @@ class Checkpoint:
         with suppress(SafetensorError):  # a full disk need not end a training
             save_file(tensors, self.path.with_suffix(".partial"), {"state": json.dumps(outline)})
             self.path.with_suffix(".partial").replace(self.path)
+            if self.keeping.on_saved:
+                self.keeping.on_saved(self.path)
         self.keeping.saved_at = time.monotonic()
 
 

@@ -35,6 +35,7 @@ class Keeping:
 
     folder: Path
     every_s: float
+    on_saved: Callable[[Path], None] | None
     saved_at: float
     started: int = 0
 
@@ -43,12 +44,14 @@ KEEPING: ContextVar[Keeping | None] = ContextVar("keeping", default=None)
 
 
 @contextmanager
-def checkpoints_in(folder: Path, every_s: float = 60) -> Iterator[None]:
+def checkpoints_in(
+    folder: Path, every_s: float = 60, on_saved: Callable[[Path], None] | None = None
+) -> Iterator[None]:
     """Trainings within save their state this often, and go on from any that they find there.
 
     The folder must be for one fit alone: the same data, settings and seed.
     """
-    token = KEEPING.set(Keeping(folder, every_s, time.monotonic()))
+    token = KEEPING.set(Keeping(folder, every_s, on_saved, time.monotonic()))
     try:
         yield
     finally:

@@ -19,6 +19,8 @@ TRIALS = (4, 12)  # within these, as many as make TAG_TRIALS: each one estimates
 TAG_TRIALS = 1000
 TRIAL_SIZE = 0.5  # standard deviations
 EPISODE_DAYS = 3
+MOST_LEANED_ON = 6
+LEAST_WEIGHT = 0.01
 
 
 def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
@@ -26,7 +28,8 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
     rows, scale = rows_for(model, test), model.profile.scale
     sound = Residuals(rows.values, *model.estimator.estimate(rows))
     error = pd.DataFrame(np.abs(sound.error))
-    own, others = _sensitivities(model, rows)
+    moved = _sensitivities(model, rows)
+    own, across = moved.diagonal(), moved - np.diag(moved.diagonal())
     smallest = _smallest_bias(model, sound, own)
     tags = pd.DataFrame(
         {
@@ -34,7 +37,7 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
             "mae_in_units": error.mean() * scale,
             "coverage": (error <= sound.spread * model.limits.widening).sum() / error.count(),
             "auto_sensitivity": own,
-            "cross_sensitivity": others,
+            "cross_sensitivity": across.max(axis=1),
             "smallest_bias_in_units": smallest * scale,
             "vouched_for": smallest <= 1,
         }
@@ -42,10 +45,11 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
     tags = tags[np.isfinite(sound.estimate).any(axis=0)]
 
     months = len(test) * model.interval_s / MONTH_S
+    alarms = [alarm for alarm in model.validate(test).alarms if alarm.kind != "dropout"]
     figures = {
         "median_tag_mse": tags.mse.median(),
         "median_auto_sensitivity": tags.auto_sensitivity.median(),
-        "alarms_per_tag_month": len(model.validate(test).alarms) / len(tags) / months,
+        "alarms_per_tag_month": len(alarms) / len(tags) / months,
         "injected_faults_isolated": _isolated(model, test, list(tags.index[tags.vouched_for])),
         "tags_vouched_for": tags.vouched_for.sum(),
     }
@@ -54,9 +58,8 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
         f"the other tags cannot vouch for: {', '.join(alone[:20])}{' and more' * (len(alone) > 20)}"
     ]
     figures = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
-    return Evaluation(
-        splits.METHOD, figures, {"per_tag": tags}, {"per_tag": "mse"}, notes * bool(alone)
-    )
+    tables = {"per_tag": tags, "leans_on": _leans_on(across, model.tags)}
+    return Evaluation(splits.METHOD, figures, tables, {"per_tag": "mse"}, notes * bool(alone))
 
 
 def rows_for(model: SensorValidator, readings: pd.DataFrame) -> Rows:
@@ -65,8 +68,8 @@ def rows_for(model: SensorValidator, readings: pd.DataFrame) -> Rows:
     return Rows(model.profile.standardised(without_wild_values(grid.values)), grid.times)
 
 
-def _sensitivities(model: SensorValidator, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """How much of a tag's standing bias its own estimate takes on, and the worst other tag's."""
+def _sensitivities(model: SensorValidator, rows: Rows) -> np.ndarray:
+    """How much of a standing bias on each tag (rows) each estimate (columns) takes on."""
     memory, tags = model.estimator.memory, len(model.tags)
     filled = np.flatnonzero(np.isfinite(rows.values).any(axis=1))
     ends = filled[[len(filled) // 3, 2 * len(filled) // 3, -1]] + 1
@@ -78,8 +81,18 @@ def _sensitivities(model: SensorValidator, rows: Rows) -> tuple[np.ndarray, np.n
         for tag in range(tags):
             nudged = Rows(part.values + np.float32(NUDGE) * (np.arange(tags) == tag), part.times)
             moved[tag] += np.abs(model.estimator.estimate(nudged, first)[0] - before).mean(axis=0)
-    moved = np.nan_to_num(moved) / len(ends) / NUDGE
-    return moved.diagonal(), (moved - np.diag(moved.diagonal())).max(axis=1)
+    return np.nan_to_num(moved) / len(ends) / NUDGE
+
+
+def _leans_on(across: np.ndarray, tags: list[str]) -> pd.DataFrame:
+    """Indexed by tag: the others that move its estimate most."""
+    rows = [
+        (tag, tags[other], moves[other])
+        for tag, moves in zip(tags, across.T, strict=True)
+        for other in np.argsort(-moves)[:MOST_LEANED_ON]
+        if moves[other] >= LEAST_WEIGHT
+    ]
+    return pd.DataFrame(rows, columns=["estimated", "tag", "weight"]).set_index("estimated")
 
 
 def _smallest_bias(model: SensorValidator, sound: Residuals, followed: np.ndarray) -> np.ndarray:
@@ -87,7 +100,13 @@ def _smallest_bias(model: SensorValidator, sound: Residuals, followed: np.ndarra
     limits, day = model.limits, min(model.day, len(sound.values))
     days = len(sound.values) // day
     unit = limits.unit(sound.spread)[: days * day].reshape(days, day, -1).swapaxes(0, 1)
-    error = sound.error[: days * day].reshape(days, day, -1).swapaxes(0, 1)
+    # A tag that is out, or left out, for most of the period is judged by its interval alone.
+    out = np.isfinite(sound.error).mean(axis=0) < 0.5
+    error = (
+        np.where(out, 0 * sound.estimate, sound.error)[: days * day]
+        .reshape(days, day, -1)
+        .swapaxes(0, 1)
+    )
     usable = np.isfinite(error).mean(axis=0) > 0.5
     smallest = np.full(len(followed), np.nan)
     for bias in BIASES[::-1]:
@@ -108,12 +127,19 @@ def _isolated(model: SensorValidator, test: pd.DataFrame, tags: list[str]) -> fl
 
 
 def planted_faults(
-    model: SensorValidator, test: pd.DataFrame, tags: list[str], count: int, seed: int = 0
+    model: SensorValidator,
+    test: pd.DataFrame,
+    tags: list[str],
+    count: int,
+    seed: int = 0,
+    scale: pd.Series | None = None,
 ) -> pd.DataFrame:
     """A row per fault, each in an episode of its own: is its tag `caught`, and `isolated`?
 
-    A fault on a tag that is alarmed in that episode anyway has no row.
+    A fault on a tag that is alarmed in that episode anyway has no row. Sizes are by `scale`,
+    or else by the model's own.
     """
+    scale = pd.Series(model.profile.scale, model.tags) if scale is None else scale
     rng, length, found = np.random.default_rng(seed), min(EPISODE_DAYS * model.day, len(test)), []
     starts = range(0, len(test) - length + 1, max(length, len(test) // 3))
     untouched: dict[int, set[str | None]] = {}
@@ -122,7 +148,7 @@ def planted_faults(
         episode = test.iloc[start : start + length]
         if start not in untouched:
             untouched[start] = {alarm.tag for alarm in model.validate(episode).alarms}
-        size = TRIAL_SIZE * model.profile.scale[model.tags.index(tag)] * rng.choice([-1, 1])
+        size = TRIAL_SIZE * scale[tag] * rng.choice([-1, 1])
         kind = FAULTS[trial % len(FAULTS)]
         faulty = inject(episode, tag, kind, length // 3, size, rng)
         before, after = untouched[start], {alarm.tag for alarm in model.validate(faulty).alarms}

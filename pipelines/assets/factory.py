@@ -11,6 +11,7 @@ from pipelines.errors import USER_ERRORS
 from pipelines.monitors.base import Monitor
 from pipelines.reports import failures
 from pipelines.site import Site
+from pipelines.study.job import study_jobs
 
 DESCRIPTIONS = {
     "files": "A row per source file that the monitor's settings name. They are never changed.",
@@ -31,7 +32,7 @@ def build_definitions(site: Site) -> dg.Definitions:
     jobs = {monitor.name: _jobs(monitor) for monitor in monitors}
     return dg.Definitions(
         assets=[asset for monitor in monitors for asset in _assets(monitor)],
-        jobs=[job for own in jobs.values() for job in own],
+        jobs=[job for m in monitors for job in (*jobs[m.name], *study_jobs(m))],
         sensors=[automation.new_files_sensor(m, jobs[m.name]) for m in monitors],
         schedules=[
             automation.retraining_schedule(m) for m in monitors if m.settings.retrain != "never"

@@ -58,12 +58,3 @@ def open_instance(site: Site) -> dg.DagsterInstance:
         unfinished.unlink(missing_ok=True)
     liveness.close_dead_runs(instance, site.root)
     return instance
-
-
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-def _cause(result: dg.ExecuteInProcessResult) -> str:
-    from pipelines.assets.running import _summary
-
-    return str(_summary(result.all_events).error)

@@ -4,8 +4,6 @@ Dagster would show such a run as started for ever, and it would keep its place i
 So a run holds a lock for as long as its tag says that it is alive.
 """
 
-import os
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +14,6 @@ import dagster as dg
 from pipelines import fleet, locks
 
 LIFE = "plantwatch/life"  # a run's tag: alive, ended or killed
-WORKER = "plantwatch/worker"
 START_S = 600  # within which a run that lives has taken its lock, or has ended after giving it up
 UNDER_WAY = [dg.DagsterRunStatus[s] for s in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
@@ -24,9 +21,7 @@ UNDER_WAY = [dg.DagsterRunStatus[s] for s in ("NOT_STARTED", "STARTING", "STARTE
 @contextmanager
 def alive(instance: dg.DagsterInstance, root: Path, run_id: str) -> Iterator[None]:
     with locks.held(root, f"run-{run_id}", once=True):
-        # On a fleet, a run is a fork of its worker.
-        worker = {WORKER: f"{os.getppid()}@{socket.gethostname()}"} if fleet.is_on() else {}
-        instance.add_run_tags(run_id, {LIFE: "alive", **worker})
+        instance.add_run_tags(run_id, {LIFE: "alive", **fleet.worker_tag()})
         try:
             yield
         finally:

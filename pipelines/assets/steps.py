@@ -62,7 +62,7 @@ def model(monitor: Monitor) -> Outcome:
     }
     with _store(monitor) as store:
         if run := runs.find_run(store, monitor):
-            checkpoints.discard(monitor)
+            checkpoints.discard(monitor.root, monitor.name)
             pictures = runs.load_plots(store, run, "training")
             facts["mlflow_run"] = run.info.run_id
             return Outcome(["up to date, nothing trained"], facts, plots=pictures)
@@ -76,7 +76,8 @@ def model(monitor: Monitor) -> Outcome:
                 runs.log_epoch(store, run_id, epoch)
                 show(epoch)
 
-            held_out_fit, final_fit = checkpoints.fit(monitor, on_epoch)
+            with checkpoints.kept(monitor.root, monitor.name, monitor.fingerprint()):
+                held_out_fit, final_fit = monitor.fit(on_epoch)
             runs.log_split(store, run_id, monitor)
             # The model's own record of its settings has the defaults filled in.
             runs.log_parameters(
@@ -89,7 +90,7 @@ def model(monitor: Monitor) -> Outcome:
             runs.log_figures(store, run_id, explained.facts)
             pictures |= explained.plots
             runs.log_files(store, run_id, {f"{k}.png": v for k, v in pictures.items()}, "training")
-    checkpoints.discard(monitor)
+    checkpoints.discard(monitor.root, monitor.name)
     epochs = Counter(epoch.stage for epoch in history)
     stages = ", ".join(f"{count} of {stage}" for stage, count in epochs.items())
     line = f"trained {facts['model']}" + f" (epochs: {stages})" * bool(stages)

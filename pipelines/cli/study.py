@@ -41,10 +41,10 @@ def study(
         return
 
     from pipelines.assets.running import run_job
-    from pipelines.study.job import study_job
+    from pipelines.study.job import study_jobs
 
     config = {"resources": {"size": {"config": {"quick": quick, **size.overrides}}}}
-    result = run_job(loaded, study_job(chosen), config)
+    result = run_job(loaded, study_jobs(chosen)[0], config)
     if result.error:
         raise SiteError(f"{monitor}: {result.error}")
     typer.echo(f"{monitor}{' (simulated data)' * chosen.settings.simulated}, size: {size}\n")

@@ -1,6 +1,7 @@
 """A site on several machines. `PLANTWATCH_DATABASE_URL` turns it on, and nothing else changes."""
 
 import os
+import socket
 
 from pipelines.errors import SiteError
 
@@ -12,6 +13,11 @@ QUEUE_TAG = "dagster-celery/queue"
 
 def is_on() -> bool:
     return bool(os.environ.get(DATABASE_VARIABLE))
+
+
+def worker_tag() -> dict[str, str]:
+    """Names the worker that this process is a fork of."""
+    return {"worker": f"{os.getppid()}@{socket.gethostname()}"} if is_on() else {}
 
 
 def require_tracking_server() -> None:

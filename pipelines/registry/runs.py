@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,7 @@ from data_contracts import lake
 from ml_core import bundle
 from ml_core.evaluation import Evaluation
 from ml_core.history import Epoch
+from pipelines import fleet
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor
 from pipelines.registry.store import Store
@@ -24,13 +25,17 @@ SPLIT = "split"
 SCORE_PREFIX = "held_out/"
 
 
+def finished(store: Store, experiment: str, fingerprint: str) -> Run | None:
+    found = store.client.get_experiment_by_name(experiment)
+    wanted = f"tags.fingerprint = '{fingerprint}' AND attributes.status = 'FINISHED'"
+    return next(
+        iter(store.client.search_runs([found.experiment_id], wanted) if found else []), None
+    )
+
+
 def find_run(store: Store, monitor: Monitor) -> Run | None:
     """The finished training on the monitor's present data and settings."""
-    experiment = store.client.get_experiment_by_name(monitor.name)
-    if experiment is None:
-        return None
-    wanted = f"tags.fingerprint = '{monitor.fingerprint()}' AND attributes.status = 'FINISHED'"
-    return next(iter(store.client.search_runs([experiment.experiment_id], wanted)), None)
+    return finished(store, monitor.name, monitor.fingerprint())
 
 
 def require_run(store: Store, monitor: Monitor) -> Run:
@@ -41,31 +46,40 @@ def require_run(store: Store, monitor: Monitor) -> Run:
     )
 
 
-@contextmanager
-def new_run(store: Store, monitor: Monitor) -> Iterator[str]:
-    """Yields the run's id. Only a run that gets to its end counts as finished."""
-    client = store.client
-    if experiment := client.get_experiment_by_name(monitor.name):
-        experiment_id = experiment.experiment_id
-    else:
-        location = store.artifacts and f"{store.artifacts}/{monitor.name}"
-        tags = {
-            "plantwatch.monitor": monitor.name,
-            "mlflow.experimentKind": "custom_model_development",
-        }
-        experiment_id = client.create_experiment(monitor.name, location, tags)
-    # The caller has the monitor to itself, so a run that is still open was killed.
-    for killed in client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
-        client.set_terminated(killed.info.run_id, "KILLED")
+def experiment_id(store: Store, monitor: Monitor, name: str) -> str:
+    """It is made if need be."""
+    if experiment := store.client.get_experiment_by_name(name):
+        return str(experiment.experiment_id)
+    tags = {"plantwatch.monitor": monitor.name, "mlflow.experimentKind": "custom_model_development"}
+    return store.client.create_experiment(
+        name, store.artifacts and f"{store.artifacts}/{name}", tags
+    )
+
+
+def new_run(store: Store, monitor: Monitor) -> AbstractContextManager[str]:
     tags = {
         "fingerprint": monitor.fingerprint(),
         "data_fingerprint": monitor.data_fingerprint(),
         "data_summary": monitor.data_summary(),
     }
-    if monitor.settings.simulated:
-        tags["data"] = "simulated"
     name = f"{monitor.parameters()['model']}-{tags['fingerprint'][:8]}"
-    run_id = client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
+    return started(store, monitor, monitor.name, name, tags)
+
+
+@contextmanager
+def started(
+    store: Store, monitor: Monitor, experiment: str, name: str, tags: dict[str, str]
+) -> Iterator[str]:
+    """Yields the run's id. Only a run that gets to its end counts as finished.
+
+    The caller has the fingerprint in `tags` to itself, so another open run with it was killed.
+    """
+    client, within = store.client, experiment_id(store, monitor, experiment)
+    left_open = f"tags.fingerprint = '{tags['fingerprint']}' AND attributes.status = 'RUNNING'"
+    for killed in client.search_runs([within], left_open):
+        client.set_terminated(killed.info.run_id, "KILLED")
+    tags = tags | ({"data": "simulated"} if monitor.settings.simulated else {}) | fleet.worker_tag()
+    run_id = client.create_run(within, tags=tags, run_name=name).info.run_id
     status = "FAILED"
     try:
         yield run_id

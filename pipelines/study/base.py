@@ -64,6 +64,7 @@ class Study(ABC):
     def __init__(self, monitor: Monitor, size: Size) -> None:
         self.monitor, self.size = monitor, size
         self.data_fingerprint = monitor.data_fingerprint()
+        self.experiment = f"{monitor.name}.study"  # in MLflow; no monitor's name has a dot
         self.trials: list[Trial] = []
         self.skipped: dict[str, str] = {}
         self.design()

@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from pipelines import fleet
 from pipelines.assets import metadata
 from pipelines.assets.resources import SiteResource
 from pipelines.errors import USER_ERRORS
@@ -26,6 +27,10 @@ class StudySize(dg.ConfigurableResource):
         return Size(self.quick, self.width, self.epochs)
 
 
+class OneTrial(dg.Config):
+    trial: str
+
+
 class NoHandOver(dg.IOManager):
     """Steps pass nothing on but a trial's name, as their key. Dagster's default would pickle."""
 
@@ -36,7 +41,8 @@ class NoHandOver(dg.IOManager):
         """Or to load."""
 
 
-def study_job(monitor: Monitor) -> dg.JobDefinition:
+def study_jobs(monitor: Monitor) -> list[dg.JobDefinition]:
+    """The study and, on a fleet, the job with which it hands single trials to other workers."""
     name, simulated = f"study_{monitor.slug}", monitor.settings.simulated
 
     @contextmanager
@@ -47,7 +53,7 @@ def study_job(monitor: Monitor) -> dg.JobDefinition:
         except (*USER_ERRORS, OSError) as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
-    @dg.op(name=f"{name}_plan", out=dg.DynamicOut(dg.Nothing), pool="training")
+    @dg.op(name=f"{name}_plan", out=dg.DynamicOut(dg.Nothing))
     def plan(
         context: dg.OpExecutionContext, site: SiteResource, size: StudySize
     ) -> Iterator[dg.DynamicOutput[None]]:
@@ -58,17 +64,34 @@ def study_job(monitor: Monitor) -> dg.JobDefinition:
             planned = steps.plan(own, size.chosen())
         context.log.info(planned.summary)
         print(f"{monitor.name}: {planned.summary}", file=sys.stderr)
+        if fleet.is_on():
+            from pipelines.fleet.launching import launch
+
+            # Free workers take trials from the end of the list, and this run from its start.
+            for key in planned.pending[:0:-1]:
+                config = {
+                    "resources": {"size": {"config": size.model_dump(exclude_none=True)}},
+                    "ops": {one_trial.name: {"config": {"trial": key}}},
+                }
+                launch(context.instance, trial_job, config)
         for key in planned.pending:
             yield dg.DynamicOutput(None, key)
 
-    @dg.op(name=f"{name}_trial", ins={"planned": dg.In(dg.Nothing)}, pool="training")
+    @dg.op(name=f"{name}_trial", ins={"planned": dg.In(dg.Nothing)})
     def trial(
         context: dg.OpExecutionContext, site: SiteResource, size: StudySize
     ) -> dg.Output[None]:
         """One fit and its scores, as an MLflow run."""
+        return carry_out(site, size, str(context.get_mapping_key()))
+
+    @dg.op(name=f"{name}_one_trial")
+    def one_trial(site: SiteResource, size: StudySize, config: OneTrial) -> dg.Output[None]:
+        """The same, for a worker that helps out."""
+        return carry_out(site, size, config.trial)
+
+    def carry_out(site: SiteResource, size: StudySize, key: str) -> dg.Output[None]:
         from pipelines.study import steps
 
-        key = str(context.get_mapping_key())
         with current(site) as own:
             outcome = steps.trial(own, size.chosen(), key)
         print(f"{monitor.name}: {key}: {outcome.lines[0]}", file=sys.stderr)
@@ -83,17 +106,23 @@ def study_job(monitor: Monitor) -> dg.JobDefinition:
             outcome = steps.report(own, size.chosen())
         return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
 
-    @dg.job(
-        name=name,
-        description="Simulated data. " * simulated
-        + f"Runs the papers' experiments on `{monitor.name}`, and skips the trials that are done.",
-        resource_defs={
+    shared: dict[str, Any] = {
+        "run_tags": {fleet.QUEUE_TAG: fleet.TRAINING},
+        "executor_def": dg.in_process_executor,
+        "resource_defs": {
             "site": SiteResource(folder=str(monitor.root)),
             "size": StudySize.configure_at_launch(),
             "io_manager": NoHandOver(),
         },
-    )
+    }
+    what = f"Runs the papers' experiments on `{monitor.name}`, and skips the trials that are done."
+
+    @dg.job(name=name, description="Simulated data. " * simulated + what, **shared)
     def job() -> None:
         report(plan().map(trial).collect())
 
-    return job
+    @dg.job(name=f"trial_{monitor.slug}", description="Launched by the study.", **shared)
+    def trial_job() -> None:
+        one_trial()
+
+    return [job, trial_job] if fleet.is_on() else [job]

@@ -2,28 +2,27 @@
 
 import pkgutil
 import re
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from data_contracts import lake, storage
+from data_contracts import lake
 from ml_core.errors import ModelError
 from ml_core.evaluation import Evaluation
-from ml_core.history import Epoch, checkpoints_in, ignore
-from pipelines import locks
+from ml_core.history import Epoch, ignore
+from pipelines import checkpoints, locks
 from pipelines.assets.steps import windows
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
 from pipelines.progress import training_progress
 from pipelines.registry import runs
-from pipelines.registry.store import open_store
+from pipelines.registry.store import Store, open_store
 from pipelines.reports.html import shown, write_single
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
-from pipelines.study import STUDIES, tracking
+from pipelines.study import STUDIES
 from pipelines.study.base import Results, Size, Study
 
 MOST_ROWS_PRINTED = 16
@@ -58,9 +57,12 @@ def plan(monitor: Monitor, size: Size) -> Plan:
         windows(monitor)
     study = study_of(monitor, size)
     with open_store(monitor.root / "state") as store:
-        tracking.experiment_of(store, study)  # before the trials, which may start side by side
+        # Before the trials, which may start side by side.
+        runs.experiment_id(store, monitor, study.experiment)
         pending = [
-            t for t in study.trials if not tracking.finished(store, study, study.fingerprint(t))
+            t
+            for t in study.trials
+            if not runs.finished(store, study.experiment, study.fingerprint(t))
         ]
     seconds = 0.0
     with locks.turn_to_train(monitor.root):
@@ -90,12 +92,17 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
     if wanted is None:
         raise _changed()
     fingerprint = study.fingerprint(wanted)
-    with open_store(monitor.root / "state") as store, locks.turn_to_train(monitor.root):
-        if run := tracking.finished(store, study, fingerprint):
+    kept_as = f"{study.experiment}.{name}"
+    with (
+        open_store(monitor.root / "state") as store,
+        locks.held(monitor.root, f"trial-{monitor.slug}-{fingerprint}"),
+        locks.turn_to_train(monitor.root),
+    ):
+        if run := runs.finished(store, study.experiment, fingerprint):
             return Outcome(["done already"], {"mlflow_run": run.info.run_id})
         # A quick trial is over before a bar could say much.
         progress = nullcontext(ignore) if size.quick else training_progress(name)
-        with tracking.started(store, study, name, fingerprint) as run_id, progress as show:
+        with _started(store, study, name, fingerprint) as run_id, progress as show:
 
             def on_epoch(epoch: Epoch) -> None:
                 runs.log_epoch(store, run_id, epoch)
@@ -103,27 +110,27 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
 
             runs.log_parameters(store, run_id, wanted.parameters)
             try:
-                with _checkpointed(study, fingerprint):
+                with checkpoints.kept(monitor.root, kept_as, fingerprint):
                     result = study.run(wanted, on_epoch)
             except ModelError as error:
                 result = Evaluation("not at all", notes=[str(error)])
             runs.log_evaluation(store, run_id, result, {})
+        checkpoints.discard(monitor.root, kept_as)
     line = ", ".join(f"{k.replace('_', ' ')} {v:.3g}" for k, v in result.figures.items())
     line = line or f"skipped: {result.notes[0]}"
     place = f"{study.trials.index(wanted) + 1} of {len(study.trials)}"
     return Outcome([f"{line} (trial {place})"], {"mlflow_run": run_id, **result.figures})
 
 
-@contextmanager
-def _checkpointed(study: Study, fingerprint: str) -> Iterator[None]:
-    """On a site in an object store, a trial that is broken off starts again."""
-    kept = study.monitor.root / "state" / "checkpoints" / tracking.experiment_name(study)
-    if storage.is_remote(kept):
-        yield
-        return
-    with checkpoints_in(kept / fingerprint):
-        yield
-    shutil.rmtree(kept / fingerprint, ignore_errors=True)
+def _started(
+    store: Store, study: Study, name: str, fingerprint: str
+) -> AbstractContextManager[str]:
+    tags = {
+        "fingerprint": fingerprint,
+        "data_fingerprint": study.data_fingerprint,
+        "size": str(study.size),
+    }
+    return runs.started(store, study.monitor, study.experiment, name, tags)
 
 
 def _changed() -> SiteError:
@@ -135,7 +142,7 @@ def report(monitor: Monitor, size: Size) -> Outcome:
     skipped, seconds = dict(study.skipped), 0.0
     with open_store(monitor.root / "state") as store:
         for each in study.trials:
-            run = tracking.finished(store, study, study.fingerprint(each))
+            run = runs.finished(store, study.experiment, study.fingerprint(each))
             if run is None:
                 raise _changed()
             result = runs.load_evaluation(store, run)
@@ -148,7 +155,7 @@ def report(monitor: Monitor, size: Size) -> Outcome:
         facts = {
             "Size": str(size),
             "Trials": f"{len(results)}, in {_duration(seconds)}, each with one seed",
-            "MLflow experiment": tracking.experiment_name(study),
+            "MLflow experiment": study.experiment,
         }
         blocks: list[Block] = [Facts(facts)]
         if results:
@@ -161,8 +168,8 @@ def report(monitor: Monitor, size: Size) -> Outcome:
         write_single(Page(f"Study of {monitor.name}", blocks, monitor.settings.simulated), path)
 
         fingerprint = lake.fingerprint([study.fingerprint(each) for each in study.trials])
-        if not tracking.finished(store, study, fingerprint):
-            with tracking.started(store, study, "report", fingerprint) as run_id:
+        if not runs.finished(store, study.experiment, fingerprint):
+            with _started(store, study, "report", fingerprint) as run_id:
                 runs.log_files(store, run_id, _files(blocks, path), "report")
     return Outcome([f"The report is {path}"], {"path": path, "tables": "\n".join(_printed(blocks))})
 

@@ -105,7 +105,7 @@ def fleet():
 
 
 def worker_of(run):
-    return int(run.tags[liveness.WORKER].partition("@")[0])
+    return int(run.tags["worker"].partition("@")[0])
 
 
 def test_verdicts_and_alarms_equal_one_machines_and_both_workers_worked(fleet):

@@ -131,6 +131,11 @@ def test_a_machines_page_marks_the_line_that_its_envelope_shows(site, visit):
     assert LABEL in page.locator(".legendtext").all_text_contents()
 
 
+def test_a_tags_page_names_what_its_estimate_leans_on(site, visit):
+    page = visit(next(site.glob("reports/monitors/plant/tag-twin-1-*")))
+    assert page.locator("table").last.locator("td").first.inner_text() == "twin_2"
+
+
 def test_the_calibration_list_is_inert_in_a_spreadsheet(site):
     first = pd.read_csv(site / "reports/monitors/plant/calibration.csv").iloc[0]
     assert (first.tag, first.action) == (f"'{HOSTILE}", "recalibrate")

@@ -58,7 +58,7 @@ def compare(
     vouched = [v.evaluation().tables["per_tag"].vouched_for for v in (champion, challenger)]
     sound = test.columns[test.notna().mean() > 0.5]
     if tags := [t for t in errors.index if t in sound and any(own.get(t) for own in vouched)]:
-        found = [planted_faults(*case, tags, FAULTS).isolated.sum() for case in cases]
+        found = [planted_faults(*case, tags, FAULTS, scale=scale).isolated.sum() for case in cases]
         measures.append(Measure("injected faults found", *found))
     # An alarmed tag has no held-out readings, so none of the above says how it is watched.
     if alarmed := [tag for tag in logged if tag in held_out and _left_out(tag, held_out, lately)]:
