@@ -1,11 +1,15 @@
 """Where a network runs, and at which precision."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 
 from ml_core.errors import ModelError
+
+DATA_SHARE = 0.5  # of a GPU's free memory; the rest is for the network and its activations
 
 
 def pick_device(wanted: str = "auto") -> torch.device:
@@ -27,6 +31,21 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def free_bytes(device: torch.device) -> float:
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else math.inf
+
+
+def placed(device: torch.device, *data: Tensor) -> list[Tensor]:
+    """All on `device` if they fit there. If not they stay, and batches are sent as they are cut."""
+    fits = sum(part.nbytes for part in data) <= DATA_SHARE * free_bytes(device)
+    return [part.to(device) if fits else part for part in data]
+
+
+def sent(device: torch.device, *batch: Tensor) -> list[Tensor]:
+    """On `device`, without waiting for the work that is queued there."""
+    return [part.to(device, non_blocking=True) for part in batch]
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,14 +12,19 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import CosineAnnealingLR, LinearLR, ReduceLROnPlateau
 
 from ml_core.checkpoint import Checkpoint
-from ml_core.device import has_bfloat16
+from ml_core.device import has_bfloat16, sent
 from ml_core.errors import ModelError
 from ml_core.history import Epoch, OnEpoch, ignore
 
 Batch = Sequence[Tensor]
 Batches = Callable[[], Iterable[Batch]]
-Objective = Callable[[nn.Module, Batch], dict[str, Tensor]]
-"""A batch's mean figures by name. Training descends on the one called `loss`."""
+Figures = dict[str, Tensor]
+Objective = Callable[[nn.Module, Batch], Figures | Iterator[Figures]]
+"""A batch's mean figures by name. Training descends on the one called `loss`.
+
+It may yield them in shares that add up. Each is sent back before the next is computed, so only one
+share's activations are in memory at a time.
+"""
 
 
 @dataclass(frozen=True)
@@ -69,21 +74,18 @@ def train(
         totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=device))
         count = 0
         for batch in batches():
-            batch = [part.to(device, non_blocking=True) for part in batch]
-            with (
-                torch.set_grad_enabled(learn),
-                torch.autocast(device.type, torch.bfloat16, reduced),
-            ):
-                figures = objective(network, batch)
+            batch = sent(device, *batch)
+            optimiser.zero_grad()
+            for figures in _shares(objective, network, batch, learn, reduced):
+                if learn:
+                    figures["loss"].backward()
+                for name, value in figures.items():
+                    totals[name] += value.detach() * len(batch[0])
             if learn:
-                optimiser.zero_grad()
-                figures["loss"].backward()
                 optimiser.step()
                 if warm_up:
                     warm_up.step()
             count += len(batch[0])
-            for name, value in figures.items():
-                totals[name] += value.detach() * len(batch[0])
         return {name: total.item() / count for name, total in totals.items()}
 
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "plateau": plateau}
@@ -121,3 +123,24 @@ def train(
         network.load_state_dict(progress.best)
     network.eval()
     return history
+
+
+def _shares(
+    objective: Objective, network: nn.Module, batch: Batch, learn: bool, reduced: bool
+) -> Iterator[Figures]:
+    """Autocast is on while a share is computed, and off while it is sent back."""
+
+    def computed() -> Iterator[Figures]:
+        figures = objective(network, batch)
+        yield from [figures] if isinstance(figures, dict) else figures
+
+    shares = computed()
+    while True:
+        with (
+            torch.set_grad_enabled(learn),
+            torch.autocast(batch[0].device.type, torch.bfloat16, reduced),
+        ):
+            share = next(shares, None)
+        if share is None:
+            return
+        yield share

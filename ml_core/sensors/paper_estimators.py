@@ -10,18 +10,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml_core.device import exact_inference
+from ml_core.device import exact_inference, placed, sent
 from ml_core.errors import ModelError
 from ml_core.history import OnEpoch
 from ml_core.sensors import calendar, gaussian, windows
 from ml_core.sensors.estimator import Estimator, Rows, Settings
 from ml_core.sensors.networks import darnn, informer
-from ml_core.training import Batch, Batches, Recipe, train
+from ml_core.training import Batch, Batches, Figures, Recipe, train
 
 EPOCHS = 100
 LEARNING_RATE = 1e-3
 PATIENCE = 20
 REFIT_SHARE = 0.2  # of the epochs that the held-out fit took
+TARGETS_PER_THREAD = 4  # DA-RNN's networks that a CPU trains at a time
 
 
 class WindowEstimator(Estimator):
@@ -47,14 +48,18 @@ class WindowEstimator(Estimator):
     def predict(self, values: Tensor, stamps: Tensor) -> Tensor:
         """Windows of `memory` + 1 rows to the last row's targets, (batch, targets)."""
 
+    def _in_groups(self, values: Tensor, stamps: Tensor) -> Iterator[Tensor]:
+        """`predict`'s columns, in as many groups as train fastest."""
+        yield self.predict(values, stamps)
+
     def _tensors(self, rows: Rows) -> list[Tensor]:
         filled = gaussian.fill(rows.values, self.network.get_buffer("precision").cpu().numpy())
         arrays = (filled, calendar.stamps_of(rows.times, self.fields), rows.values[:, self.targets])
-        return [torch.from_numpy(array).to(self.device) for array in arrays]
+        return placed(self.device, *map(torch.from_numpy, arrays))
 
     def _batches(self, rows: Rows, shuffle: bool) -> Batches:
         values, stamps, truth = self._tensors(rows)
-        ends = torch.from_numpy(windows.whole_ends(rows.values, self.memory + 1)).to(self.device)
+        ends = torch.from_numpy(windows.whole_ends(rows.values, self.memory + 1)).to(values.device)
         if not len(ends):
             raise ModelError(
                 f"The training and validation periods each need {self.memory + 1} rows in a row "
@@ -62,18 +67,21 @@ class WindowEstimator(Estimator):
             )
 
         def batches() -> Iterator[Batch]:
-            order = ends[torch.randperm(len(ends), device=self.device)] if shuffle else ends
+            order = ends[torch.randperm(len(ends), device=ends.device)] if shuffle else ends
             for part in order.split(self.batch):
                 picked = windows.rows_of(part, self.memory + 1)
                 yield values[picked], stamps[picked], truth[part]
 
         return batches
 
-    def _objective(self, network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    def _objective(self, network: nn.Module, batch: Batch) -> Iterator[Figures]:
         values, stamps, truth = batch
-        known = truth.isfinite()
-        squares = (self.predict(values, stamps).float() - truth.nan_to_num()).square() * known
-        return {"loss": squares.sum() / known.sum().clamp(min=1)}
+        known, truth, first = truth.isfinite(), truth.nan_to_num(), 0
+        count = known.sum().clamp(min=1)
+        for predicted in self._in_groups(values, stamps):
+            group = slice(first, first := first + predicted.shape[1])
+            squares = (predicted.float() - truth[:, group]).square() * known[:, group]
+            yield {"loss": squares.sum() / count}
 
     def fit(self, training: Rows, validation: Rows, on_epoch: OnEpoch) -> None:
         precision = np.linalg.inv(gaussian.covariance(training.values))
@@ -114,13 +122,12 @@ class WindowEstimator(Estimator):
 
     def estimate(self, rows: Rows, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
         values, stamps, _ = self._tensors(rows)
-        since = torch.from_numpy(windows.unbroken_since(rows.values)).to(self.device)
-        ends = torch.arange(first, len(rows), device=self.device)
+        since = torch.from_numpy(windows.unbroken_since(rows.values)).to(values.device)
+        ends = torch.arange(first, len(rows), device=values.device)
         picks = windows.rows_of(ends, self.memory + 1, since).split(self.batch)
         with exact_inference():
-            predicted = torch.cat(
-                [self.predict(values[picked], stamps[picked]) for picked in picks]
-            )
+            batches = (sent(self.device, values[picked], stamps[picked]) for picked in picks)
+            predicted = torch.cat([self.predict(*batch) for batch in batches])
         estimate = np.full(rows.values[first:].shape, np.nan, np.float32)
         estimate[:, self.targets] = predicted.cpu().numpy()
         return estimate, np.tile(
@@ -129,6 +136,7 @@ class WindowEstimator(Estimator):
 
 
 class DarnnEstimator(WindowEstimator):
+    network: darnn.DARNN
     batch = 128
 
     def build(self, tags: int) -> nn.Module:
@@ -140,6 +148,11 @@ class DarnnEstimator(WindowEstimator):
     def predict(self, values: Tensor, stamps: Tensor) -> Tensor:
         return self.network(values)
 
+    def _in_groups(self, values: Tensor, stamps: Tensor) -> Iterator[Tensor]:
+        """All targets' activations come to gigabytes, and a CPU is fast only within its cache."""
+        size = TARGETS_PER_THREAD * torch.get_num_threads() if values.is_cpu else len(self.targets)
+        return self.network.in_groups(values, size)
+
 
 class InformerEstimator(WindowEstimator):
     batch = 64
@@ -149,7 +162,10 @@ class InformerEstimator(WindowEstimator):
     def build(self, tags: int) -> nn.Module:
         self.memory = self.settings.window
         sizes = [calendar.FIELDS[name] for name in self.fields]
-        return informer.Informer(tags, sizes, self.settings.width or informer.PAPER_WIDTH)
+        network = informer.Informer(tags, sizes, self.settings.width or informer.PAPER_WIDTH)
+        # Indexing by a list would copy it to the device, and wait for that, at every step.
+        network.register_buffer("targets", torch.tensor(self.targets), persistent=False)
+        return network
 
     def predict(self, values: Tensor, stamps: Tensor) -> Tensor:
-        return self.network(values[:, :-1], stamps)[:, 0, self.targets]
+        return self.network(values[:, :-1], stamps)[:, 0, self.network.get_buffer("targets")]

@@ -1,16 +1,33 @@
 """DA-RNN: Qin et al., IJCAI 2017, as section 2.1 of Tran and Hoffmann uses it.
 
 The paper's network predicts one signal. This module holds one such network per target, and runs
-them all at once: tensors are (targets, batch, ...).
+them all at once: tensors are (targets, ..., batch), so that every inner loop runs along the batch.
 """
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from ml_core.sensors.networks.darnn_steps import Alignment, LstmStep
 from ml_core.sensors.networks.per_tag import PerTagLinear
 
 PAPER_WIDTH = 64
 State = tuple[Tensor, Tensor]
+
+
+@dataclass
+class Keys:
+    """U item, which is the same at every time step. Each step hands `values` on to the next."""
+
+    values: Tensor
+
+
+def _mapped(layer: PerTagLinear, columns: Tensor) -> Tensor:
+    """(targets, inputs, batch) to (targets, outputs, batch)."""
+    mapped = torch.bmm(layer.weight.mT, columns)
+    return mapped if layer.bias is None else mapped.add_(layer.bias.mT)
 
 
 class LstmCell(nn.Module):
@@ -20,10 +37,9 @@ class LstmCell(nn.Module):
 
     def forward(self, inputs: Tensor, state: State) -> State:
         hidden, cell = state
-        gates, candidate = self.gates(torch.cat([inputs, hidden], 2)).split(3 * cell.shape[2], 2)
-        keep, write, read = gates.sigmoid().chunk(3, 2)
-        cell = keep * cell + write * candidate.tanh()
-        return read * cell.tanh(), cell
+        return LstmStep.apply(
+            torch.cat([inputs, hidden], 1), cell, self.gates.weight, self.gates.bias
+        )
 
 
 class Attention(nn.Module):
@@ -35,14 +51,15 @@ class Attention(nn.Module):
         self.u = PerTagLinear(targets, item_size, item_size, bias=False)
         self.v = PerTagLinear(targets, item_size, 1, bias=False)
 
-    def keys(self, items: Tensor) -> Tensor:
-        """U item, for (targets, batch, items, item size). It is the same at every time step."""
-        return self.u(items.flatten(1, 2)).view(items.shape)
+    def keys(self, items: Tensor) -> Keys:
+        """Of items (targets, item size, items, batch)."""
+        return Keys(_mapped(self.u, items.flatten(2)).view(items.shape))
 
-    def forward(self, keys: Tensor, state: State) -> Tensor:
+    def forward(self, keys: Keys, state: State) -> Tensor:
         """Weights (targets, batch, items)."""
-        aligned = (keys + self.w(torch.cat(state, 2))[:, :, None]).tanh_()
-        return self.v(aligned.flatten(1, 2)).view(keys.shape[:3]).softmax(2)
+        query = _mapped(self.w, torch.cat(state, 1))
+        scores, keys.values = Alignment.apply(keys.values, query, self.v.weight)
+        return scores.softmax(1).mT
 
 
 class DARNN(nn.Module):
@@ -73,21 +90,45 @@ class DARNN(nn.Module):
 
         A network reads all rows of its drivers, and all but the last of its target.
         """
-        series = windows.permute(2, 0, 1)
-        drivers, past = series[self.drivers].transpose(1, 2), series[self.targets][:, :, :-1]
-        zero = windows.new_zeros(len(self.targets), len(windows), self.width)
+        series = windows.permute(1, 2, 0).contiguous()
+        drivers = series[:, self.drivers].transpose(0, 1).contiguous()
+        past = series[:-1, self.targets].transpose(0, 1)
+        zero = windows.new_zeros(len(self.targets), self.width, len(windows))
 
         keys, state, encoded = self.input_attention.keys(drivers), (zero, zero), []
-        for row in drivers.unbind(3):
-            state = self.encoder(self.input_attention(keys, state) * row, state)
+        for row in drivers.unbind(1):
+            state = self.encoder(self.input_attention(keys, state).mT * row, state)
             encoded.append(state[0])
 
         memory = torch.stack(encoded, 2)
         keys, state = self.temporal_attention.keys(memory), (zero, zero)
 
-        def context(state: State) -> Tensor:
-            return (self.temporal_attention(keys, state)[:, :, None] @ memory).squeeze(2)
+        def attended(items: Tensor, state: State) -> Tensor:
+            return (self.temporal_attention(keys, state).mT[:, None] * items).sum(2)
 
-        for value in past.unbind(2):
-            state = self.decoder(self.join(torch.cat([value[..., None], context(state)], 2)), state)
-        return self.output(torch.cat([state[0], context(state)], 2)).squeeze(2).T
+        # Joining [y; context] is linear, so each encoder state's part in it is known beforehand.
+        of_past, of_context = self.join.weight.split([1, self.width], 1)
+        parts = (of_context.mT @ memory.flatten(2)).unflatten(2, memory.shape[2:])
+        for own in (past * of_past + self.join.bias).split(1, 1):
+            state = self.decoder(own + attended(parts, state), state)
+        return self.output(torch.cat([state[0], attended(memory, state)], 1).mT).squeeze(2).T
+
+    def in_groups(self, windows: Tensor, size: int) -> Iterator[Tensor]:
+        """The same answer, `size` targets at a time. Each is computed when it is asked for.
+
+        Calling `backward` on a group adds to the `grad` of this network's parameters.
+        """
+        own = dict(self.named_parameters(), targets=self.targets, drivers=self.drivers)
+        for first in range(0, len(self.targets), size):
+            group = {name: _share(whole, slice(first, first + size)) for name, whole in own.items()}
+            yield torch.func.functional_call(self, group, (windows,))
+
+
+def _share(whole: Tensor, rows: slice) -> Tensor:
+    """Rows whose gradient lands in place. A plain slice would send back zeros for all the rest."""
+    part = whole.detach()[rows]
+    if whole.requires_grad and torch.is_grad_enabled():
+        if whole.grad is None:
+            whole.grad = torch.zeros_like(whole)
+        part.requires_grad_().grad = whole.grad[rows]
+    return part

@@ -6,9 +6,17 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from ml_core.dropout import Dropout
+
 PAPER_WIDTH = 512
 HEADS = 8
 DROPOUT = 0.05
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    """On windows this short, torch's fused kernel takes a CPU eight times as long in bfloat16."""
+    scores = queries @ keys.mT / math.sqrt(keys.shape[3])
+    return (scores if mask is None else scores.where(mask, -math.inf)).softmax(3) @ values
 
 
 class ProbSparseAttention(nn.Module):
@@ -23,21 +31,26 @@ class ProbSparseAttention(nn.Module):
         self.factor, self.causal, self.heads = factor, causal, math.gcd(HEADS, width)
         self.query, self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(4))
 
-    def forward(self, asking: Tensor, asked: Tensor) -> Tensor:
-        """(batch, length, width), twice, to the shape of `asking`."""
+    def forward(self, asking: Tensor, asked: Tensor, last: int = 0) -> Tensor:
+        """(batch, length, width), twice, to the shape of `asking`, or to its `last` rows alone."""
+        length = asked.shape[1]
+        few = max(1, self.factor * math.ceil(math.log(length))) if self.factor else length
+        if few >= length:  # every query attends, so none has to be ranked against the others
+            asking = asking[:, -last:]
         queries, keys, values = (
             part.unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part in (self.query(asking), self.key(asked), self.value(asked))
         )
-        if self.factor is None:
-            attended = nn.functional.scaled_dot_product_attention(queries, keys, values)
+        if few < length:
+            attended = self._sparse(queries, keys, values, few)[:, :, -last:]
         else:
-            attended = self._sparse(queries, keys, values, self.factor)
+            places = torch.arange(length, device=keys.device)
+            mask = places <= places[-last:, None] if self.causal else None
+            attended = _attend(queries, keys, values, mask)
         return self.output(attended.transpose(1, 2).flatten(2))
 
-    def _sparse(self, queries: Tensor, keys: Tensor, values: Tensor, factor: int) -> Tensor:
+    def _sparse(self, queries: Tensor, keys: Tensor, values: Tensor, few: int) -> Tensor:
         length, device = keys.shape[2], keys.device
-        few = max(1, min(length, factor * math.ceil(math.log(length))))
         # Scoring takes evenly spaced keys, so that an answer is repeatable and free of its batch.
         if self.training:
             sample = torch.randperm(length, device=device)[:few]
@@ -48,7 +61,7 @@ class ProbSparseAttention(nn.Module):
             active = (scores.amax(3) - scores.mean(3)).topk(few, dim=2).indices[..., None]
         places = torch.arange(length, device=device)
         spread = active.expand(-1, -1, -1, values.shape[3])
-        attended = nn.functional.scaled_dot_product_attention(
+        attended = _attend(
             queries.gather(2, spread), keys, values, places <= active if self.causal else None
         )
         lazy = values.cumsum(2) / (places[:, None] + 1) if self.causal else values.mean(2, True)
@@ -63,13 +76,14 @@ class Layer(nn.Module):
         self.own = ProbSparseAttention(width, factor, causal=decoder)
         self.cross = ProbSparseAttention(width, None) if decoder else None
         self.feed = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.GELU(), nn.Dropout(DROPOUT), nn.Linear(4 * width, width)
+            nn.Linear(width, 4 * width), nn.GELU(), Dropout(DROPOUT), nn.Linear(4 * width, width)
         )
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2 + decoder))
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = Dropout(DROPOUT)
 
-    def forward(self, rows: Tensor, encoded: Tensor | None = None) -> Tensor:
-        rows = self.norms[0](rows + self.dropout(self.own(rows, rows)))
+    def forward(self, rows: Tensor, encoded: Tensor | None = None, last: int = 0) -> Tensor:
+        """With `last`, only so many rows at the end are worked out."""
+        rows = self.norms[0](rows[:, -last:] + self.dropout(self.own(rows, rows, last)))
         if self.cross:
             rows = self.norms[1](rows + self.dropout(self.cross(rows, encoded)))
         return self.norms[-1](rows + self.dropout(self.feed(rows)))
@@ -95,7 +109,7 @@ class Embedding(nn.Module):
         self.calendar = nn.ModuleList(nn.Embedding(size, width) for size in calendar)
         for table in self.calendar.parameters():
             nn.init.zeros_(table)  # a month that training never saw then adds nothing
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = Dropout(DROPOUT)
 
     def forward(self, values: Tensor, stamps: Tensor) -> Tensor:
         rows = self.values(values.mT).mT
@@ -145,5 +159,5 @@ class Informer(nn.Module):
             [stack(rows[:, -(window >> n) :]) for n, stack in enumerate(self.stacks)], 1
         )
         prompt = nn.functional.pad(past[:, -token:], (0, 0, 0, horizon))
-        rows = self.decoder(self.embed_future(prompt, stamps[:, -token - horizon :]), encoded)
-        return self.project(rows[:, -horizon:])
+        rows = self.embed_future(prompt, stamps[:, -token - horizon :])
+        return self.project(self.decoder(rows, encoded, horizon))

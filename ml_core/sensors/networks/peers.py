@@ -36,7 +36,10 @@ class PeerNetwork(nn.Module):
         A tag's first feature is its value and its second is 1 where it is absent. The others are
         0 there.
         """
-        value, absent = features[:, 0][self.peers], features[:, 1][self.peers]
+        peers = self.peers.flatten()
+        value, absent = (
+            features[:, n].index_select(0, peers).unflatten(0, self.peers.shape) for n in (0, 1)
+        )
         with torch.autocast(features.device.type, enabled=False):  # twins agree to 1 part in 1000
             votes = self.votes @ value
             barred = ((self.votes != 0).float() @ absent).clamp_(max=1)
@@ -48,8 +51,8 @@ class PeerNetwork(nn.Module):
             )
             dissent = dissent * (1 + dissent.abs()).rsqrt()
 
-        seen = features.clamp(-LIMIT, LIMIT).flatten(1).index_select(0, self.peers.flatten())
-        hidden = self.from_peers(seen.view(len(features), -1, features.shape[2]).mT)
+        seen = features.clamp(-LIMIT, LIMIT).flatten(1).index_select(0, peers)
+        hidden = self.from_peers(seen.view(len(self.peers), -1, features.shape[2]).mT)
         hidden = nn.functional.silu(hidden + self.from_voters(dissent.clamp(-LIMIT, LIMIT).mT))
         hidden = hidden + nn.functional.silu(self.hidden(hidden))
         out = self.head(hidden).mT.float().contiguous()

@@ -1,11 +1,14 @@
 """SRMANet: Liu, Huang, Ma and Luo, Applied Sciences 12(16) 8388, 2022.
 
 Feature maps are (batch, time, channels) throughout. That is the layout in which the convolution
-kernels and the linear maps both run fastest, so nothing is copied between them.
+kernels and the linear maps both run fastest, so nothing is copied between them. Where linear maps
+follow one another, their weights are multiplied first, and the feature maps pass through only one.
 """
 
 import torch
 from torch import Tensor, nn
+
+from ml_core.dropout import Dropout
 
 PAPER_WIDTH = 128
 KERNELS = (5, 11, 11)
@@ -15,17 +18,6 @@ MEMORY_SLOTS = 64
 HEAD_CHANNELS = 32
 HEAD_GAIN = 0.24
 HEAD_INPUTS = 1600  # of weight one: more inputs are scaled down to count as so many
-
-
-class Dropout(nn.Module):
-    """Dropout that draws one random byte per value; torch's own draws cost a CPU far more."""
-
-    def forward(self, maps: Tensor) -> Tensor:
-        if not self.training:
-            return maps
-        words = torch.empty(maps.numel() // 8 + 1, dtype=torch.int64, device=maps.device)
-        noise = words.random_(-(2**63), None).view(torch.uint8)[: maps.numel()].view(maps.shape)
-        return maps * noise.ge_(round(256 * DROPOUT)).to(maps.dtype).div_(1 - DROPOUT)
 
 
 class InstanceNorm(nn.Module):
@@ -67,7 +59,7 @@ class ConvolutionBlock(nn.Module):
         self.convolve = nn.Conv2d(inputs, outputs, (1, kernel), padding="same", bias=False)
         self.norm = InstanceNorm(outputs)
         self.slope = nn.Parameter(torch.full((outputs,), 0.25))
-        self.dropout = Dropout()
+        self.dropout = Dropout(DROPOUT)
         self.se_res = SERes(outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -76,6 +68,13 @@ class ConvolutionBlock(nn.Module):
         maps = self.norm(image.permute(0, 2, 3, 1).squeeze(1).contiguous())
         maps = torch.lerp(maps.relu(), maps, self.slope.to(maps.dtype))  # PReLU, but vectorised
         return self.se_res(self.dropout(maps))
+
+
+def _chained(maps: Tensor, weight: Tensor, bias: Tensor, then: Tensor | None) -> Tensor:
+    """A linear map, and after it the weights `then`, if there are any."""
+    if then is not None:
+        weight, bias = then @ weight, then @ bias
+    return nn.functional.linear(maps, weight, bias)
 
 
 class SqueezeAttention(nn.Module):
@@ -87,10 +86,10 @@ class SqueezeAttention(nn.Module):
         self.values = nn.Linear(channels, channels // 2)
         self.expand = nn.Linear(channels // 2, channels)
 
-    def forward(self, maps: Tensor) -> Tensor:
+    def forward(self, maps: Tensor, then: Tensor | None = None) -> Tensor:
         # Scaled to a mean weight of one, or this branch would fade as the window grows.
         weights = self.scores(maps).softmax(1) * maps.shape[1]
-        return self.expand(weights * self.values(maps))
+        return _chained(weights * self.values(maps), self.expand.weight, self.expand.bias, then)
 
 
 class ExternalAttention(nn.Module):
@@ -103,10 +102,12 @@ class ExternalAttention(nn.Module):
         self.memory_values = nn.Linear(MEMORY_SLOTS, channels // 2, bias=False)
         self.expand = nn.Linear(channels // 2, channels)
 
-    def forward(self, maps: Tensor) -> Tensor:
+    def forward(self, maps: Tensor, then: Tensor | None = None) -> Tensor:
+        scores = _chained(maps, self.project.weight, self.project.bias, self.memory_keys.weight)
         # The same as dividing the softmax by its sum over the slots, but that sum can underflow.
-        weights = self.memory_keys(self.project(maps)).float().log_softmax(1).softmax(2)
-        return self.expand(self.memory_values(weights))
+        weights = scores.float().log_softmax(1).softmax(2)
+        recall = self.expand.weight @ self.memory_values.weight
+        return _chained(weights, recall, self.expand.bias, then)
 
 
 class AttentionFusion(nn.Module):
@@ -119,7 +120,9 @@ class AttentionFusion(nn.Module):
         self.fuse = nn.Linear(2 * channels, channels // 2)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.fuse(torch.cat([self.squeeze(maps), self.external(maps)], dim=2))
+        left, right = self.fuse.weight.chunk(2, dim=1)
+        fused = self.squeeze(maps, left) + self.external(maps, right)
+        return fused + self.fuse.bias.to(fused.dtype)
 
 
 class SRMANet(nn.Module):

@@ -43,9 +43,9 @@ def test_the_batched_cell_is_an_lstm():
     theirs.weight_ih.data, theirs.weight_hh.data = torch.cat([write, keep, candidate, read]).split(
         [3, 4], 1
     )
-    inputs, state = torch.randn(1, 5, 3), (torch.randn(1, 5, 4), torch.randn(1, 5, 4))
+    inputs, state = torch.randn(1, 3, 5), (torch.randn(1, 4, 5), torch.randn(1, 4, 5))
     torch.testing.assert_close(
-        ours(inputs, state)[0][0], theirs(inputs[0], (state[0][0], state[1][0]))[0]
+        ours(inputs, state)[0][0].T, theirs(inputs[0].T, (state[0][0].T, state[1][0].T))[0]
     )
 
 
