@@ -33,8 +33,7 @@ class Grid:
         row_of = np.cumsum(np.diff(slots, prepend=0).clip(max=LONGEST_GAP)).astype(int)
         if row_of[-1] > max(20 * len(table), 100_000):
             raise ModelError(f"its rows lie much further apart than the model's {interval_s:g} s")
-        means = (
-            table.groupby(row_of).mean() if (np.diff(row_of) == 0).any() else table.set_axis(row_of)
-        )
-        values = means.reindex(range(row_of[-1] + 1)).to_numpy(np.float64)
+        values = np.full((row_of[-1] + 1, table.shape[1]), np.nan)
+        means = table.groupby(row_of).mean() if (np.diff(row_of) == 0).any() else table
+        values[np.unique(row_of)] = means.to_numpy(np.float64)
         return cls(values, times[np.searchsorted(row_of, np.arange(len(values)))], row_of)

@@ -1,12 +1,14 @@
 """Trains and runs the default network. It learns among false readings, so as not to trust one."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml_core.device import exact_inference
+from ml_core.device import exact_inference, placed, sent
 from ml_core.history import OnEpoch
 from ml_core.sensors import peers
 from ml_core.sensors.estimator import Estimator, Rows, Settings
@@ -27,21 +29,28 @@ ABSENT_SHARE = 0.02
 WEIGHT_DECAY = 0.3
 BETA = 0.25
 MOST_VALUES = 4_000_000  # in one forward pass
+CACHED_VALUES = 720_000  # the same for each thread of a CPU, which is fast only within its cache
+FEWEST_ROWS = 32
 
 
-def features_of(values: np.ndarray) -> Tensor:
-    """(rows, tags) to (rows, tags, features): value, absence, and movement over each span."""
-    level = torch.from_numpy(np.nan_to_num(values)).double()
-    present = torch.from_numpy(np.isfinite(values))
-    features = torch.empty(*values.shape, FEATURES)
+def features_of(values: np.ndarray, first: int = 0) -> Tensor:
+    """(rows, tags) to (rows, tags, features) from row `first` on.
+
+    The features are the value, its absence, and its movement over each span.
+    """
+    present, lead = np.isfinite(values), max(SPANS) + 1
+    level = np.where(present, values, 0).astype(np.float64)
+    sums, counts = np.zeros((2, lead + len(values), values.shape[1]))
+    np.cumsum(level, axis=0, out=sums[lead:])
+    np.cumsum(present, axis=0, out=counts[lead:])
+    level, present, before = level[first:], present[first:], lead + first - 1
+    features = np.empty((*level.shape, FEATURES), np.float32)
     features[..., 0], features[..., 1] = level, ~present
-    reach = max(SPANS)
-    sums, counts = (nn.functional.pad(a.cumsum(0), (0, 0, reach + 1, 0)) for a in (level, present))
     for number, span in enumerate(SPANS, start=2):
-        total, count = (a[reach:-1] - a[reach - span : -1 - span] for a in (sums, counts))
-        movement = (level - total / count.clamp(min=1)) * (present & (count > 0))
-        features[..., number] = torch.asinh(8 * movement) / 2
-    return features
+        total, count = (a[before:-1] - a[before - span : -1 - span] for a in (sums, counts))
+        movement = (level - total / np.maximum(count, 1)) * (present & (count > 0))
+        features[..., number] = np.arcsinh(8 * movement) / 2
+    return torch.from_numpy(features)
 
 
 def falsified(features: Tensor) -> Tensor:
@@ -54,7 +63,8 @@ def falsified(features: Tensor) -> Tensor:
     size, sign, age, kind = torch.rand(4, len(wrong), 1, device=device)
     offset = 0.05 * 40**size * (sign - 0.5).sign()  # 0.05 to 2 standard deviations
     # A recent step shows in the movement too, as far as the span reaches back before it.
-    stepped = (1 - (500**age - 1).floor() / torch.tensor(SPANS, device=device)).clamp(min=0)
+    (spans,) = sent(device, torch.tensor(SPANS))
+    stepped = (1 - (500**age - 1).floor() / spans).clamp(min=0)
     movement = torch.sinh(2 * flat[wrong, 2:]) / 8 + offset * stepped * (kind < 0.3)
     flat[wrong, 2:] = torch.asinh(8 * movement * (kind < 0.7)) / 2
     elsewhen = flat[(wrong + tags) % len(flat), :1]  # the same tag in another row
@@ -106,26 +116,42 @@ class PeerEstimator(Estimator):
         self._train(everything, "refit", on_epoch)
 
     def _train(self, rows: Rows, stage: str, on_epoch: OnEpoch) -> None:
-        features = features_of(rows.values).to(self.device)
-        filled = (features[..., 1] == 0).any(1).nonzero()[:, 0]
+        features = features_of(rows.values)
+        features, filled = placed(self.device, features, (features[..., 1] == 0).any(1).nonzero())
         steps = int(np.clip(len(filled) // BATCH, *EPOCH_STEPS))
 
         def batches() -> Iterator[Batch]:
-            for picks in filled[torch.randint(len(filled), (steps, BATCH), device=self.device)]:
-                truth = features[picks]
+            draws = torch.randint(len(filled), (steps, BATCH), device=filled.device)
+            for picks in filled[draws, 0]:
+                (truth,) = sent(self.device, features[picks])
                 yield falsified(truth), truth
 
         recipe = Recipe(self.epochs, LEARNING_RATE, "cosine", weight_decay=WEIGHT_DECAY)
         train(self.network, _objective, batches, None, recipe, stage, on_epoch)
 
     def estimate(self, rows: Rows, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        features = features_of(rows.values)[first:].to(self.device)
-        size = max(16, MOST_VALUES // (self.network.peers.numel() * FEATURES))
-        with exact_inference():
-            parts = [
-                torch.stack(self.network(p.permute(1, 2, 0).contiguous()))
-                for p in features.split(size)
-            ]
-        estimate, spread = torch.cat(parts, dim=2).mT.cpu().numpy()
+        estimate, spread = _answers(self.network, rows, first)
         estimate[:, self.ignored] = spread[:, self.ignored] = np.nan
         return estimate, spread
+
+    def estimate_tags(self, rows: Rows, first: int, tags: list[int]) -> np.ndarray:
+        """These columns of `estimate`'s two arrays, stacked, at their share of its cost."""
+        stored = chain(self.network.parameters(), self.network.buffers())
+        # Every tensor has a row per tag, and stands in the copy with only these rows.
+        part = copy.deepcopy(self.network, {id(own): own.detach()[tags] for own in stored})
+        return np.where(np.isin(tags, self.ignored), np.nan, _answers(part, rows, first))
+
+    def readers_of(self, tags: Sequence[int]) -> list[int]:
+        """The tags whose estimates depend on any of these."""
+        return np.flatnonzero(np.isin(self.network.peers.cpu().numpy(), tags).any(axis=1)).tolist()
+
+
+def _answers(network: PeerNetwork, rows: Rows, first: int) -> np.ndarray:
+    device = network.peers.device
+    (features,) = placed(device, features_of(rows.values, first))
+    most = CACHED_VALUES * torch.get_num_threads() if device.type == "cpu" else MOST_VALUES
+    size = max(FEWEST_ROWS, most // (network.peers.numel() * FEATURES))
+    with exact_inference():
+        batches = (sent(device, p.permute(1, 2, 0).contiguous()) for p in features.split(size))
+        parts = [torch.stack(network(*batch)) for batch in batches]
+    return torch.cat(parts, dim=2).mT.cpu().numpy()

@@ -37,7 +37,8 @@ def dropouts(values: np.ndarray) -> np.ndarray:
 def screen(values: np.ndarray, profile: Profile) -> list[Episode]:
     """`values` is (rows, tags), in the tags' own units."""
     episodes, logged = [], np.flatnonzero(np.isfinite(values).any(axis=1))
-    for tag, series in enumerate(values.T):
+    for tag in np.flatnonzero(_doubtful(values[logged], profile)).tolist():
+        series = values[:, tag]
         rows = np.flatnonzero(np.isfinite(series))
         found = {
             "dropout": (logged, _missing(series[logged], int(profile.gap_limit[tag]))),
@@ -49,6 +50,15 @@ def screen(values: np.ndarray, profile: Profile) -> list[Episode]:
                 Episode(tag, cause, index[a], index[b], index[c - 1] + 1) for a, b, c in spans
             ]
     return episodes
+
+
+def _doubtful(values: np.ndarray, profile: Profile) -> np.ndarray:
+    """Flags the tags that are ever missing, beyond reach or long at rest. The rest are sound."""
+    floor, ceiling = reach(profile.low, profile.high)
+    rows = np.arange(1, len(values), dtype=np.int32)[:, None]
+    rests = rows - np.maximum.accumulate(rows * (values[1:] != values[:-1]))
+    within = ((values >= floor) & (values <= ceiling)).all(axis=0)
+    return ~within | (1 + rests.max(axis=0, initial=0) > profile.flat_limit.min(axis=1))
 
 
 Spans = list[tuple[int, int, int]]
@@ -74,7 +84,7 @@ def _unreachable(known: np.ndarray, tag: int, profile: Profile) -> Spans:
 def _frozen(known: np.ndarray, tag: int, profile: Profile) -> Spans:
     """Flat for far longer than ever before at that level. Zero is left to the other tags."""
     starts, lengths = flat_runs(known)
-    if not len(starts):
+    if lengths.max(initial=0) <= profile.flat_limit[tag].min():
         return []
     levels = known[starts]
     # A sensor that now moves in coarser steps than it did will also rest for longer.

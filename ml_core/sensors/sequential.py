@@ -6,11 +6,11 @@ read off the peaks that it reaches there.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ml_core.sensors.runs import leaps, stretches
 
@@ -79,11 +79,11 @@ class Limits:
 
     def unit(self, spread: np.ndarray) -> np.ndarray:
         """The error that a sound sensor typically shows: a third of the interval's half width."""
-        return np.hypot(spread * self.widening / 3, self.floor)
+        return np.sqrt((spread * self.widening / 3) ** 2 + self.floor**2)
 
     def heights(self, sums: np.ndarray) -> np.ndarray:
-        """Each tag's highest CUSUM, as a share of its limit. `sums` is (tests, tags)."""
-        return (sums / self.cusum).max(axis=0)
+        """Each tag's highest CUSUM, as a share of its limit. `sums` is (..., tests, tags)."""
+        return (sums / self.cusum).max(axis=-2)
 
     def statistics(self, residuals: Residuals) -> np.ndarray:
         """(rows, tests, tags). The first ROUGH rows lack the past that the noise test needs."""
@@ -91,9 +91,7 @@ class Limits:
         # Noise in a peer roughens this tag's residual too, but not its own signal.
         rough = np.minimum(np.abs(_step(error)), np.abs(_step(residuals.values))) / unit
         # A median, so that one spike is not noise.
-        padded = np.pad(rough, ((ROUGH - 1, 0), (0, 0)), constant_values=np.nan)
-        rough = np.sort(sliding_window_view(padded, ROUGH, axis=0))[..., ROUGH // 2]
-        return np.stack([error / unit, -error / unit, rough], axis=1)
+        return np.stack([error / unit, -error / unit, _running_median(rough)], axis=1)
 
     def spikes(self, residuals: Residuals) -> np.ndarray:
         """How far each row leaps out of its own series and back, and away from its estimate."""
@@ -104,7 +102,8 @@ class Limits:
 
 def increments(statistics: np.ndarray, allowance: np.ndarray) -> np.ndarray:
     """Logarithmic, so that a large error counts sooner and a wild row does not count for days."""
-    return np.nan_to_num(np.log(np.clip(statistics / allowance, np.exp(-1), np.exp(2.5))))
+    steps = np.log(np.clip(statistics / allowance, np.exp(-1), np.exp(2.5)))
+    return np.where(np.isnan(steps), 0, steps)
 
 
 def cusum(steps: np.ndarray) -> np.ndarray:
@@ -115,6 +114,23 @@ def cusum(steps: np.ndarray) -> np.ndarray:
 
 def _step(values: np.ndarray) -> np.ndarray:
     return np.diff(values, axis=0, prepend=np.float32(np.nan))
+
+
+def _running_median(values: np.ndarray) -> np.ndarray:
+    """The upper median of each ROUGH rows. NaN counts as highest, and fills in before the first.
+
+    Each half is sorted by insertion, whole columns at a time, and two halves are then merged.
+    """
+    half, padded = ROUGH // 2, np.vstack([np.full((ROUGH - 1, values.shape[1]), np.nan), values])
+    ranks = [padded[n : len(padded) - half + 1 + n] for n in range(half)]
+    for new in range(1, half):
+        for n in range(new, 0, -1):
+            ranks[n - 1], ranks[n] = (
+                np.fmin(*ranks[n - 1 : n + 1]),
+                np.maximum(*ranks[n - 1 : n + 1]),
+            )
+    pairs = zip(ranks, reversed(ranks), strict=True)
+    return reduce(np.fmin, (np.maximum(early[:-half], late[half:]) for early, late in pairs))
 
 
 def _quantile(values: np.ndarray, share: float, default: float) -> np.ndarray:

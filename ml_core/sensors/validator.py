@@ -124,12 +124,14 @@ class SensorValidator:
 
     def validate(self, readings: pd.DataFrame) -> Findings:
         """`readings` is indexed by rising UTC times. A tag that it lacks has dropped out."""
-        if not np.isfinite(readings.filter(items=self.tags).to_numpy(float)).any():
-            raise ModelError(f"it has no readings of the model's tags, such as {self.tags[0]}")
         everything = [*self.tags, *self.idle]
-        readings = readings.reindex(columns=everything).replace([np.inf, -np.inf], np.nan)
-        shift = shifts(readings[self.tags], self.offsets)
-        grid, profile = Grid.of(readings[self.tags] - shift, self.interval_s), self.profile
+        measured = readings.reindex(columns=everything).to_numpy(np.float64)
+        measured = np.where(np.isfinite(measured), measured, np.nan)
+        read = pd.DataFrame(measured[:, : len(self.tags)], readings.index, self.tags)
+        if np.isnan(read.to_numpy()).all():
+            raise ModelError(f"it has no readings of the model's tags, such as {self.tags[0]}")
+        shift = shifts(read, self.offsets)
+        grid, profile = Grid.of(read - shift, self.interval_s), self.profile
         watch = Watch(self.estimator, self.limits, profile, grid, self.day).run()
 
         estimate = watch.residuals.estimate * profile.scale + profile.mean
@@ -142,7 +144,7 @@ class SensorValidator:
 
         centre, margin = estimate[grid.row_of] + shift, margin[grid.row_of]
         columns = {
-            "measured": readings.to_numpy(np.float64),
+            "measured": measured,
             "estimate": column(centre, constants),
             "low": column(centre - margin, constants),
             "high": column(centre + margin, constants),

@@ -5,7 +5,7 @@ From the row after its alarm, a tag is left out of the other tags' estimates.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ml_core.sensors import isolation
 from ml_core.sensors.estimator import Estimator, Rows
 from ml_core.sensors.grid import Grid
 from ml_core.sensors.profile import Profile
+from ml_core.sensors.replays import Replays, estimates_of, left_out
 from ml_core.sensors.runs import leaps
 from ml_core.sensors.screening import Episode, screen
 from ml_core.sensors.sequential import ROUGH, TESTS, Limits, Residuals, increments
@@ -72,6 +73,7 @@ class Watch:
         self.free = np.ones(self.tested.shape[1], bool)
         self.open: list[_Open] = []
         self.process: _Open | None = None
+        self.replays = Replays(estimator)
 
     def run(self) -> "Watch":
         row, ahead = 0, CHUNKS[1]
@@ -83,57 +85,69 @@ class Watch:
         self._add_spikes()
         return self
 
-    def _estimate(
-        self, start: int, stop: int, without: Sequence[int] = (), despite: Sequence[int] = ()
-    ) -> Residuals:
+    def _inputs(self, start: int, stop: int) -> tuple[Rows, int]:
+        """The trusted rows, led by those that the estimator looks back on, and how many lead."""
         first = max(0, start - self.estimator.memory)
-        values = self.trusted[first:stop].copy()
-        values[:, list(despite)] = self.tested[first:stop, list(despite)]
-        values[:, list(without)] = np.nan
-        estimate, spread = self.estimator.estimate(
-            Rows(values, self.times[first:stop]), start - first
-        )
-        # The limits were measured with every partner in, so doubt grows with each that is out.
-        absent = np.isnan(values[start - first :, self.profile.partners])
-        loss = np.where(absent, self.profile.reliance, 1).max(axis=2)
-        return Residuals(
-            self.tested[start:stop], estimate, spread * np.sqrt(loss).clip(max=CAUTION)
-        )
+        return Rows(self.trusted[first:stop].copy(), self.times[first:stop]), start - first
+
+    def _caution(self, rows: Rows) -> np.ndarray:
+        """The limits were measured with every partner in, so doubt grows with each that is out."""
+        absent = np.isnan(rows.values)[:, self.profile.partners.T]
+        return np.sqrt(np.where(absent, self.profile.reliance.T, 1).max(axis=1)).clip(max=CAUTION)
+
+    def _replay(self, start: int, stop: int, without: Sequence[int]) -> Residuals:
+        rows, lead = self._inputs(start, stop)
+        estimate, spread = self.replays.estimate(start, rows, lead, without)
+        caution = self._caution(left_out(rows[lead:], without))
+        return Residuals(self.tested[start:stop], estimate, spread * caution)
 
     def _advance(self, start: int, stop: int) -> int:
         """Go on until the set of trusted tags changes. Returns the next row."""
-        ahead, kept, first = self._estimate(start, stop), self.residuals, max(0, start - ROUGH)
-        kept.estimate[start:stop], kept.spread[start:stop] = ahead.estimate, ahead.spread
+        (rows, lead), kept, first = self._inputs(start, stop), self.residuals, max(0, start - ROUGH)
+        kept.estimate[start:stop], spread = self.estimator.estimate(rows, lead)
+        kept.spread[start:stop] = spread * self._caution(rows[lead:])
         if undecided := [alarm.episode for alarm in self.open if alarm.episode.also]:
             self._estimate_rivals(undecided, start, stop)
         span = Residuals(*(array[first:stop] for array in vars(kept).values()))
         steps = increments(self.limits.statistics(span)[start - first :], self.limits.allowance)
         steps[:, :, [tag for episode in undecided for tag in episode.also]] = -1
-        cap = CAP * self.limits.cusum
-        for row, step in enumerate(steps, start):
-            self.sums = np.minimum(np.maximum(self.sums + step, 0), cap)
-            self.onsets[self.sums == 0] = row + 1
-            heights = self.limits.heights(self.sums) * self.free
+        sums, onsets = self._sums_ahead(steps, start)
+        heights = self.limits.heights(sums) * self.free
+        fired = heights.max(axis=1) >= 1
+        # What changes the sums or the free tags also ends this loop.
+        for n, row in enumerate(range(start, stop)):
+            self.sums, self.onsets, step = sums[n], onsets[n], steps[n]
             changed = any([self._follow(alarm, row, step) for alarm in list(self.open)])  # noqa: C419
             for episode in self.frozen.get(row, ()):
                 changed = self._acquit_partners(episode)
             if self.process:
-                self._follow_process(self.process, row, heights, step)
-            elif not changed and heights.max() >= 1:
-                changed = self._raise(int(heights.argmax()), row)
+                self._follow_process(self.process, row, heights[n], step)
+            elif not changed and fired[n]:
+                changed = self._raise(int(heights[n].argmax()), row)
             self._mark(row)
             if changed:
                 return row + 1
         return stop
 
+    def _sums_ahead(self, steps: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+        """The CUSUMs after each step, and the rows since which they have been above zero."""
+        sums, last = steps.astype(np.float64), self.sums
+        floor, cap = np.zeros_like(last), CAP * self.limits.cusum * np.ones_like(last)
+        for now in sums:
+            last = np.minimum(np.maximum(last + now, floor), cap, out=now)
+        following = start + 1 + np.arange(len(steps))[:, None, None]
+        return sums, np.maximum.accumulate(np.where(sums == 0, following, self.onsets))
+
     def _estimate_rivals(self, undecided: list[Episode], start: int, stop: int) -> None:
         """What each rival should read if it, and not the blamed tag, is the wrong one."""
         rivals = [tag for episode in undecided for tag in episode.also]
-        swapped = self._estimate(
-            start, stop, rivals, [e.tag for e in undecided if e.tag is not None]
-        )
-        self.residuals.estimate[start:stop, rivals] = swapped.estimate[:, rivals]
-        self.residuals.spread[start:stop, rivals] = swapped.spread[:, rivals]
+        blamed = [episode.tag for episode in undecided if episode.tag is not None]
+        rows, lead = self._inputs(start, stop)
+        rows.values[:, blamed] = self.tested[start - lead : stop, blamed]
+        rows = left_out(rows, rivals)
+        estimate, spread = estimates_of(self.estimator, rows, lead, rivals)
+        self.residuals.estimate[start:stop, rivals] = estimate
+        self.residuals.spread[start:stop, rivals] = spread * self._caution(rows[lead:])[:, rivals]
 
     def _mark(self, row: int) -> None:
         status = self.status[row]
@@ -146,7 +160,8 @@ class Watch:
 
     def _blame(self, trigger: int, onset: int, row: int) -> isolation.Blame:
         start = max(0, onset - isolation.LEAD_IN, row - MOST_REPLAYED)
-        replay = cache(lambda without: self._estimate(start, row + 1, without))
+        self.replays.forget_before(row - MOST_REPLAYED)
+        replay = cache(partial(self._replay, start, row + 1))
         return isolation.blame(
             trigger, self.profile.partners[trigger].tolist(), replay, self.limits, self.free
         )

@@ -7,6 +7,9 @@ import numpy as np
 
 from ml_core.bundle import Arrays
 
+Whitening = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The features in use, the map that makes their covariance the identity, and the mapped centres."""
+
 
 @dataclass(frozen=True)
 class Discriminant:
@@ -18,7 +21,7 @@ class Discriminant:
 
     centres: np.ndarray
     covariance: np.ndarray
-    _whitened: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
+    _whitened: dict[bytes, Whitening] = field(default_factory=dict, repr=False)
 
     @classmethod
     def fit(cls, signatures: np.ndarray, groups: np.ndarray, count: int, prior: np.ndarray) -> Self:
@@ -40,20 +43,27 @@ class Discriminant:
 
     def distances(self, signatures: np.ndarray) -> np.ndarray:
         """Mean squares per feature, (signatures, centres). Infinite to an empty group."""
-        filled = np.isfinite(self.centres).any(axis=1)
-        used = np.isfinite(signatures).all(axis=0) & np.isfinite(self.centres[filled]).all(axis=0)
-        if used.tobytes() not in self._whitened:
-            root = np.linalg.cholesky(self.covariance[np.ix_(used, used)].astype(np.float64))
-            whitener = np.linalg.inv(root).T
-            self._whitened[used.tobytes()] = whitener, self.centres[:, used] @ whitener
-        whitener, centres = self._whitened[used.tobytes()]
-        points = signatures[:, used] @ whitener
-        squares = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
-        return np.where(filled, np.maximum(squares / used.sum(), 1e-3), np.inf)
+        used, whitener, centres = self._whitening(signatures)
+        return _apart(signatures[:, used] @ whitener, centres)
 
     def separation(self, signature: np.ndarray, classes: np.ndarray) -> float:
         """The distance between the two centres, of different classes, nearest to a signature."""
-        order = np.argsort(self.distances(signature[None])[0])
+        used, whitener, centres = self._whitening(signature[None])
+        order = np.argsort(_apart(signature[None, used] @ whitener, centres)[0])
         rivals = order[classes[order] != classes[order[0]]]
-        centre = np.where(np.isfinite(signature), self.centres[order[0]], np.nan)
-        return float(self.distances(centre[None])[0, rivals[0]]) if len(rivals) else 0.0
+        return float(_apart(centres[order[:1]], centres)[0, rivals[0]]) if len(rivals) else 0.0
+
+    def _whitening(self, signatures: np.ndarray) -> Whitening:
+        known = np.isfinite(signatures).all(axis=0)
+        if known.tobytes() not in self._whitened:
+            filled = np.isfinite(self.centres).any(axis=1)
+            used = known & np.isfinite(self.centres[filled]).all(axis=0)
+            root = np.linalg.cholesky(self.covariance[np.ix_(used, used)].astype(np.float64))
+            whitener = np.linalg.inv(root).T
+            self._whitened[known.tobytes()] = used, whitener, self.centres[:, used] @ whitener
+        return self._whitened[known.tobytes()]
+
+
+def _apart(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    squares = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
+    return np.where(np.isnan(squares), np.inf, np.maximum(squares / points.shape[1], 1e-3))

@@ -75,8 +75,8 @@ def _clips(
         count = np.clip(CLIPS_PER_CLASS // counts[recording.label], 1, CLIPS_PER_RECORDING)
         machine = recording.machine or ""
         facts = (recording.label, machine, recording.specimen, number)
-        for clip in clips_of(recording, int(count)):
-            view = View.of(clip, recording, top_hz, machines.get(machine, Kinematics()))
+        clips = list(clips_of(recording, int(count)))
+        for view in View.of_each(clips, recording, top_hz, machines.get(machine, Kinematics())):
             jitter = 1 + rng.uniform(-JITTER, JITTER, JITTERS) / (10 if view.refined else 1)
             speeds = list((view.shaft_hz or NO_SPEED_HZ) * jitter)
             signatures.append(view.signatures(speeds, gear_size))

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from ml_core.vibration.spectra import Spectra
+from ml_core.vibration.spectra import KEPT, Spectra
 
 FAR_OFF_DB = 2.0  # less for a line at the very edge of the speeds searched
 ANY_ORDERS = (0.3, 20)
@@ -34,42 +37,68 @@ def find_lines(
     spectra: Spectra, shaft_hz: float, orders: Mapping[str, float], error: float
 ) -> dict[str, Line]:
     """The best fit to each fault's order, over the bands and over speeds within `error`."""
-    step = spectra.envelope_hz[1]
+    if not orders:
+        return {}
+    search = _search(
+        float(spectra.envelope_hz[1]), spectra.depths.shape[1], shaft_hz, error, *orders.values()
+    )
+    noise = _medians(spectra.depths.take(search.around, axis=1))
+    depths = spectra.depths.take(search.bins, axis=1)  # bands, harmonics, candidates
+    decibels = 20 * np.maximum(np.log10(depths / noise.take(search.fault, axis=2)), 0)
+    # Without its fundamental, a comb is some other fault's harmonics.
+    comb = np.minimum(HARMONIC_WEIGHTS @ decibels, decibels[:, 0] + 3)
+    strength = comb + _penalty(spectra, depths[:, 0]) - search.far_off
     lines = {}
-    for fault, order in orders.items():
-        places = order * shaft_hz / step * HARMONICS
-        factors = 1 + np.linspace(-error, error, 2 * int(error * places[-1]) + 3)
-        bins = np.rint(places[:, None] * factors).astype(int).clip(max=spectra.depths.shape[1] - 1)
-        reach = max(8, int(NEIGHBOURHOOD * shaft_hz / step))
-        around = (places[:, None].astype(int) + np.arange(-reach, reach + 1)).clip(
-            1, spectra.depths.shape[1] - 1
-        )
-        noise = np.median(spectra.depths[:, around], axis=2, keepdims=True)
-        decibels = 20 * np.log10(spectra.depths[:, bins] / noise).clip(
-            min=0
-        )  # bands, harmonics, speeds
-        # Without its fundamental, a comb is some other fault's harmonics.
-        comb = np.minimum(HARMONIC_WEIGHTS @ decibels, decibels[:, 0] + 3)
-        strength = comb + _penalty(spectra, bins[0]) - FAR_OFF_DB * ((factors - 1) / error) ** 2
-        best = np.unravel_index(strength.argmax(), comb.shape)
-        lines[fault] = Line(
-            float(order * factors[best[1]]), float(comb[best]), float(strength[best])
-        )
+    for (fault, order), own in zip(orders.items(), search.spans, strict=True):
+        band, place = divmod(int(strength[:, own].argmax()), own.stop - own.start)
+        best = band, own.start + place
+        found = order * search.factors[best[1]]
+        lines[fault] = Line(float(found), float(comb[best]), float(strength[best]))
     return lines
+
+
+class _Search(NamedTuple):
+    """Where to look. A candidate is one fault at one speed, and `spans` has each fault's."""
+
+    spans: list[slice]
+    fault: np.ndarray  # (candidates)
+    factors: np.ndarray  # (candidates): of the nominal speed
+    far_off: np.ndarray  # (candidates)
+    bins: np.ndarray  # (harmonics, candidates)
+    around: np.ndarray  # (harmonics, faults, neighbours)
+
+
+@lru_cache(KEPT)
+def _search(step_hz: float, count: int, shaft_hz: float, error: float, *orders: float) -> _Search:
+    places = np.array(orders) * shaft_hz / step_hz * HARMONICS[:, None]
+    sizes = 2 * (error * places[-1]).astype(int) + 3
+    spans = [slice(*span) for span in pairwise([0, *sizes.cumsum().tolist()])]
+    fault = np.arange(len(orders)).repeat(sizes)
+    factors = 1 + np.concatenate([np.linspace(-error, error, size) for size in sizes])
+    bins = np.rint(places[:, fault] * factors).astype(int).clip(max=count - 1)
+    reach = max(8, int(NEIGHBOURHOOD * shaft_hz / step_hz))
+    around = (places[..., None].astype(int) + np.arange(-reach, reach + 1)).clip(1, count - 1)
+    return _Search(spans, fault, factors, FAR_OFF_DB * ((factors - 1) / error) ** 2, bins, around)
 
 
 def strongest_line(spectra: Spectra, shaft_hz: float) -> Line:
     """At any order, for a fault that the geometry does not name."""
     low, high = np.searchsorted(spectra.envelope_hz, np.array(ANY_ORDERS) * shaft_hz)
-    bins = np.arange(low, max(high, low + 1)).clip(max=len(spectra.envelope_hz) - 1)
-    depths = spectra.depths[:, bins]
-    decibels = 20 * np.log10(depths / np.median(depths, axis=1, keepdims=True))
-    strength = decibels.clip(max=PLAIN_DB) + _penalty(spectra, bins)
-    best = np.unravel_index(strength.argmax(), strength.shape)
-    order = spectra.envelope_hz[bins[best[1]]] / shaft_hz
+    low = min(low, len(spectra.envelope_hz) - 1)
+    depths = spectra.depths[:, low : max(high, low + 1)]
+    decibels = 20 * np.log10(depths / _medians(depths)[:, None])
+    strength = np.minimum(decibels, PLAIN_DB) + _penalty(spectra, depths)
+    best = divmod(int(strength.argmax()), strength.shape[1])
+    order = spectra.envelope_hz[low + best[1]] / shaft_hz
     return Line(float(order), float(decibels[best]), float(strength[best]))
 
 
-def _penalty(spectra: Spectra, bins: np.ndarray) -> np.ndarray:
-    shallow = np.log10(spectra.depths[:, bins] / DEEP).clip(max=0)
-    return np.asarray(30 * shallow + 15 * (spectra.roughness[:, 1:] - STRIKING).clip(max=0))
+def _penalty(spectra: Spectra, depths: np.ndarray) -> np.ndarray:
+    shallow = np.minimum(np.log10(depths / DEEP), 0)
+    return np.asarray(30 * shallow + 15 * np.minimum(spectra.roughness[:, 1:] - STRIKING, 0))
+
+
+def _medians(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. On rows this short, a sort is several times faster than `np.median`."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return np.asarray((ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2)

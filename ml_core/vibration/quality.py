@@ -27,13 +27,14 @@ def non_finite(channel: np.ndarray) -> str | None:
 
 
 def dead(channel: np.ndarray) -> str | None:
-    changes = np.flatnonzero(channel[1:] != channel[:-1])
-    if not len(changes):
+    changed = channel[1:] != channel[:-1]
+    if not changed.any():
         return "dead channel: its value never changes"
-    runs = np.diff(changes, prepend=-1, append=len(channel) - 1)
-    flat = runs[runs >= FLAT_RUN].sum() / len(channel)
-    if flat > MOST_FLAT:
-        return f"dead channel: flat for {flat:.0%} of the recording"
+    if np.count_nonzero(changed) < (1 - MOST_FLAT / 2) * len(channel):  # else too few repeat
+        runs = np.diff(np.flatnonzero(changed), prepend=-1, append=len(channel) - 1)
+        flat = runs[runs >= FLAT_RUN].sum() / len(channel)
+        if flat > MOST_FLAT:
+            return f"dead channel: flat for {flat:.0%} of the recording"
     # The head of a live signal settles this, and saves sorting all of it.
     if all(len(np.unique(part)) < FEWEST_LEVELS for part in (channel[:FEWEST_SAMPLES], channel)):
         return f"dead channel: it takes fewer than {FEWEST_LEVELS} different values"
@@ -43,7 +44,9 @@ def dead(channel: np.ndarray) -> str | None:
 def clipped(channel: np.ndarray) -> str | None:
     """Samples pile up at a rail. A sine lingers at its peaks too, but as long just below them."""
     low, high = float(channel.min()), float(channel.max())
-    rail = RAIL * np.ptp(np.quantile(channel[:RANGE_SAMPLES], [0.01, 0.99]))
+    head = np.sort(channel[:RANGE_SAMPLES])  # several times faster than np.quantile
+    first, last = np.interp(np.array([0.01, 0.99]) * (len(head) - 1), np.arange(len(head)), head)
+    rail = RAIL * float(last - first)
     piled = 0
     for depth in (high - channel, channel - low):
         at_rail = np.count_nonzero(depth <= rail)

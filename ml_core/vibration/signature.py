@@ -33,9 +33,10 @@ def signature(spectra: Spectra, shaft_hz: float) -> np.ndarray:
     shape = np.log(band_means(spectra.power, SHAPE_BANDS))
     envelope = _peaks(spectra.depths, spectra.envelope_hz, ENVELOPE_ORDERS * shaft_hz)
     tones = _peaks(spectra.power / spectra.power.sum(), spectra.hz, TONE_ORDERS * shaft_hz)
+    level = floor.mean()
     parts = (
-        floor - floor.mean(),
-        shape - floor.mean(),
+        floor - level,
+        shape - level,
         spectra.roughness.ravel(),
         np.log(envelope + LEAST_DEPTH).ravel(),
         np.log(tones + LEAST_TONE),
@@ -45,7 +46,7 @@ def signature(spectra: Spectra, shaft_hz: float) -> np.ndarray:
 
 def _peaks(values: np.ndarray, hz: np.ndarray, edges_hz: np.ndarray) -> np.ndarray:
     """The highest value between each two edges, along the last axis."""
-    edges = np.searchsorted(hz, edges_hz).clip(max=len(hz) - 1)
+    edges = np.minimum(hz.searchsorted(edges_hz), len(hz) - 1)
     return np.maximum.reduceat(values[..., : edges[-1] + 1], edges[:-1], axis=-1)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from statistics import median
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -130,7 +131,7 @@ class SpectralModel(Diagnoser):
         name = recording.machine or (next(iter(trained_on)) if len(trained_on) == 1 else "")
         machine = self.settings.machines.get(name, Kinematics())
         name = "" if trained_on == {""} else name
-        seen = [View.of(clip, recording, band.top_hz, machine) for clip in clips]
+        seen = View.of_each(clips, recording, band.top_hz, machine)
 
         def speeds(view: View) -> list[float]:
             """With no speed given, each that training saw is tried."""
@@ -155,8 +156,8 @@ class SpectralModel(Diagnoser):
             fault: _median([each[fault] for each in found]) for fault in found[0] if all(found)
         }
         any_line = _median([view.any_line() for view in seen])
-        baseline, level = self.baselines.get(name), float(np.median([level_db(c) for c in clips]))
-        roughness = float(np.median([view.roughness for view in seen]))
+        baseline, level = self.baselines.get(name), median(map(level_db, clips))
+        roughness = median(view.roughness for view in seen)
         return Observation(
             distances[best],
             band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),

@@ -22,7 +22,9 @@ NO_SPEED_HZ = 30.0  # stands in where there is no speed: orders are then frequen
 
 def clip_length(recording: Recording) -> int:
     shaft_hz = recording.rpm / 60 if recording.rpm else NO_SPEED_HZ
-    return int(np.clip(CLIP_TURNS / shaft_hz * recording.rate_hz, *CLIP_SAMPLES))
+    return int(
+        min(max(CLIP_TURNS / shaft_hz * recording.rate_hz, CLIP_SAMPLES[0]), CLIP_SAMPLES[1])
+    )
 
 
 def clips_of(recording: Recording, count: int) -> Iterator[np.ndarray]:
@@ -46,13 +48,22 @@ class View:
     def of(
         cls, clip: np.ndarray, recording: Recording, top_hz: float, machine: Kinematics
     ) -> "View":
-        channels = [Spectra.of(channel, recording.rate_hz, top_hz) for channel in clip.T]
-        nominal, refined = recording.rpm and recording.rpm / 60, None
-        if nominal and machine.mesh:
-            refined = gears.refined_speed(channels[0], nominal, machine.mesh, SPEED_ERROR)
-        return cls(
-            channels, machine, refined or nominal, bool(refined), len(clip) / recording.rate_hz
-        )
+        return cls.of_each([clip], recording, top_hz, machine)[0]
+
+    @classmethod
+    def of_each(
+        cls, clips: Sequence[np.ndarray], recording: Recording, top_hz: float, machine: Kinematics
+    ) -> list["View"]:
+        """Of clips that have one length. That is faster than one by one."""
+        rate_hz, (length, count) = recording.rate_hz, clips[0].shape
+        spectra = Spectra.of_each([own for clip in clips for own in clip.T], rate_hz, top_hz)
+        nominal, refined, seen = recording.rpm and recording.rpm / 60, None, []
+        for first in range(0, len(spectra), count):
+            if nominal and machine.mesh:
+                refined = gears.refined_speed(spectra[first], nominal, machine.mesh, SPEED_ERROR)
+            channels = spectra[first : first + count]
+            seen.append(cls(channels, machine, refined or nominal, bool(refined), length / rate_hz))
+        return seen
 
     def signatures(self, speeds_hz: Sequence[float], gear_size: int) -> np.ndarray:
         """A row per supposed speed. Gear features are NaN unless this machine's mesh gives them."""
