@@ -1,0 +1,1 @@
+"""Times the product beside its peers. docs/speed.md has the method and the figures."""

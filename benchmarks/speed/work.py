@@ -1,0 +1,27 @@
+"""What each side of a benchmark is asked for, and what it hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Job:
+    """`folder` holds the inputs that a row has prepared for both sides."""
+
+    large: bool
+    folder: Path
+    device: str
+
+    @property
+    def steps_factor(self) -> int:
+        """A GPU needs more steps than a CPU to show its pace."""
+        return 1 if self.device == "cpu" else 16
+
+
+@dataclass(frozen=True)
+class Work:
+    """Only `run` is timed. It gets through `amount`, in the row's unit, and can be repeated."""
+
+    run: Callable[[], object]
+    amount: float
