@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from psutil import pid_exists
 
 from data_contracts import storage
 from data_contracts.errors import DataError
@@ -35,7 +36,7 @@ def atomically(path: Path) -> Iterator[Path]:
             yield local
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    partial = path.with_name(f".{uuid.uuid4().hex}.{os.getpid()}{PARTIAL}")
     try:
         yield partial
         with partial.open("rb+") as written:
@@ -149,8 +150,9 @@ def remove(folder: Path, names: Iterable[str]) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Those that a killed process left. Nothing else may be writing to `folder`."""
-    remove(folder, [name for name in names_in(folder) if name.endswith(PARTIAL)])
+    """Those that a killed process left. Each bears its writer's process id."""
+    writers = {n: n.split(".")[-2] for n in names_in(folder) if n.endswith(PARTIAL)}
+    remove(folder, [n for n, pid in writers.items() if not (pid.isdigit() and pid_exists(int(pid)))])
 
 
 def write_samples(samples: Samples, path: Path) -> None:

@@ -46,3 +46,11 @@ def test_a_newer_table_is_refused(tmp_path, monkeypatch):
         lake.write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.parquet")
     with pytest.raises(DataError, match="newer plantwatch"):
         lake.read_table(tmp_path / "a.parquet")
+
+
+def test_clearing_up_spares_a_file_that_is_being_written(tmp_path):
+    (tmp_path / ".dead.999999999.partial").touch()
+    with lake.atomically(tmp_path / "a") as partial:
+        partial.write_text("whole")
+        lake.remove_partial_files(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]

@@ -46,7 +46,9 @@ def write_site(site):
             f'[monitors.{name}]\nkind = "sensors"\nfiles = "{name}*.csv"\n',
             "train_until = 2026-01-10\nepochs = 4\n",
         ]
-    (site / "plantwatch.toml").write_text("".join(tables))
+    settings = "".join(tables).replace("kind", 'settle = "1h"\nretrain = "never"\nkind')
+    settings = settings.replace('pump_1]\nsettle = "1h"', 'pump_1]\nsettle = "2s"')
+    (site / "plantwatch.toml").write_text(settings)
 
 
 def results(root):
@@ -126,6 +128,18 @@ def test_a_new_file_is_judged_and_nothing_is_trained_again(fleet):
     assert all(part in printed for part in ("1 newly read", "nothing trained", "later.wav: outer"))
     scored = plantwatch("score", "pump_0", local / "later.wav", "--json", "--site", SITE)
     assert scored.records[0]["verdict"] == "outer"
+
+
+def test_the_daemon_has_a_worker_judge_what_is_dropped_into_the_bucket(fleet):
+    local = fleet.folder / "site/pump_1"
+    add(local, "dropped.wav", hum("outer", seed=2))
+    with started(fleet.folder / "ui.log", [*COMMAND, "ui", "--site", SITE]) as ui:
+        for name in ("dropped.wav", "manifest.csv"):
+            (fleet.root / "pump_1" / name).write_bytes((local / name).read_bytes())
+        eventually(lambda: "dropped.wav" in (fleet.root / "reports/index.html").read_text(), 400)
+        ui.terminate()
+        assert ui.wait(60) == 0
+    assert fleet.runs(job_name="assess_pump_1")[-1].tags["dagster-celery/queue"] == "judging"
 
 
 def test_a_studys_trials_spread_over_the_workers(fleet):
