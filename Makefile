@@ -2,16 +2,23 @@ PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 READY := .venv/.installed
+PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # The peers need older releases than constraints.txt has, so they get an environment of their own.
 PEERS ?= .venv/peers
 
-.PHONY: demo test lint bench install
+.PHONY: demo test test-long test-fleet lint bench install
 
 demo: $(READY)
 	$(BIN)/plantwatch demo
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+test-long: $(READY)
+	$(PYTEST) -m long
+
+test-fleet: .venv/.fleet
+	$(BIN)/python -m pytest -m fleet tests/fleet
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -29,6 +36,10 @@ install: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+.venv/.fleet: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[fleet]"
 	touch $@
 
 $(PEERS)/.installed: pyproject.toml constraints.txt

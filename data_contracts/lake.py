@@ -152,7 +152,9 @@ def remove(folder: Path, names: Iterable[str]) -> None:
 def remove_partial_files(folder: Path) -> None:
     """Those that a killed process left. Each bears its writer's process id."""
     writers = {n: n.split(".")[-2] for n in names_in(folder) if n.endswith(PARTIAL)}
-    remove(folder, [n for n, pid in writers.items() if not (pid.isdigit() and pid_exists(int(pid)))])
+    remove(
+        folder, [n for n, pid in writers.items() if not (pid.isdigit() and pid_exists(int(pid)))]
+    )
 
 
 def write_samples(samples: Samples, path: Path) -> None:

@@ -7,6 +7,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # threads of workers side by side only hinder each other
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 for variable in ("MLFLOW_TRACKING_URI", "PLANTWATCH_SITE", "DAGSTER_HOME"):
     os.environ.pop(variable, None)
 

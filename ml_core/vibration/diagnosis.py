@@ -65,7 +65,7 @@ class Diagnoser(ABC):
         return Diagnosis(UNUSABLE, guess, 0.0, reason)
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A row per recording: `samples`, `rate_hz`, and optionally `rpm`, `machine`, `file`."""
+        """A row per recording: `samples`, `rate_hz`, and any of `rpm`, `machine`, `unit`, `file`."""
         answers = []
         for number, row in enumerate(frame.to_dict("records"), start=1):
             try:
@@ -103,4 +103,6 @@ def _recording(row: dict[Hashable, Any], channels: int) -> Recording:
         samples = samples[:, None]
     elif len(samples) == channels:
         samples = samples.T
-    return Recording(samples, rate_hz, rpm or None, _given(row, "machine"))
+    return Recording(
+        samples, rate_hz, rpm or None, _given(row, "machine"), unit=_given(row, "unit")
+    )

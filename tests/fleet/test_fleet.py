@@ -21,6 +21,7 @@ from tests.fleet.services import BUCKET, kill, services, started
 from tests.sites import COMMAND, add, eventually, make_site, plantwatch, registered, run
 from tests.toy import PITCHES_HZ, hum, plant
 
+pytestmark = pytest.mark.fleet
 SITE = f"s3://{BUCKET}/mill"
 PUMPS, PLANTS = [f"pump_{n}" for n in range(3)], [f"plant_{n}" for n in range(3)]
 SLOW = """

@@ -22,7 +22,10 @@ from pipelines.site import load_site
 from tests.sites import DEFAULTS, add, make_site, plantwatch, registered, run
 from tests.toy import hum, plant
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="they fork, and limit file sizes")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform == "win32", reason="they fork, and limit file sizes"),
+]
 KILLS = int(os.environ.get("PLANTWATCH_KILLS", "3"))
 KILLS_IN_A_ROW = 3
 SETTINGS = f'{DEFAULTS}[monitors.plant]\nkind = "sensors"\nfiles = "*_tags.csv"\nepochs = 2\n'

@@ -45,6 +45,7 @@ def site(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / "site")
 
 
+@pytest.mark.long
 def test_a_slow_drift_outlasts_twelve_weekly_retrainings(site):
     readings = hourly()
     weeks = (np.arange(len(readings)) / WEEK - FIRST).clip(min=0)

@@ -23,6 +23,7 @@ def check_servers(addresses, family):
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send one process a Ctrl-C")
 def test_the_daemon_scores_a_new_file_retrains_on_schedule_and_stops_on_ctrl_c(tmp_path):
     site = make_site(tmp_path, settings=f'{DEFAULTS}settle = "1s"\nretrain = "* * * * *"\n')
