@@ -65,7 +65,7 @@ class Diagnoser(ABC):
         return Diagnosis(UNUSABLE, guess, 0.0, reason)
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A row per recording: `samples`, `rate_hz`, and any of `rpm`, `machine`, `unit`, `file`."""
+        """A row per recording: `samples`, `rate_hz`, any of `rpm`, `machine`, `unit`, `file`."""
         answers = []
         for number, row in enumerate(frame.to_dict("records"), start=1):
             try:

@@ -111,7 +111,8 @@ def overview(store: Store, name: str) -> pd.DataFrame:
             int(v.version),
             ", ".join(alias for alias, number in held.items() if number == int(v.version)),
             _created(v),
-            v.tags.get("data_summary", "") + ", simulated" * ("data" in v.tags),
+            v.tags.get("data_summary", v.tags["data_fingerprint"])
+            + ", simulated" * ("data" in v.tags),
             v.tags["scores"],
             "; ".join(filter(None, map(v.tags.get, (DECISION, BY_HAND)))),
         )

@@ -182,7 +182,7 @@ class VibrationMonitor(Monitor):
         notable = table[table.verdict != healthy].tail(MOST_DESCRIBED)
         lines = [headline, *map(judging.describe, data.rows_of(notable))]
         if healthy:
-            lines.insert(1, f"{(table.verdict == healthy).sum()} are {healthy}")
+            lines.insert(1, f"{healthy}: {(table.verdict == healthy).sum()} of them")
         return Outcome(
             lines if len(table) else ["no unlabelled recordings"],
             {"dagster/row_count": len(table), "model_version": champion.version, "path": path},
