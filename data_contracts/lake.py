@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 VERSION_KEY = b"plantwatch.format_version"
 REMARK_KEY = b"plantwatch.remark"
 PARTIAL = ".partial"
+_PLAIN = json.JSONEncoder(sort_keys=True, default=str)
 BLOCK = 65_536  # samples per row group: what reading one window costs
 
 
@@ -196,7 +197,7 @@ def _block(path: Path, number: int) -> np.ndarray:
 
 def fingerprint(*parts: object) -> str:
     """A short, stable name for plain values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+    return hashlib.sha256(_PLAIN.encode(parts).encode()).hexdigest()[:20]
 
 
 def table_fingerprint(table: pd.DataFrame) -> str:

@@ -52,24 +52,28 @@ COLUMNS = [field.name for field in fields(Entry)]
 def read_manifest(path: Path) -> list[Entry]:
     """Files are relative to the manifest. Columns that are not ours are the user's own."""
     try:
-        header, rows = _table(_text_of(path))
-        entries, folder = [], path.parent
-        for line, row in rows:
-            if any(row[len(header) :]):
-                raise DataError(
-                    f"line {line} has more cells than the header; quote any that hold a separator"
-                )
-            cells = {name: cell for name, cell in zip(header, row, strict=False) if name in COLUMNS}
-            if not any(cells.values()) or (row[0].startswith("#") and not any(row[1:])):
-                continue
-            if _is_no_recording(row, cells.get("file", "")):
-                continue
-            if not cells.get("file"):
-                raise DataError(f"line {line} names no file")
-            file = folder / cells.pop("file").strip('"').replace("\\", "/")
-            entries.append(_entry(file, cells, f"line {line}"))
+        return list(_entries(_text_of(path), path.parent))
     except (DataError, csv.Error) as error:
         raise DataError(f"Manifest {path}: {error}.") from error
+
+
+@lru_cache(maxsize=2)  # two steps of each run ask, and the sensor at each look
+def _entries(content: str, folder: Path) -> list[Entry]:
+    (header, rows), entries = _table(content), []
+    for line, row in rows:
+        if any(row[len(header) :]):
+            raise DataError(
+                f"line {line} has more cells than the header; quote any that hold a separator"
+            )
+        cells = {name: cell for name, cell in zip(header, row, strict=False) if name in COLUMNS}
+        if not any(cells.values()) or (row[0].startswith("#") and not any(row[1:])):
+            continue
+        if _is_no_recording(row, cells.get("file", "")):
+            continue
+        if not cells.get("file"):
+            raise DataError(f"line {line} names no file")
+        file = folder / cells.pop("file").strip('"').replace("\\", "/")
+        entries.append(_entry(file, cells, f"line {line}"))
     return _one_spelling(entries)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import dagster as dg
 import pandas as pd
 
-from data_contracts import lake, sources
+from data_contracts import lake, sources, storage
 from pipelines import feeds
 from pipelines.assets import liveness
 from pipelines.errors import USER_ERRORS, SiteError
@@ -54,7 +54,7 @@ def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
     @dg.sensor(
         name=f"new_files_{monitor.slug}",
         jobs=jobs,
-        minimum_interval_seconds=max(1, min(int(_settle_s(monitor) / 2), 60)),
+        minimum_interval_seconds=max(1, int(_settle_s(monitor) / 2)),
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Has new or changed files judged, once they have stopped changing.",
     )
@@ -72,7 +72,8 @@ def _settled(context: dg.SensorEvaluationContext, monitor: Monitor) -> str | Non
     now, files, cursor = time.time(), files_state(monitor), json.loads(context.cursor or "{}")
     if cursor.get("files") != files:
         cursor = {"files": files, "changed": now, "waiting": cursor.get("waiting", now)}
-    rested_s = max(now - cursor["changed"], (now - cursor.get("waiting", now)) / MOST_SETTLES)
+    patience = 1 if storage.is_remote(monitor.root) else MOST_SETTLES  # an object appears whole
+    rested_s = max(now - cursor["changed"], (now - cursor.get("waiting", now)) / patience)
     if settled := rested_s >= _settle_s(monitor):
         cursor.pop("waiting", None)
     context.update_cursor(json.dumps(cursor))

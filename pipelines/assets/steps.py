@@ -11,6 +11,7 @@ import pandas as pd
 from data_contracts.sources import name_in
 from ml_core.history import Epoch
 from pipelines import checkpoints, feeds, locks
+from pipelines.assets.metadata import MOST_ROWS
 from pipelines.errors import SiteError
 from pipelines.monitors.base import Monitor, Outcome
 from pipelines.progress import training_progress
@@ -28,8 +29,9 @@ def _store(monitor: Monitor) -> AbstractContextManager["Store"]:
 
 
 def files(monitor: Monitor) -> Outcome:
-    names = [name_in(monitor.root, path) for path in monitor.files()]
-    return Outcome([], {"dagster/row_count": len(names)}, {"files": pd.DataFrame({"file": names})})
+    paths = monitor.files()
+    names = [name_in(monitor.root, path) for path in paths[:MOST_ROWS]]
+    return Outcome([], {"dagster/row_count": len(paths)}, {"files": pd.DataFrame({"file": names})})
 
 
 def data(monitor: Monitor) -> Outcome:

@@ -171,3 +171,13 @@ def test_a_year_is_light_and_keeps_its_spike_and_its_gap():
     drawn = charts.line(times[kept], values[kept], "", charts.INK)["y"]
     assert len(drawn) < 1300
     assert (drawn.count(9), drawn.count(None)) == (1, 1)
+
+
+def test_a_mistyped_year_does_not_hide_a_fault(site, tmp_path):
+    copy = shutil.copytree(site, tmp_path / "copy")
+    manifest = pd.read_csv(copy / "manifest.csv")
+    manifest.loc[2, "recorded_at"] = "2062-03-01"  # fan/1, while it was still normal
+    manifest.to_csv(copy / "manifest.csv", index=False)
+    assert plantwatch("run", "fans", "--site", copy).code == 0
+    found = pd.read_parquet(copy / "state/lake/fans/findings.parquet")
+    assert list(found.subject) == ["fan/1", "recorded_at"]

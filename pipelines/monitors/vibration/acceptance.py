@@ -47,10 +47,9 @@ def accept(
     if machine not in names:
         problem = f'"{machine}" has no usable new recording' if machine else "Name the machine"
         raise SiteError(f"{problem}. {suggestion(machine or '', names)}")
-    fresh = fresh[fresh.name == machine]
-    times = recorded_or_saved(fresh, monitor.root)
+    times = recorded_or_saved(fresh, monitor.root)[fresh.name == machine]
     start = in_utc(since) if since else times.max()
-    fresh = fresh[times >= start]
+    fresh = fresh.loc[times.index[times >= start]]
     if fresh.empty:
         raise SiteError(f'"{machine}" has no recording since {start:%Y-%m-%d %H:%M} UTC.')
     known = applied(catalogue, baselines.read(), healthy)

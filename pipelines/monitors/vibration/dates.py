@@ -11,9 +11,13 @@ from pipelines.reports.findings import TIME
 
 
 def recorded(table: pd.DataFrame) -> pd.Series:
-    """`recorded_at` in UTC. Where that is unclear, as in 01/02/2026, recordings are undated."""
+    """`recorded_at` in UTC. Where that is unclear, as in 01/02/2026, recordings are undated.
+
+    So is one from the future, which would pass for its machine's latest for years.
+    """
     try:
-        return to_utc(table.recorded_at.dropna(), Clock()).reindex(table.index).astype(TIME)
+        times = to_utc(table.recorded_at.dropna(), Clock()).reindex(table.index).astype(TIME)
+        return times.where(times < pd.Timestamp.now("UTC") + pd.Timedelta(days=1))
     except DataError:
         return pd.Series(pd.NaT, table.index, TIME)
 

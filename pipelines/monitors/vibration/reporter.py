@@ -60,6 +60,12 @@ class VibrationReporter(Reporter):
         unjudged = answers[(answers.verdict == UNUSABLE) & answers.failed_check.isna()]
         for table in (aside, unjudged):
             yield from map(set_aside, table.file, table.reason)
+        if len(unclear := answers.recorded_at[answers.time.isna()].dropna()):
+            sentence = (
+                f"It is unclear, or in the future, for {len(unclear)} recordings, as in "
+                f'"{unclear.iloc[0]}". They are in no trend. Write it as 2026-02-01 14:00.'
+            )
+            yield Finding("set_aside", "recorded_at", sentence, "unclear dates")
 
     def _lasting(self, dated: pd.DataFrame, faulty: pd.DataFrame) -> Finding:
         """`faulty` are the current ones of a machine's `dated` answers that have one verdict."""
