@@ -95,7 +95,7 @@ class VibrationReporter(Reporter):
                     "Verdict": badge(worst if len(verdicts) and worst else UNUSABLE, self.healthy),
                     "Health index": own.health_index[own.current].max(),
                     "Recordings": len(own),
-                    "Latest": own.time.max(),
+                    "Latest judged": own.time[own.current].max(),
                 }
             )
         return [Heading("Machines"), Table(pd.DataFrame(rows).dropna(axis=1, how="all"))]
