@@ -82,7 +82,7 @@ class Ledger:
                 rows.append(row | {**outcome, **refusal, "reason": str(error)})
 
         types = {name: column.dtype.type for name, column in schema.columns.items()}
-        catalogue = pd.DataFrame(rows, columns=list(types)).astype(types)
+        catalogue = lake.typed(rows, types)
         if compare:
             compare(catalogue)
         if not catalogue.equals(before):

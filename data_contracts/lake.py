@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,6 +103,15 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
     with _opened(path, whole=True) as stored:
         frame: pd.DataFrame = stored.read(columns).to_pandas()
     return frame
+
+
+def typed(rows: Iterable[Any], types: Mapping[str, Any]) -> pd.DataFrame:
+    """A table with these columns and types, even if it has no rows."""
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def read_or_empty(path: Path, types: Mapping[str, Any]) -> pd.DataFrame:
+    return read_table(path) if exists(path) else typed([], types)
 
 
 def shape_of(path: Path) -> tuple[int, int]:

@@ -31,13 +31,11 @@ class Baselines:
 
     def read(self) -> pd.DataFrame:
         """Oldest first."""
-        if self.path.exists():
-            return lake.read_table(self.path)
-        return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
+        return lake.read_or_empty(self.path, COLUMNS)
 
     def add(self, **row: object) -> None:
         rows = [*self.read().to_dict("records"), row | {"accepted_at": pd.Timestamp.now("UTC")}]
-        lake.write_table(pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS), self.path)
+        lake.write_table(lake.typed(rows, COLUMNS), self.path)
 
 
 def in_utc(time: dt.datetime) -> pd.Timestamp:

@@ -90,7 +90,7 @@ class Assessed:
 
 
 def _table(alarms: "Sequence[Alarm]") -> pd.DataFrame:
-    return pd.DataFrame(map(vars, alarms), columns=list(ALARM_TYPES)).astype(ALARM_TYPES)
+    return lake.typed(map(vars, alarms), ALARM_TYPES)
 
 
 def _exhibit(file: Path, findings: "Findings", champion: Version) -> list[Block]:

@@ -45,9 +45,7 @@ class Screening:
         return [Offset(b.subject, b.since.isoformat(), b.offset) for b in accepted.itertuples()]
 
     def _seen(self) -> pd.DataFrame:
-        if self._path.exists():
-            return lake.read_table(self._path)
-        return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
+        return lake.read_or_empty(self._path, COLUMNS)
 
     def excluded(self) -> pd.DataFrame:
         """Every alarmed stretch, less what has been accepted since."""

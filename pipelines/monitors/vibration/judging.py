@@ -29,9 +29,7 @@ TYPES |= dict.fromkeys(NUMBERS, "float64") | {"model_version": "int64"}
 
 def stored(path: Path) -> pd.DataFrame:
     """The assessments so far, which may be none."""
-    return (
-        lake.read_table(path) if path.exists() else pd.DataFrame(columns=list(TYPES)).astype(TYPES)
-    )
+    return lake.read_or_empty(path, TYPES)
 
 
 def sureness(confidence: float) -> str:
@@ -63,7 +61,7 @@ def assess(store: RecordingStore, champion: Version, path: Path) -> tuple[pd.Dat
             except ModelError as error:
                 answers[key] = {"verdict": UNUSABLE, "confidence": 0.0, "reason": str(error)}
         rows.append({**row, **answers[key], "model_version": champion.version, "key": key})
-    table = pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES)
+    table = lake.typed(rows, TYPES)
     if not table.equals(before):
         lake.write_table(table, path)
     return table, judged
