@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from ml_core.vibration import faithfulness, gradients, windows
-from ml_core.vibration.classifier import Settings, WindowClassifier
-from ml_core.vibration.explanation import Explanation
+from ml_core.research.vibration import faithfulness
+from ml_core.research.vibration.explanation import Explanation
+from ml_core.vibration.dsp import windows
+from ml_core.vibration.networks import gradients
+from ml_core.vibration.networks.classifier import Settings, WindowClassifier
 from ml_core.vibration.recording import Recording
 from pipelines.demo.gearbox import RATE_HZ, Specimen
 

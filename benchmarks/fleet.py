@@ -12,9 +12,9 @@ from typing import Any
 
 from benchmarks.interfaces import PER_MACHINE, add, make_site
 from data_contracts import storage
-from pipelines.assets.automation import Job, files_state
-from pipelines.assets.running import run_monitors
-from pipelines.site import load_site
+from pipelines.orchestration.automation import Job, files_state
+from pipelines.orchestration.running import run_monitors
+from pipelines.site.file import load_site
 from tests.fleet.services import BUCKET, services, started
 from tests.sites import COMMAND
 

@@ -6,10 +6,10 @@ python -m benchmarks.gearbox
 import itertools
 
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral import Settings, SpectralModel
+from ml_core.vibration.spectral.model import Settings, SpectralModel
 from pipelines.demo.gearbox import BEARING, CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
 from pipelines.demo.site import SECONDS, SPECIMENS
-from pipelines.settings import Machine
+from pipelines.site.settings import Machine
 
 RIG = Machine.model_validate({"planetary": vars(STAGE), "bearing": vars(BEARING)}).kinematics()
 GRID = list(itertools.product(SPEEDS_RPM, LOADS))

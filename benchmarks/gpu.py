@@ -10,7 +10,7 @@ import sys
 
 from benchmarks.speed.__main__ import main
 from benchmarks.speed.worker import ROOT
-from ml_core.device import pick_device
+from ml_core.training.device import pick_device
 
 if __name__ == "__main__":
     device = pick_device().type

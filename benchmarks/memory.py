@@ -36,7 +36,7 @@ class Generated:
 
 
 def measure(model: str, gigabytes: int) -> str:
-    from ml_core.vibration.evaluation import evaluate
+    from ml_core.vibration.evaluation.scores import evaluate
 
     start = time.perf_counter()
     recordings = [
@@ -45,11 +45,11 @@ def measure(model: str, gigabytes: int) -> str:
     ]
     held = len(recordings) // 5
     if model == "spectral":
-        from ml_core.vibration import spectral
+        from ml_core.vibration.spectral import model as spectral
 
         fit = spectral.SpectralModel.fit(recordings[held:], spectral.Settings())
     else:
-        from ml_core.vibration import classifier
+        from ml_core.vibration.networks import classifier
 
         settings = classifier.Settings(model, width=NARROW, epochs=1)
         fit = classifier.WindowClassifier.fit_held_out(recordings[held:], settings)

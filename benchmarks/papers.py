@@ -14,13 +14,13 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from ml_core.device import exact_inference, pick_device
-from ml_core.history import ignore
-from ml_core.sensors import calendar, windows
-from ml_core.sensors.estimator import Rows, Settings
+from ml_core.sensors.estimators import calendar, windows
+from ml_core.sensors.estimators.base import Rows, Settings
+from ml_core.sensors.estimators.papers import DarnnEstimator
 from ml_core.sensors.networks.informer import PAPER_WIDTH, Informer
-from ml_core.sensors.paper_estimators import DarnnEstimator
-from ml_core.training import Batch, Batches, Recipe, train
+from ml_core.training.device import exact_inference, pick_device
+from ml_core.training.loop import Batch, Batches, Recipe, train
+from ml_core.training.progress import ignore
 
 
 def darnn_on_sml2010(files: list[Path], width: int | None, seed: int) -> dict[str, float]:

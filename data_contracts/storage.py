@@ -5,16 +5,21 @@ A remote path is a `UPath`. It has `Path`'s methods, and goes under that type.
 
 import glob
 import io
+import os
 import posixpath
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
+from psutil import pid_exists
+
 from data_contracts.errors import DataError
 
+PARTIAL = ".partial"
 LISTING_S = 2  # for which a folder's listing stands in for asking about each of its files
 _listings: dict[str, tuple[float, dict[str, dict[str, Any]]]] = {}
 
@@ -95,3 +100,41 @@ def uploading(path: Any) -> Iterator[Path]:
     with TemporaryDirectory() as scratch:
         yield (written := Path(scratch, "part"))
         path.fs.put_file(str(written), _plain(path))
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, which then replaces `path` in one step."""
+    if is_remote(path):
+        with uploading(path) as local:
+            yield local
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.{os.getpid()}{PARTIAL}")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def names_in(folder: Path) -> set[str]:
+    if is_remote(folder):
+        return set(listing(folder))
+    return set(os.listdir(folder)) if folder.is_dir() else set()
+
+
+def remove(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        with suppress(PermissionError, IsADirectoryError):  # in use, or not ours
+            (folder / name).unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed process left. Each bears its writer's process id."""
+    writers = {n: n.split(".")[-2] for n in names_in(folder) if n.endswith(PARTIAL)}
+    remove(
+        folder, [n for n, pid in writers.items() if not (pid.isdigit() and pid_exists(int(pid)))]
+    )

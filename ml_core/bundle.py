@@ -17,8 +17,8 @@ Arrays = dict[str, np.ndarray]
 
 # A bundle names its family, never a class, so loading one can run no code but ours.
 FAMILIES = {
-    "spectral": "ml_core.vibration.spectral:SpectralModel",
-    "window_classifier": "ml_core.vibration.classifier:WindowClassifier",
+    "spectral": "ml_core.vibration.spectral.model:SpectralModel",
+    "window_classifier": "ml_core.vibration.networks.classifier:WindowClassifier",
     "sensor_validator": "ml_core.sensors.validator:SensorValidator",
 }
 

@@ -9,10 +9,10 @@ from tests.sites import plantwatch
 for module in (
     "matplotlib.figure",
     "torch._dynamo",
-    "data_contracts.schemas",
-    "ml_core.sensors.evaluation",
-    "ml_core.vibration.evaluation",
-    "pipelines.assets.instance",
+    "data_contracts.tables",
+    "ml_core.sensors.evaluation.scores",
+    "ml_core.vibration.evaluation.scores",
+    "pipelines.orchestration.instance",
     "pipelines.registry.packaging",
 ):
     importlib.import_module(module)

@@ -5,8 +5,8 @@ from torch import nn
 from benchmarks.plain.darnn import PlainDARNN
 from benchmarks.speed.windowed import TAGS, estimator_for, training
 from benchmarks.speed.work import Job, Work
-from ml_core.sensors.paper_estimators import DarnnEstimator
-from ml_core.training import Batch, Figures
+from ml_core.sensors.estimators.papers import DarnnEstimator
+from ml_core.training.loop import Batch, Figures
 
 PLAIN_NETWORKS = 7  # all cost the same, so a few give the rate per target
 

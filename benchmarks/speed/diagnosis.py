@@ -3,10 +3,11 @@
 import numpy as np
 
 from benchmarks.speed.work import Job, Work
-from ml_core.vibration import views, windows
+from ml_core.vibration.dsp import windows
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral import MOST_CLIPS_SCORED, Settings, SpectralModel
+from ml_core.vibration.spectral import views
+from ml_core.vibration.spectral.model import MOST_CLIPS_SCORED, Settings, SpectralModel
 
 RATE_HZ, RPM, WINDOW = 12_000, 1797, 2048
 ORDERS = {"inner": 5.415, "outer": 3.585, "ball": 4.714}

@@ -6,9 +6,9 @@ from torch import nn
 
 from benchmarks.speed.windowed import estimator_for, training
 from benchmarks.speed.work import Job, Work
+from ml_core.sensors.estimators.papers import InformerEstimator
 from ml_core.sensors.networks.informer import DROPOUT, HEADS, PAPER_WIDTH
-from ml_core.sensors.paper_estimators import InformerEstimator
-from ml_core.training import Batch, Figures
+from ml_core.training.loop import Batch, Figures
 
 
 def _steps(job: Job) -> int:

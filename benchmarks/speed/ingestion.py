@@ -31,8 +31,8 @@ def _file(job: Job) -> tuple[Path, float]:
 
 
 def product(job: Job) -> Work:
-    from data_contracts.history import HistoryStore
-    from data_contracts.readers.times import Clock
+    from data_contracts.lake.history import HistoryStore
+    from data_contracts.readers.text.times import Clock
 
     path, amount = _file(job)
 

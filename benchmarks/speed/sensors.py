@@ -17,7 +17,7 @@ MEMORY_VECTORS, BANDWIDTH = 4000, 0.5
 
 def prepare(folder: Path) -> None:
     """The simulated heat balance, and a model of it with the default settings."""
-    from ml_core.sensors.estimator import Settings
+    from ml_core.sensors.estimators.base import Settings
     from ml_core.sensors.validator import SensorValidator
     from pipelines.demo.heat_balance import TRAIN_UNTIL, simulate
 

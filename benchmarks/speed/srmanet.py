@@ -5,10 +5,10 @@ from torch import nn
 
 from benchmarks.plain.srmanet import PlainSRMANet
 from benchmarks.speed.work import Job, Work
-from ml_core.history import ignore
-from ml_core.training import Recipe
-from ml_core.vibration.classifier import LEARNING_RATE
-from ml_core.vibration.lessons import BATCH, Lessons
+from ml_core.training.loop import Recipe
+from ml_core.training.progress import ignore
+from ml_core.vibration.networks.classifier import LEARNING_RATE
+from ml_core.vibration.networks.sampler import BATCH, Lessons
 from ml_core.vibration.networks.srmanet import SRMANet
 
 CLASSES, WINDOW, RATE_HZ = 10, 2048, 12_000

@@ -7,9 +7,9 @@ import numpy as np
 from torch import nn
 
 from benchmarks.speed.work import Job, Work
-from ml_core.sensors.estimator import Rows, Settings
-from ml_core.sensors.paper_estimators import LEARNING_RATE, WindowEstimator
-from ml_core.training import Objective, Recipe, train
+from ml_core.sensors.estimators.base import Rows, Settings
+from ml_core.sensors.estimators.papers import LEARNING_RATE, WindowEstimator
+from ml_core.training.loop import Objective, Recipe, train
 
 TAGS, DAY = 77, 144
 

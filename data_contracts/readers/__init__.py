@@ -9,11 +9,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from data_contracts import sources
 from data_contracts.errors import DataError, listing
-from data_contracts.readers.signals import Signals
+from data_contracts.readers.recording.signals import Signals
+from data_contracts.readers.recording.tabular import signals_of
 from data_contracts.readers.table import Table
-from data_contracts.readers.tabular import signals_of
+from data_contracts.sources import filesystem
 
 TABLES = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".asc"), "delimited"),
@@ -33,11 +33,11 @@ READERS = {
 
 
 def _read(path: Path, readers: Mapping[str, str]) -> Any:
-    sources.size_of(path)
+    filesystem.size_of(path)
     if path.suffix.lower() not in readers:
         raise DataError(f"its format is not one of {listing(readers, len(readers))}")
-    with sources.opening():
-        return import_module(f"{__name__}.{readers[path.suffix.lower()]}").read(path)
+    with filesystem.opening():
+        return import_module(f"{__name__}.formats.{readers[path.suffix.lower()]}").read(path)
 
 
 def read_tables(path: Path) -> list[Table]:
@@ -47,5 +47,5 @@ def read_tables(path: Path) -> list[Table]:
 
 def read_signals(path: Path) -> Signals:
     found = _read(path, READERS)
-    with sources.opening():
+    with filesystem.opening():
         return found if isinstance(found, Signals) else signals_of(found)

@@ -7,9 +7,10 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from data_contracts import limits, sources
+from data_contracts import limits
 from data_contracts.errors import DataError
-from data_contracts.readers.stated import Stated
+from data_contracts.readers.recording.stated import Stated
+from data_contracts.sources import filesystem
 
 Block = list[pa.Array]
 """Some rows, column by column: numbers or times where all cells are, else text."""
@@ -39,7 +40,7 @@ class Table:
 
     def blocks(self, as_text: Collection[int] = ()) -> Iterator[Block]:
         values = 0
-        with sources.opening():
+        with filesystem.opening():
             for block in self.read(as_text):
                 values += len(block) * len(block[0])
                 limits.check(values, limits.MOST_VALUES, "values or more")
@@ -49,7 +50,7 @@ class Table:
     @cached_property
     def head(self) -> Block:
         """The first rows, from which the columns' roles are told."""
-        with sources.opening():
+        with filesystem.opening():
             for block in self.sample():
                 if len(block[0]):
                     return [column[:HEAD_ROWS] for column in block]

@@ -10,20 +10,21 @@ import pandas as pd
 import torch
 
 from ml_core.bundle import Arrays
-from ml_core.device import pick_device, scoring_device
 from ml_core.errors import ModelError
-from ml_core.history import OnEpoch, ignore
-from ml_core.sensors import ESTIMATORS, alarms
+from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.cleaning import cleaned
-from ml_core.sensors.estimator import Estimator, Rows, Settings
+from ml_core.sensors.detection import alarms
+from ml_core.sensors.detection.screening import dropouts
+from ml_core.sensors.detection.sequential import Limits, Residuals
+from ml_core.sensors.detection.watch import FAULTY, STATUSES, UNMONITORED, Watch
+from ml_core.sensors.estimators.base import Estimator, Rows, Settings
+from ml_core.sensors.evaluation.splits import chronological, idle_tags
 from ml_core.sensors.grid import Grid, rows_per_day
 from ml_core.sensors.offsets import Offset, shifts
 from ml_core.sensors.profile import Profile
-from ml_core.sensors.screening import dropouts
-from ml_core.sensors.sequential import Limits, Residuals
-from ml_core.sensors.splits import chronological, idle_tags
-from ml_core.sensors.watch import FAULTY, STATUSES, UNMONITORED, Watch
-from ml_core.weights import set_weights, weights_of
+from ml_core.training.device import pick_device, scoring_device
+from ml_core.training.progress import OnEpoch, ignore
+from ml_core.training.weights import set_weights, weights_of
 
 MONTH_S = 30 * 86_400
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ml_core.errors import ModelError
-from ml_core.vibration import quality
+from ml_core.vibration.dsp import quality
 from ml_core.vibration.recording import Recording
 
 UNUSABLE = "unusable"

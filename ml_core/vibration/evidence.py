@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from ml_core.vibration import views
 from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.dsp.lines import HARMONICS
+from ml_core.vibration.dsp.spectra import BANDS
 from ml_core.vibration.kinematics import Kinematics
-from ml_core.vibration.knowledge import CLEAR_DB
-from ml_core.vibration.lines import HARMONICS
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectra import BANDS
-from ml_core.vibration.spectral import TOPS
+from ml_core.vibration.spectral import views
+from ml_core.vibration.spectral.model import TOPS
+from ml_core.vibration.spectral.parameters import CLEAR_DB
 
 CLIPS = 3  # in the spectra: enough to part close lines, and few enough for the speed to hold
 WAVEFORM_TURNS = 6

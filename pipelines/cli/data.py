@@ -9,7 +9,7 @@ import typer
 from data_contracts.errors import DataError
 
 if TYPE_CHECKING:
-    from data_contracts.readers.times import Clock
+    from data_contracts.readers.text.times import Clock
 
 app = typer.Typer()
 
@@ -23,8 +23,8 @@ GoodQuality = Annotated[list[str] | None, typer.Option(help="A quality code to t
 
 
 def _clock(**given: object) -> "Clock":
-    from pipelines.monitors.sensors.settings import SensorsSettings
-    from pipelines.settings import parse
+    from pipelines.sensors.settings import SensorsSettings
+    from pipelines.site.settings import parse
 
     settings = {key: value for key, value in given.items() if value is not None}
     return parse(SensorsSettings, {"kind": "sensors", "files": "*", **settings}).clock()

@@ -21,7 +21,7 @@ def models(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
     """List the versions, with their aliases, scores and data."""
     from pipelines.registry import versions
     from pipelines.registry.store import open_store
-    from pipelines.site import load_site
+    from pipelines.site.file import load_site
 
     loaded = load_site(site)
     with open_store(loaded.state) as store:
@@ -60,7 +60,7 @@ def rollback(monitor: MonitorArgument, site: SiteOption = None) -> None:
 def _move(site: str | None, name: str, move: Callable[["Store"], int], remark: str) -> None:
     """Then judge again, so that the report is the new champion's."""
     from pipelines.registry.store import open_store
-    from pipelines.site import load_site
+    from pipelines.site.file import load_site
 
     loaded = load_site(site)
     monitor = loaded.monitor(name)
@@ -92,7 +92,7 @@ def accept(
     """Record a new baseline after a repair or a recalibration."""
     from pipelines.registry import versions
     from pipelines.registry.store import open_store
-    from pipelines.site import load_site
+    from pipelines.site.file import load_site
 
     loaded = load_site(site)
     chosen = loaded.monitor(monitor)

@@ -10,9 +10,9 @@ from pipelines.demo import DEFAULT_FOLDER
 from pipelines.errors import SiteError
 
 if TYPE_CHECKING:
-    from pipelines.assets.automation import Job
-    from pipelines.monitors.base import Monitor
-    from pipelines.site import Site
+    from pipelines.orchestration.automation import Job
+    from pipelines.site.file import Site
+    from pipelines.site.monitor import Monitor
 
 app = typer.Typer()
 
@@ -30,7 +30,7 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = DEFAULT_FOLD
 @app.command()
 def run(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
     """Ingest, train, assess and report. What is up to date is skipped."""
-    from pipelines.site import load_site
+    from pipelines.site.file import load_site
 
     loaded = load_site(site)
     execute(loaded, [loaded.monitor(name) for name in monitors or loaded.monitors], "run")
@@ -38,7 +38,7 @@ def run(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
 
 def execute(site: "Site", monitors: list["Monitor"], job: "Job") -> None:
     """Run a job for each monitor, and print what came of it."""
-    from pipelines.assets.running import run_monitors
+    from pipelines.orchestration.running import run_monitors
     from pipelines.reports.front import front_path
 
     errors = []
@@ -66,8 +66,8 @@ def ui(
     site: SiteOption = None,
 ) -> None:
     """Score new files, retrain on schedule, and serve Dagster and MLflow, until Ctrl-C."""
-    from pipelines.cli.servers import serve
-    from pipelines.site import load_site
+    from pipelines.orchestration.servers import serve
+    from pipelines.site.file import load_site
 
     serve(load_site(site), dagster_port, mlflow_port)
 
@@ -81,11 +81,11 @@ def worker(
     site: SiteOption = None,
 ) -> None:
     """Carry out a fleet's runs on this machine, one at a time, until Ctrl-C."""
-    from pipelines import fleet
-    from pipelines.site import load_site
+    from pipelines.runtime import fleet
+    from pipelines.site.file import load_site
 
     if not fleet.is_on():
         raise SiteError(f"A worker belongs to a fleet. Set {fleet.DATABASE_VARIABLE}.")
-    from pipelines.fleet.worker import work
+    from pipelines.orchestration.worker import work
 
     work(load_site(site), [only] if only else [fleet.JUDGING, fleet.TRAINING])

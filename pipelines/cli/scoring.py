@@ -38,9 +38,9 @@ def score(
     site: SiteOption = None,
 ) -> None:
     """Judge each file alone with the champion. Changes no state."""
-    from pipelines.monitors.base import Scored, ScoreRequest
     from pipelines.reports.pages import Block, Page, Text
-    from pipelines.site import load_site
+    from pipelines.site.file import load_site
+    from pipelines.site.monitor import Scored, ScoreRequest
 
     loaded = load_site(site)
     chosen = loaded.monitor(monitor)

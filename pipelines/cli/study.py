@@ -28,20 +28,20 @@ def study(
     site: SiteOption = None,
 ) -> None:
     """Run the papers' experiments on a monitor's data. It resumes where it stopped."""
-    from pipelines.site import load_site
+    from pipelines.site.file import load_site
     from pipelines.study.base import Size
 
     loaded, size = load_site(site), Size(quick, width, epochs)
     chosen = loaded.monitor(monitor)
     typer.echo(f"{monitor}: reading the data and timing a few steps of each model", err=True)
     if estimate:
-        from pipelines.study.steps import plan
+        from pipelines.steps.trials import plan
 
         typer.echo(plan(chosen, size).summary)
         return
 
-    from pipelines.assets.running import run_job
-    from pipelines.study.job import study_jobs
+    from pipelines.orchestration.running import run_job
+    from pipelines.orchestration.study import study_jobs
 
     config = {"resources": {"size": {"config": {"quick": quick, **size.overrides}}}}
     result = run_job(loaded, study_jobs(chosen)[0], config)

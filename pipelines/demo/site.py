@@ -8,7 +8,7 @@ import pandas as pd
 from filelock import FileLock
 from scipy.io import wavfile
 
-from ml_core.sensors.injection import inject
+from ml_core.sensors.evaluation.injection import inject
 from pipelines.demo import heat_balance
 from pipelines.demo.gearbox import (
     BEARING,
@@ -21,7 +21,7 @@ from pipelines.demo.gearbox import (
     Specimen,
 )
 from pipelines.errors import SiteError
-from pipelines.site import SITE_FILE
+from pipelines.site.file import SITE_FILE
 
 SECONDS = 3
 SPECIMENS = 3

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_contracts import pieces
-from data_contracts.cadence import ON_CHANGE
 from data_contracts.readers import TABLES, read_signals, read_tables
-from data_contracts.readers.historian import store_export
-from data_contracts.readers.roles import is_history
-from data_contracts.readers.times import Clock
+from data_contracts.readers.historian import pieces
+from data_contracts.readers.historian.cadence import ON_CHANGE
+from data_contracts.readers.historian.files import store_export
+from data_contracts.readers.historian.roles import is_history
+from data_contracts.readers.text.times import Clock
 from data_contracts.samples import stretches
 
 RECORDING, HISTORY = "recording", "history"

@@ -8,12 +8,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from data_contracts import sources
 from data_contracts.errors import listing
-from data_contracts.manifest import COLUMNS, as_cell
-from data_contracts.readers.times import Clock
-from data_contracts.readers.units import standard
-from ml_core.vibration.level import UNITS
+from data_contracts.readers.text.times import Clock
+from data_contracts.readers.text.units import standard
+from data_contracts.sources import filesystem
+from data_contracts.sources.manifest import COLUMNS, as_cell
+from ml_core.vibration.dsp.level import UNITS
 from pipelines.drafting.inspection import Column, Inspection
 from pipelines.drafting.labels import is_healthy, labels_of
 from pipelines.drafting.survey import Survey
@@ -51,7 +51,10 @@ SENSOR_HINTS = {
 
 def of_manifest(root: Path, manifest: Path, count: int) -> Draft:
     name = manifest.parent.name if manifest.stem.casefold() == "manifest" else manifest.stem
-    settings: dict[str, object] = {"kind": "vibration", "manifest": sources.name_in(root, manifest)}
+    settings: dict[str, object] = {
+        "kind": "vibration",
+        "manifest": filesystem.name_in(root, manifest),
+    }
     return Draft(
         name, f"{count} recordings, as your manifest lists them", settings, VIBRATION_HINTS
     )
@@ -150,12 +153,12 @@ def _sensors(root: Path, files: list[Path], found: Survey, clock: Clock) -> Draf
     if any(each.on_change for each in seen):  # so that every later file is put on the same rows
         usual = max(seen, key=lambda each: each.rows or 0)
         draft.settings["interval"] = f"{max(usual.interval_s or 0, 0.001):g}s"
-    draft.needed += [f"{sources.name_in(root, path)}: {why}" for path, why in needs.values()]
+    draft.needed += [f"{filesystem.name_in(root, path)}: {why}" for path, why in needs.values()]
     if any(note.endswith("taken as UTC") for each in seen for note in each.notes):
         draft.check.append("`timezone`: the times have no offset, and are taken as UTC")
     for path, each in zip(files, seen, strict=True):
         doubts = (note for note in each.notes if "repeat" in note or "mistyped" in note)
-        draft.check += [f"{sources.name_in(root, path)}: {note}" for note in doubts]
+        draft.check += [f"{filesystem.name_in(root, path)}: {note}" for note in doubts]
     if markers := sorted({f"{marker:g}" for each in seen for marker in each.suspect_markers}):
         draft.check.append(f"`missing`: {listing(markers)} is read as a value, but may mean none")
     draft.check.append("`train_until`: without it, the whole history is taken as sound")

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import tomlkit
 
-from data_contracts import lake, sources
+from data_contracts import storage
 from data_contracts.errors import listing
 from data_contracts.readers import READERS
-from data_contracts.readers.times import Clock
+from data_contracts.readers.text.times import Clock
+from data_contracts.sources import filesystem
 from pipelines.drafting import monitors
 from pipelines.drafting.monitors import Draft
 from pipelines.drafting.survey import survey
 from pipelines.errors import SiteError
-from pipelines.site import SITE_FILE
+from pipelines.site.file import SITE_FILE
 
 HEADER = """\
 # Drafted by `plantwatch init`. Paths are relative to this file.
@@ -33,7 +34,7 @@ def draft_site(folder: Path, clock: Clock) -> list[str]:
             f"{root / SITE_FILE} is there already. Edit it, or delete it to start anew."
         )
     found = survey(root, clock)
-    unread = [f"{sources.name_in(root, path)}: {why}" for path, why in found.unread.items()]
+    unread = [f"{filesystem.name_in(root, path)}: {why}" for path, why in found.unread.items()]
     drafts = [monitors.of_manifest(root, path, len(rows)) for path, rows in found.manifests.items()]
     texts = {}
     if found.recordings:
@@ -49,7 +50,7 @@ def draft_site(folder: Path, clock: Clock) -> list[str]:
     _name(drafts)
     texts[SITE_FILE] = "\n".join([HEADER, *map(_table, drafts)])
     for name, text in texts.items():
-        with lake.atomically(root / name) as partial:
+        with storage.atomically(root / name) as partial:
             partial.write_text(text, encoding="utf-8", errors="replace")
 
     sections = {

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from data_contracts import sources
 from data_contracts.errors import DataError, SettingNeededError
-from data_contracts.manifest import Entry, read_manifest
 from data_contracts.readers import READERS, TABLES
-from data_contracts.readers.times import Clock
+from data_contracts.readers.text.times import Clock
+from data_contracts.sources import filesystem
+from data_contracts.sources.manifest import Entry, read_manifest
 from pipelines.drafting.inspection import HISTORY, Inspection, inspect
 
 MANIFEST_BYTES = 5_000_000
@@ -33,7 +33,7 @@ class Survey:
 
 def survey(root: Path, clock: Clock) -> Survey:
     found = Survey()
-    files = [path for path in sources.walk(root) if path.suffix.lower() in READERS]
+    files = [path for path in filesystem.walk(root) if path.suffix.lower() in READERS]
     for path in files:
         if entries := _listed_in(path):
             found.manifests[path] = entries
@@ -47,9 +47,9 @@ def survey(root: Path, clock: Clock) -> Survey:
 def _listed_in(path: Path) -> list[Entry]:
     """A manifest is a small table with a `file` column that names a file that is there."""
     with suppress(DataError):
-        if path.suffix.lower() in TABLES and sources.size_of(path) < MANIFEST_BYTES:
+        if path.suffix.lower() in TABLES and filesystem.size_of(path) < MANIFEST_BYTES:
             entries = read_manifest(path)
-            return entries if any(sources.is_file(entry.file) for entry in entries) else []
+            return entries if any(filesystem.is_file(entry.file) for entry in entries) else []
     return []
 
 

@@ -4,11 +4,11 @@ import pkgutil
 from typing import Any
 
 from ml_core.bundle import Model
-from pipelines.monitors.base import Outcome
+from pipelines.site.monitor import Outcome
 
 EXPLAINERS = {
-    "vibration": "pipelines.explanations.vibration:explain",
-    "sensors": "pipelines.explanations.sensors:explain",
+    "vibration": "pipelines.vibration.explanation:explain",
+    "sensors": "pipelines.sensors.explanation:explain",
 }
 
 # By the picture's name, in the order to show them in.

@@ -12,10 +12,10 @@ from mlflow.entities.model_registry import ModelVersion
 
 from data_contracts.errors import listing
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Monitor
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
 from pipelines.registry.versions import CHALLENGER, CHAMPION
+from pipelines.site.monitor import Monitor
 
 # Tags of the registered model.
 GATED = "gated"  # the version that the gate has last seen

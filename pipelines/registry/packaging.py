@@ -12,7 +12,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 import ml_core
 from ml_core import bundle
-from pipelines.monitors.base import Column, Monitor
+from pipelines.site.monitor import Column, Monitor
 
 REQUIREMENTS = ("mlflow", "torch", "numpy", "scipy", "scikit-learn", "pandas", "safetensors")
 

@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from mlflow.entities import Metric, Param, Run
 
-from data_contracts import lake
+from data_contracts import parquet
 from ml_core import bundle
 from ml_core.evaluation import Evaluation
-from ml_core.history import Epoch
-from pipelines import fleet
+from ml_core.training.progress import Epoch
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Monitor
 from pipelines.registry.store import Store
+from pipelines.runtime import fleet
+from pipelines.site.monitor import Monitor
 
 HELD_OUT_FIT = "held_out_fit"
 FINAL_FIT = "final_fit"
@@ -135,7 +135,7 @@ def load_split(store: Store, run_id: str) -> pd.DataFrame | None:
     if not store.client.list_artifacts(run_id, SPLIT):
         return None
     with fetched(store, run_id, SPLIT) as folder:
-        return lake.read_table(folder / "windows.parquet")
+        return parquet.read_table(folder / "windows.parquet")
 
 
 def load_plots(store: Store, run: Run, folder: str) -> dict[str, bytes]:

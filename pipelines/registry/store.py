@@ -14,8 +14,8 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy import URL
 
 from data_contracts import storage
-from pipelines import fleet
 from pipelines.errors import SiteError, without_secrets
+from pipelines.runtime import fleet
 
 ARTIFACTS = "artifacts"
 # Where MLflow's tables hold absolute paths.

@@ -9,9 +9,9 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
 from pipelines.errors import SiteError
-from pipelines.monitors.base import Monitor, Version
 from pipelines.registry import runs
 from pipelines.registry.store import Store
+from pipelines.site.monitor import Monitor, Version
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_contracts import lake
-from pipelines import webhook
+from data_contracts import parquet, storage
 from pipelines.errors import USER_ERRORS
-from pipelines.monitors.base import Monitor
+from pipelines.findings import webhook
 from pipelines.reports import findings
-from pipelines.site import load_site
+from pipelines.site.file import load_site
+from pipelines.site.monitor import Monitor
 
 
 def _path(monitor: Monitor, asset: str) -> Path:
@@ -19,8 +19,8 @@ def _path(monitor: Monitor, asset: str) -> Path:
 
 def standing(monitor: Monitor) -> list[pd.DataFrame]:
     folder = monitor.folder / "failures"
-    names = sorted(name for name in lake.names_in(folder) if name.endswith(".parquet"))
-    return [lake.read_table(folder / name) for name in names]
+    names = sorted(name for name in storage.names_in(folder) if name.endswith(".parquet"))
+    return [parquet.read_table(folder / name) for name in names]
 
 
 def clear(monitor: Monitor, asset: str) -> None:
@@ -34,12 +34,12 @@ def record(monitor: Monitor, asset: str, cause: str) -> None:
     sentence = f"Its step `{asset}` failed: {cause}"
     failure = findings.Finding("failed", monitor.name, sentence, f"failed {asset}", page="")
     with suppress(*USER_ERRORS, OSError), monitor.lock("judging"):
-        lake.write_table(findings.table_of([failure]), _path(monitor, asset))
+        parquet.write_table(findings.table_of([failure]), _path(monitor, asset))
         path = findings_path(monitor)
-        before = lake.read_table(path) if path.exists() else findings.table_of([])
+        before = parquet.read_table(path) if path.exists() else findings.table_of([])
         table = findings.ranked(
             pd.concat([before[before.category != "failed"], *standing(monitor)])
         )
-        lake.write_table(table, path)
+        parquet.write_table(table, path)
         write_front(load_site(monitor.root))
         webhook.notify(monitor, table)

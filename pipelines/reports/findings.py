@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from data_contracts import lake
+from data_contracts import parquet
 from pipelines.reports.pages import Badge, Link
 
 # In the order of their rank: the words on the badge, and its tone.
@@ -49,7 +49,7 @@ def set_aside(file: str, reason: str) -> Finding:
 def table_of(findings: Iterable[Finding]) -> pd.DataFrame:
     types = dict.fromkeys(Finding.__dataclass_fields__, "str")
     types |= {"weight": "float64", "start": TIME, "end": TIME}
-    return ranked(lake.typed(map(vars, findings), types))
+    return ranked(parquet.typed(map(vars, findings), types))
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:

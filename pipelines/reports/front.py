@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_contracts import lake
-from pipelines import locks
-from pipelines.monitors.base import Monitor
+from data_contracts import parquet, storage
 from pipelines.reports import findings, html
 from pipelines.reports.pages import Block, Heading, Link, Page, Table, Text
-from pipelines.site import Site
+from pipelines.runtime import locks
+from pipelines.site.file import Site
+from pipelines.site.monitor import Monitor
 
 MOST_LISTED = 100
 MONITORS = "monitors"
@@ -28,7 +28,7 @@ def findings_path(monitor: Monitor) -> Path:
 def write_front(site: Site) -> Path:
     path = front_path(site.root)
     with locks.held(site.root, "report"):  # or an older page could be written last
-        lake.remove_partial_files(path.parent)
+        storage.remove_partial_files(path.parent)
         html.write_script(path.with_name(SCRIPT))
         html.write_linked(_page(site), path, SCRIPT)
     return path
@@ -49,7 +49,7 @@ def _page(site: Site) -> Page:
     if more := len(everything) - len(shown):
         blocks.append(Text(f"{more} less urgent findings are on the monitors' pages."))
     folders = (front_path(site.root).with_name(name) for name in (MONITORS, "studies"))
-    written = set().union(*map(lake.names_in, folders))
+    written = set().union(*map(storage.names_in, folders))
     rows = [_row(m, len(own), written) for m, own in zip(monitors, found, strict=True)]
     blocks += [Heading("Monitors"), Table(pd.DataFrame(rows).dropna(axis=1, how="all"))]
     return Page("What needs attention", blocks, all(m.settings.simulated for m in monitors))
@@ -61,7 +61,7 @@ def _name(monitor: Monitor) -> str:
 
 def _found(monitor: Monitor) -> pd.DataFrame:
     if findings_path(monitor).exists():
-        table = lake.read_table(findings_path(monitor))
+        table = parquet.read_table(findings_path(monitor))
         table["page"] = table.page.mask(
             table.page != "", f"{MONITORS}/{monitor.name}/" + table.page
         )

@@ -11,7 +11,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from data_contracts.lake import atomically
+from data_contracts.storage import atomically
 from pipelines.reports.pages import Chart, Link, Page
 
 MOST_ROWS = 2000

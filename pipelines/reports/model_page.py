@@ -3,10 +3,10 @@
 import pandas as pd
 
 from pipelines.explanations import CAPTIONS
-from pipelines.monitors.base import Monitor
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
+from pipelines.site.monitor import Monitor
 
 
 def model_page(store: Store, monitor: Monitor, listing: pd.DataFrame) -> Page:

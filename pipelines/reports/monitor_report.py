@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from data_contracts import lake
-from pipelines import feeds, webhook
-from pipelines.baselines import Baselines
-from pipelines.monitors.base import Monitor, Outcome, Reporter
+from data_contracts import fingerprints, parquet
+from pipelines.findings import feeds, webhook
 from pipelines.registry import gate, versions
 from pipelines.registry.store import Store
 from pipelines.reports import failures, findings, front
@@ -15,7 +13,9 @@ from pipelines.reports.findings import Finding
 from pipelines.reports.model_page import model_page
 from pipelines.reports.pages import Block, Draft, Heading, Link, Page, Table, Text
 from pipelines.reports.publish import publish
-from pipelines.site import load_site
+from pipelines.site.baselines import Baselines
+from pipelines.site.file import load_site
+from pipelines.site.monitor import Monitor, Outcome, Reporter
 
 
 def write_report(store: Store, monitor: Monitor) -> Outcome:
@@ -32,14 +32,16 @@ def write_report(store: Store, monitor: Monitor) -> Outcome:
         *reporter.drafts(champion),
         Draft(
             "model.html",
-            lake.fingerprint(champion.run_id, lake.table_fingerprint(listing)),
+            fingerprints.fingerprint(champion.run_id, fingerprints.table_fingerprint(listing)),
             lambda: model_page(store, monitor, listing),
         ),
     ]
-    key = lake.fingerprint(lake.table_fingerprint(table), len(baselines), [d.key for d in drafts])
+    key = fingerprints.fingerprint(
+        fingerprints.table_fingerprint(table), len(baselines), [d.key for d in drafts]
+    )
     drafts.append(Draft("index.html", key, lambda: _page(monitor, reporter, table, baselines)))
     written = publish(monitor, drafts)
-    lake.write_table(table, front.findings_path(monitor))
+    parquet.write_table(table, front.findings_path(monitor))
     path = front.write_front(load_site(monitor.root))
 
     sent, problem = webhook.notify(monitor, table)

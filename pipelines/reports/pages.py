@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from data_contracts.lake import fingerprint
+from data_contracts.fingerprints import fingerprint
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from data_contracts import lake
+from data_contracts import fingerprints
 from ml_core.evaluation import Evaluation
-from ml_core.history import OnEpoch
-from pipelines.monitors.base import Monitor
+from ml_core.training.progress import OnEpoch
 from pipelines.reports.pages import Block
+from pipelines.site.monitor import Monitor
 
 
 @dataclass(frozen=True)
@@ -85,4 +85,4 @@ class Study(ABC):
         """The report's body, from the trials that gave a result."""
 
     def fingerprint(self, trial: Trial) -> str:
-        return lake.fingerprint(self.data_fingerprint, trial.parameters)
+        return fingerprints.fingerprint(self.data_fingerprint, trial.parameters)

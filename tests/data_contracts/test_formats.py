@@ -10,9 +10,10 @@ from scipy.io import savemat
 
 from data_contracts import limits
 from data_contracts.errors import DataError
-from data_contracts.manifest import Entry
-from data_contracts.readers import delimited, read_signals
-from data_contracts.recordings import Defaults, read_recording
+from data_contracts.readers import read_signals
+from data_contracts.readers.formats import delimited
+from data_contracts.readers.recording.reading import Defaults, read_recording
+from data_contracts.sources.manifest import Entry
 
 RATE_HZ = 25_600
 VALUES = np.random.default_rng(1).normal(size=300).round(4)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.errors import DataError
-from data_contracts.history import HistoryStore
-from data_contracts.readers import dates, times
-from data_contracts.readers.historian import read_history
-from data_contracts.readers.times import Clock
+from data_contracts.lake.history import HistoryStore
+from data_contracts.readers.historian.files import read_history
+from data_contracts.readers.text import dates, times
+from data_contracts.readers.text.times import Clock
 
 TIMES = pd.date_range(
     "2026-10-24 20:00", periods=48, freq="10min", tz="UTC", name="time", unit="us"

@@ -4,20 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_contracts import lake
+from data_contracts import parquet, storage
 from data_contracts.errors import DataError
 
-SAMPLES = np.random.default_rng(0).normal(size=(2 * lake.BLOCK + 10, 2)).astype(np.float32)
+SAMPLES = np.random.default_rng(0).normal(size=(2 * parquet.BLOCK + 10, 2)).astype(np.float32)
 EDGES = st.builds(
-    lambda block, step: max(0, block * lake.BLOCK + step), st.integers(0, 2), st.integers(-20, 20)
+    lambda block, step: max(0, block * parquet.BLOCK + step),
+    st.integers(0, 2),
+    st.integers(-20, 20),
 )
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     path = tmp_path_factory.mktemp("lake") / "a.parquet"
-    lake.write_samples(SAMPLES, path)
-    return lake.StoredSamples(path, len(SAMPLES))
+    parquet.write_samples(SAMPLES, path)
+    return parquet.StoredSamples(path, len(SAMPLES))
 
 
 @given(start=EDGES, stop=EDGES)
@@ -31,7 +33,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path.write_text("old")
 
     def write():
-        with lake.atomically(path) as partial:
+        with storage.atomically(path) as partial:
             partial.write_text("half")
             raise OSError("disk full")
 
@@ -42,15 +44,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 
 def test_a_newer_table_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(lake, "FORMAT_VERSION", lake.FORMAT_VERSION + 1)
-        lake.write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.parquet")
+        future.setattr(parquet, "FORMAT_VERSION", parquet.FORMAT_VERSION + 1)
+        parquet.write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.parquet")
     with pytest.raises(DataError, match="newer plantwatch"):
-        lake.read_table(tmp_path / "a.parquet")
+        parquet.read_table(tmp_path / "a.parquet")
 
 
 def test_clearing_up_spares_a_file_that_is_being_written(tmp_path):
     (tmp_path / ".dead.999999999.partial").touch()
-    with lake.atomically(tmp_path / "a") as partial:
+    with storage.atomically(tmp_path / "a") as partial:
         partial.write_text("whole")
-        lake.remove_partial_files(tmp_path)
+        storage.remove_partial_files(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["a"]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from data_contracts.errors import DataError
-from data_contracts.manifest import Entry, match_files, read_manifest
+from data_contracts.sources.manifest import Entry, match_files, read_manifest
 
 
 @pytest.mark.parametrize(

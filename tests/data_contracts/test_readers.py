@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.io import savemat, wavfile
 
 from data_contracts.errors import DataError
-from data_contracts.manifest import Entry
 from data_contracts.readers import read_signals
-from data_contracts.recordings import Defaults, read_recording
+from data_contracts.readers.recording.reading import Defaults, read_recording
+from data_contracts.sources.manifest import Entry
 
 VALUES = np.random.default_rng(0).normal(size=(500, 2)).round(5)
 

@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from data_contracts import lake, storage
-from ml_core.sensors.injection import inject
-from pipelines.assets import liveness
-from pipelines.assets.instance import open_instance
-from pipelines.site import load_site
+from data_contracts import parquet, storage
+from ml_core.sensors.evaluation.injection import inject
+from pipelines.orchestration import liveness
+from pipelines.orchestration.instance import open_instance
+from pipelines.site.file import load_site
 from tests.fleet.services import BUCKET, kill, services, started
 from tests.sites import COMMAND, add, eventually, make_site, plantwatch, registered, run
 from tests.toy import PITCHES_HZ, hum, plant
@@ -56,7 +56,7 @@ def results(root):
     """The verdicts and the alarms."""
     files = dict.fromkeys(PUMPS, "assessments") | dict.fromkeys(PLANTS, "alarms")
     return {
-        name: lake.read_table(root / f"state/lake/{name}/{file}.parquet").drop(
+        name: parquet.read_table(root / f"state/lake/{name}/{file}.parquet").drop(
             columns="key", errors="ignore"
         )
         for name, file in files.items()

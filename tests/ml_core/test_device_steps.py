@@ -8,10 +8,10 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ml_core import device as devices
-from ml_core.sensors import paper_estimators, peer_estimator
-from ml_core.sensors.estimator import Rows, Settings
-from ml_core.vibration.lessons import classification
+from ml_core.sensors.estimators import papers, peer
+from ml_core.sensors.estimators.base import Rows, Settings
+from ml_core.training import device as devices
+from ml_core.vibration.networks.sampler import classification
 from ml_core.vibration.networks.srmanet import SRMANet
 
 ROWS = Rows(
@@ -19,9 +19,9 @@ ROWS = Rows(
     np.arange(40).astype("datetime64[h]").astype("datetime64[us]"),
 )
 ESTIMATORS = [
-    peer_estimator.PeerEstimator,
-    paper_estimators.DarnnEstimator,
-    paper_estimators.InformerEstimator,
+    peer.PeerEstimator,
+    papers.DarnnEstimator,
+    papers.InformerEstimator,
 ]
 
 

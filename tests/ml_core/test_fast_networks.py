@@ -8,10 +8,10 @@ import torch
 from benchmarks.plain.darnn import PlainDARNN
 from benchmarks.plain.informer import plain_forecast
 from benchmarks.plain.srmanet import PlainSRMANet
-from ml_core.dropout import Dropout
 from ml_core.sensors.networks.darnn import DARNN
 from ml_core.sensors.networks.informer import Informer
-from ml_core.training import Recipe, train
+from ml_core.training.dropout import Dropout
+from ml_core.training.loop import Recipe, train
 from ml_core.vibration.networks.srmanet import SRMANet
 
 

@@ -8,16 +8,17 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ml_core.sensors import peers, screening, sequential
-from ml_core.sensors.estimator import Rows, Settings
-from ml_core.sensors.peer_estimator import SPANS, PeerEstimator, features_of
+from ml_core.sensors.detection import screening, sequential
+from ml_core.sensors.detection.replays import Replays, estimates_of, left_out
+from ml_core.sensors.estimators import panels
+from ml_core.sensors.estimators.base import Rows, Settings
+from ml_core.sensors.estimators.peer import SPANS, PeerEstimator, features_of
 from ml_core.sensors.profile import Profile
-from ml_core.sensors.replays import Replays, estimates_of, left_out
-from ml_core.vibration import lines
-from ml_core.vibration.discriminant import Discriminant
-from ml_core.vibration.spectra import Spectra
+from ml_core.vibration.dsp import lines
+from ml_core.vibration.dsp.spectra import Spectra
+from ml_core.vibration.spectral.discriminant import Discriminant
 
-TAGS = peers.MOST_PEERS + 6
+TAGS = panels.MOST_PEERS + 6
 
 
 def noise(*shape):

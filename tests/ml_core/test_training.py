@@ -3,10 +3,10 @@ import pytest
 import torch
 from torch import nn
 
-from ml_core.device import has_bfloat16, pick_device
 from ml_core.errors import ModelError
-from ml_core.history import checkpoints_in
-from ml_core.training import Recipe, train
+from ml_core.training.device import has_bfloat16, pick_device
+from ml_core.training.loop import Recipe, train
+from ml_core.training.progress import checkpoints_in
 
 X = torch.linspace(-1, 1, 32)[:, None]
 

@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import dagster as dg
 import pytest
 
-from pipelines.assets.factory import build_definitions
-from pipelines.assets.instance import open_instance
-from pipelines.site import load_site
+from pipelines.orchestration.factory import build_definitions
+from pipelines.orchestration.instance import open_instance
+from pipelines.site.file import load_site
 from tests.sites import DEFAULTS, add, make_site, plantwatch, run
 from tests.toy import hum
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from ml_core.vibration.gears import refined_speed
-from ml_core.vibration.spectra import Spectra
+from ml_core.vibration.dsp.gears import refined_speed
+from ml_core.vibration.dsp.spectra import Spectra
 from pipelines.demo.gearbox import RATE_HZ, STAGE, Specimen
 from tests.sites import plantwatch
 

@@ -4,7 +4,7 @@ from scipy.signal import hilbert
 
 from pipelines.demo.gearbox import RATE_HZ, Specimen
 from pipelines.demo.site import make_demo
-from pipelines.site import load_site
+from pipelines.site.file import load_site
 from tests.sites import plantwatch
 
 

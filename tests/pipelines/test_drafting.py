@@ -8,7 +8,7 @@ import pytest
 from scipy.io import wavfile
 
 from pipelines.drafting.labels import labels_of
-from pipelines.site import load_site
+from pipelines.site.file import load_site
 from tests.sites import plantwatch
 from tests.toy import RATE_HZ, hum
 

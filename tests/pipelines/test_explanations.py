@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from ml_core.sensors.estimator import Settings as SensorSettings
+from ml_core.sensors.estimators.base import Settings as SensorSettings
 from ml_core.sensors.validator import SensorValidator
-from ml_core.vibration.classifier import Settings, WindowClassifier
+from ml_core.vibration.networks.classifier import Settings, WindowClassifier
 from ml_core.vibration.recording import Recording
 from pipelines.explanations import CAPTIONS, explain
 from tests.toy import PITCHES_HZ, RATE_HZ, hum, plant

@@ -17,8 +17,8 @@ import dagster as dg
 import pandas as pd
 import pytest
 
-from pipelines.assets.instance import open_instance
-from pipelines.site import load_site
+from pipelines.orchestration.instance import open_instance
+from pipelines.site.file import load_site
 from tests.sites import DEFAULTS, add, make_site, plantwatch, registered, run
 from tests.toy import hum, plant
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from data_contracts import lake
+from data_contracts import parquet
 from data_contracts.errors import DataError
-from pipelines.monitors.vibration.data import recording_of, rows_of
-from pipelines.site import load_site
+from pipelines.site.file import load_site
+from pipelines.vibration.data import recording_of, rows_of
 from tests.sites import add, make_site
 from tests.toy import RATE_HZ, hum
 
@@ -158,7 +158,9 @@ def test_catalogues_from_before_the_newer_columns_still_open(monitor, sensors):
     for each, newer in ((monitor, ["unit"]), (sensors, ["export", "facts"])):
         each.ingest()
         now = each.store.catalogue()
-        lake.write_table(now.drop(columns=newer).assign(reading="old"), each.store.catalogue_path)
+        parquet.write_table(
+            now.drop(columns=newer).assign(reading="old"), each.store.catalogue_path
+        )
         assert list(each.store.catalogue().file) == list(now.file)
         each.ingest()
         assert each.store.catalogue().equals(now)

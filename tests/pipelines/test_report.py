@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from scipy.io import wavfile
 
-from ml_core.sensors.injection import inject
+from ml_core.sensors.evaluation.injection import inject
 from pipelines.demo.gearbox import RATE_HZ, Specimen
 from pipelines.reports import charts
 from tests.sites import plantwatch

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelines.assets.instance import open_instance
+from pipelines.orchestration.instance import open_instance
 from pipelines.registry.store import open_store
-from pipelines.site import load_site
+from pipelines.site.file import load_site
 from tests.sites import SETTINGS, add, make_site, plantwatch, registered
 from tests.toy import hum
 

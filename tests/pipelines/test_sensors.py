@@ -6,7 +6,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from ml_core.sensors.injection import inject
+from ml_core.sensors.evaluation.injection import inject
 from pipelines.registry.store import open_store
 from tests.sites import plantwatch
 from tests.toy import plant

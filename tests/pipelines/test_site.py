@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from data_contracts.catalogue import labelled
-from pipelines.site import load_site
+from data_contracts.lake.recordings import labelled
+from pipelines.site.file import load_site
 from tests.sites import SETTINGS, make_site, plantwatch
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

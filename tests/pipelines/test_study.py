@@ -4,12 +4,12 @@ import dagster as dg
 import pytest
 from scipy.io import wavfile
 
-from pipelines.assets.instance import open_instance
+from pipelines.orchestration.instance import open_instance
 from pipelines.registry.store import open_store
-from pipelines.site import load_site
-from pipelines.study import steps
+from pipelines.site.file import load_site
+from pipelines.steps import trials
 from pipelines.study.base import Size
-from pipelines.study.vibration import study as vibration
+from pipelines.vibration import study as vibration
 from tests.sites import add, make_site, plantwatch
 from tests.toy import PITCHES_HZ, RATE_HZ, hum, plant
 
@@ -84,7 +84,7 @@ def test_other_data_or_another_size_is_another_trial(tmp_path):
         monitor = load_site(tmp_path).monitor("pump")
         monitor.ingest()
         monitor.split()
-        study = steps.study_of(monitor, size)
+        study = trials.study_of(monitor, size)
         return {study.fingerprint(trial) for trial in study.trials}
 
     make_site(tmp_path)
@@ -105,9 +105,9 @@ def sensor_site(folder, rows):
 
 
 def test_a_sensor_study_compares_the_models(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipelines.study.sensors.study.FAULTS", {True: 2})
-    monkeypatch.setattr("ml_core.sensors.peer_estimator.EPOCHS", (1, 1))
-    monkeypatch.setattr("ml_core.sensors.experiments.REHEARSED_ROWS", (300, 300))
+    monkeypatch.setattr("pipelines.sensors.study.FAULTS", {True: 2})
+    monkeypatch.setattr("ml_core.sensors.estimators.peer.EPOCHS", (1, 1))
+    monkeypatch.setattr("ml_core.research.sensors.experiments.REHEARSED_ROWS", (300, 300))
     result = plantwatch("study", "plant", "--site", sensor_site(tmp_path, 600), *TINY)
     assert result.code == 0, result.err
     assert result.out.startswith("plant (simulated data)")

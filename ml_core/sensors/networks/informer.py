@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ml_core.dropout import Dropout
+from ml_core.training.dropout import Dropout
 
 PAPER_WIDTH = 512
 HEADS = 8

@@ -8,7 +8,7 @@ follow one another, their weights are multiplied first, and the feature maps pas
 import torch
 from torch import Tensor, nn
 
-from ml_core.dropout import Dropout
+from ml_core.training.dropout import Dropout
 
 PAPER_WIDTH = 128
 KERNELS = (5, 11, 11)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from ml_core.sensors.cleaning import cleaned
-from ml_core.sensors.estimator import Settings
-from ml_core.sensors.evaluation import evaluate
-from ml_core.sensors.injection import inject
+from ml_core.sensors.estimators.base import Settings
+from ml_core.sensors.evaluation.injection import inject
+from ml_core.sensors.evaluation.scores import evaluate
 from ml_core.sensors.validator import SensorValidator
 from tests.toy import plant
 

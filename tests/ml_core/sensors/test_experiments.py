@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ml_core.history import ignore
-from ml_core.sensors import experiments, redundancy
-from ml_core.sensors.attention import Attention
-from ml_core.sensors.estimator import Settings
-from ml_core.sensors.experiments import Periods
+from ml_core.research.sensors import experiments, redundancy
+from ml_core.research.sensors.attention import Attention
+from ml_core.research.sensors.experiments import Periods
+from ml_core.sensors.estimators.base import Settings
+from ml_core.training.progress import ignore
 from tests.toy import plant
 
 HISTORY = plant(1000).drop(columns=["constant", "empty"])

@@ -1,7 +1,7 @@
 import numpy as np
 
+from ml_core.sensors.estimators.panels import choose_panel
 from ml_core.sensors.gaussian import covariance
-from ml_core.sensors.peers import choose_panel
 from ml_core.sensors.profile import Profile
 from tests.toy import plant
 

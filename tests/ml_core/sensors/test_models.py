@@ -9,7 +9,7 @@ import pytest
 from ml_core import bundle
 from ml_core.errors import ModelError
 from ml_core.sensors import ESTIMATORS
-from ml_core.sensors.estimator import Settings
+from ml_core.sensors.estimators.base import Settings
 from ml_core.sensors.validator import SensorValidator
 from tests.toy import plant
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml_core.sensors import windows
+from ml_core.sensors.estimators import windows
 from ml_core.sensors.networks.darnn import DARNN, LstmCell
 from ml_core.sensors.networks.informer import Informer, ProbSparseAttention
 

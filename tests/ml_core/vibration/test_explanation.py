@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from ml_core.vibration import faithfulness, gradients, snapshots
-from ml_core.vibration.classifier import Settings, WindowClassifier
-from ml_core.vibration.explanation import Explanation, neighbours_agreeing
-from ml_core.vibration.networks import ABLATIONS, NETWORKS
+from ml_core.research.vibration import faithfulness
+from ml_core.research.vibration.explanation import Explanation, neighbours_agreeing
+from ml_core.vibration.networks import ABLATIONS, NETWORKS, gradients, snapshots
+from ml_core.vibration.networks.classifier import Settings, WindowClassifier
 from ml_core.vibration.recording import Recording
 
 PERIOD, BURST = 128, 12

@@ -9,11 +9,11 @@ from safetensors.numpy import load_file, save_file
 
 from ml_core import bundle
 from ml_core.errors import ModelError
-from ml_core.vibration import spectral
-from ml_core.vibration.classifier import Settings, WindowClassifier
-from ml_core.vibration.evaluation import evaluate
+from ml_core.vibration.evaluation.scores import evaluate
 from ml_core.vibration.networks import NETWORKS
+from ml_core.vibration.networks.classifier import Settings, WindowClassifier
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.spectral import model as spectral
 from tests.toy import PITCHES_HZ, RATE_HZ, hum
 
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml_core.vibration import partitions
-from ml_core.vibration.conditions import Conditions
-from ml_core.vibration.partitions import FOLDS, Window
+from ml_core.research.vibration import partitions
+from ml_core.research.vibration.conditions import Conditions
+from ml_core.research.vibration.partitions import FOLDS, Window
 from ml_core.vibration.recording import Recording
 
 WINDOW = Window(100, 1000)

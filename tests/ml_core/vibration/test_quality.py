@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml_core.vibration.quality import flaw
+from ml_core.vibration.dsp.quality import flaw
 
 NOISE = np.random.default_rng(0).normal(size=2048)
 TIME = np.arange(2048)

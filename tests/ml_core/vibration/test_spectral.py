@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from ml_core.vibration.dsp.level import velocity_rms
+from ml_core.vibration.evaluation.transfer import transfer_scores
 from ml_core.vibration.kinematics import Kinematics
-from ml_core.vibration.level import velocity_rms
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral import Settings, SpectralModel
-from ml_core.vibration.transfer import transfer_scores
+from ml_core.vibration.spectral.model import Settings, SpectralModel
 
 MACHINES = {
     "pump": Kinematics({"inner": 5.415, "outer": 3.585}),

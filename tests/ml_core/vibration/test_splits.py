@@ -3,7 +3,7 @@ from collections import defaultdict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml_core.vibration.splits import Item, describe_split, split
+from ml_core.vibration.evaluation.splits import Item, describe_split, split
 
 WINDOW = 100
 ITEMS = st.lists(

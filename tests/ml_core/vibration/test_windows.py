@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml_core.vibration import windows
+from ml_core.vibration.dsp import windows
+from ml_core.vibration.dsp.resampling import Timebase
 from ml_core.vibration.recording import Excerpt, Recording
-from ml_core.vibration.resampling import Timebase
 
 RATES = st.sampled_from([8000, 10_240, 12_000, 44_100, 48_000, 51_200])
 NOISE = np.random.default_rng(0).normal(size=(48_000, 1))

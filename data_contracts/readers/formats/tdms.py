@@ -1,0 +1,56 @@
+"""Recordings as National Instruments' TDMS files, scaled as their properties say."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+from nptdms import TdmsChannel, TdmsFile
+from nptdms.log import log_manager
+
+from data_contracts import limits
+from data_contracts.errors import DataError, parsing
+from data_contracts.readers.recording.columns import SPECTRUM, as_signals
+from data_contracts.readers.recording.signals import Channel, Rate, Signals
+from data_contracts.readers.recording.stated import Stated
+from data_contracts.readers.text.units import SECONDS_IN
+from data_contracts.sources import filesystem
+
+log_manager.set_level(logging.ERROR)  # what it warns of is reported as the file's reason
+
+
+def read(path: Path) -> Signals:
+    size, groups, spectra = filesystem.size_of(path), {}, False
+    limits.check(size, limits.MOST_LOADED_BYTES, "bytes")
+    with path.open("rb") as source, parsing("TDMS"):
+        about = TdmsFile.read_metadata(source)
+        if about.file_status.incomplete_final_segment:
+            raise DataError("it is cut short, or is still being written")
+        limits.check_unpacked(sum(len(c) for g in about.groups() for c in g.channels()), size)
+        source.seek(0)
+        file = TdmsFile.read(source)
+        for group in file.groups():
+            wider = Stated.among(group.properties).over(Stated.among(file.properties))
+            series = [c for c in group.channels() if len(c) > 1 and c.dtype.kind in "iufM"]
+            timed = [c for c in series if _x_unit(c) not in ("hz", "frequency")]
+            spectra |= len(timed) < len(series)
+            clocks = [channel.name for channel in timed if channel.dtype.kind == "M"]
+            groups[group.name] = as_signals({c.name: _channel(c, wider) for c in timed}, clocks)
+    if not any(group.channels for group in groups.values()):
+        raise DataError(SPECTRUM if spectra else "it holds no signal, or is cut short")
+    return Signals.joined(groups)
+
+
+def _x_unit(channel: TdmsChannel) -> str:
+    about = channel.properties
+    return str(about.get("wf_xunit_string") or about.get("wf_xname") or "s").casefold()
+
+
+def _channel(channel: TdmsChannel, wider: Stated) -> Channel:
+    samples, stated = channel[:], Stated.among(channel.properties).over(wider)
+    if samples.dtype.kind == "M":
+        return Channel((samples - samples[0]) / np.timedelta64(1, "s"), unit="s")
+    step = float(channel.properties.get("wf_increment", 0)) * SECONDS_IN.get(_x_unit(channel), 1)
+    # LabVIEW writes a step of 1 for an array that has none.
+    rate = Rate.of_step(step) if 1e-12 < step < 1 else stated.rate
+    unit = stated.unit or channel.properties.get("NI_UnitDescription") or None
+    return Channel(samples, rate, unit, stated.rpm)

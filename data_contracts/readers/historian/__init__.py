@@ -1,0 +1,1 @@
+"""A historian's exports: their layouts, quality codes and cadence."""

@@ -1,0 +1,166 @@
+"""How often an export's tags are logged, and so how long a value of theirs stands."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from data_contracts import limits
+from data_contracts.errors import DataError
+from data_contracts.parquet import Part
+from data_contracts.readers.historian import pieces
+
+ON_CHANGE = 2**60  # as a period: a value stands until the next
+SPARSE = 1 / 3  # of a wide export's cells: more empty ones than failures would explain
+UNEVEN = 0.2  # of a tag's steps
+FEWEST_STEPS = 3
+YEAR = 31_557_600 * 10**6
+ROUND_SECONDS = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 21_600, 86_400])
+
+Keep = Callable[[Iterator[pa.Table]], Sequence[Part]]
+"""Puts pieces away, in the memory or in the lake."""
+
+
+@dataclass(frozen=True)
+class Export:
+    """One file's readings. Times and periods are in microseconds.
+
+    `holds` has the period of each tag that does not simply have a cell in every row.
+    """
+
+    parts: Sequence[Part]
+    tags: list[str]
+    rows: int
+    start: int
+    end: int
+    step: int
+    phase: int
+    is_long: bool
+    holds: dict[str, int]
+    units: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def facts(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+
+
+def interval_of(times: pd.DatetimeIndex) -> pd.Timedelta:
+    """The usual step, as a whole number of seconds if it is about one."""
+    step = pd.Series(times).diff().median()
+    if pd.isna(step):
+        return pd.Timedelta(seconds=1)
+    round_steps = (step.round(unit) for unit in ("min", "s", "ms"))
+    return next((rounded for rounded in round_steps if abs(rounded - step) < 0.02 * step), step)
+
+
+def _step_of(times: np.ndarray) -> int:
+    step = interval_of(pd.DatetimeIndex(times.astype("datetime64[us]")))
+    return max(1, int(step // pd.Timedelta(microseconds=1)))
+
+
+def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
+    """The pieces are counted on their way to `keep`, so that few columns need be loaded again."""
+    tags, empty, logged, is_long = dict[str, None](), Counter[str](), 0, False
+
+    def counted() -> Iterator[pa.Table]:
+        nonlocal is_long, logged
+        for piece in read:
+            is_long, logged = pieces.is_long(piece), logged + len(piece)
+            tags.update(dict.fromkeys(pieces.tags_of(piece)))
+            limits.check(len(tags), limits.MOST_COLUMNS, "tags or more")
+            empty.update({} if is_long else {tag: piece[tag].null_count for tag in tags})
+            yield piece
+
+    parts = keep(counted())
+    sparse = [tag for tag in tags if is_long or SPARSE * logged < empty[tag] < logged]
+    columns = None if is_long else [pieces.TIME, *sparse]
+
+    # Each tag is judged by the period in which it has most readings.
+    rows, spans, row_sample, samples = 0, [], np.empty(0, np.int64), dict[str, np.ndarray]()
+    readings = 0
+    for window in pieces.windows(parts, 3 if is_long else 2 + len(sparse), columns):
+        times = pieces.row_times(window)
+        rows, row_sample = rows + len(times), max(row_sample, times, key=len)
+        spans += [int(times[0]), int(times[-1])]
+        for tag, (own, _) in pieces.series_in(window).items():
+            readings += len(own)
+            if len(own[:2000]) > len(samples.get(tag, ())):
+                samples[tag] = own[:2000].copy()
+    _check_span(spans[0], spans[-1])
+    distinct = readings if is_long else rows
+    if distinct < 0.45 * logged:
+        _require_plain_repeats(parts[0](None))
+
+    holds = _holds(samples, is_long)
+    dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
+    paced = [(_step_of(own), tag) for tag, own in samples.items() if len(own) > FEWEST_STEPS]
+    paced = sorted(paced + [(_step_of(row_sample), "")] * (dense or not paced))
+    step, usual = paced[(len(paced) - 1) // 2]
+    if holds.get(usual) == ON_CHANGE and step >= 10**6:
+        step = int(ROUND_SECONDS[np.abs(np.log(ROUND_SECONDS * 1e6 / step)).argmin()]) * 10**6
+    phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
+    notes = _notes(holds, step, logged - distinct)
+    if len(row_sample) > 2 and np.diff(row_sample)[[0, -1]].max() > 0.9 * YEAR > 10 * step:
+        notes.append("its first or last time lies a year or more from the rest; it may be mistyped")
+    return Export(
+        parts, list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds, {}, notes
+    )
+
+
+def _check_span(start: int, end: int) -> None:
+    if end - start > limits.MOST_YEARS * YEAR:
+        first, last = (np.datetime64(time, "us").astype("datetime64[D]") for time in (start, end))
+        raise DataError(
+            f"its times run from {first} to {last}, and the limit is {limits.MOST_YEARS} years; "
+            "look for a mistyped year"
+        )
+
+
+def _require_plain_repeats(piece: pa.Table) -> None:
+    """Rows may be listed again, but many different ones at one time are more than one series."""
+    different = piece.to_pandas().drop_duplicates()
+    places = pieces.LONG[:2] if pieces.is_long(piece) else [pieces.TIME]
+    if different.duplicated(places).mean() > 0.55:
+        raise DataError(
+            "most of its times repeat; it needs the time of day, to the second if need be, and a "
+            "column per tag or a column that names the tag"
+        )
+
+
+def _holds(samples: dict[str, np.ndarray], is_long: bool) -> dict[str, int]:
+    holds = {}
+    for tag, times in samples.items():
+        if len(steps := np.diff(times)) >= FEWEST_STEPS:
+            uneven = np.mean(np.abs(steps / np.median(steps) - 1) > 0.25)
+            holds[tag] = ON_CHANGE if uneven > UNEVEN else _step_of(times)
+    if is_long or ON_CHANGE in holds.values():  # a set point may be logged only once or twice
+        holds |= dict.fromkeys(samples.keys() - holds.keys(), ON_CHANGE)
+    return holds
+
+
+def _phase(times: np.ndarray, step: int) -> int:
+    """The grid keeps the phase that most readings have, such as five past the hour."""
+    phases, counts = np.unique(times[:100_000] % step, return_counts=True)
+    if counts.max() >= 0.3 * counts.sum():
+        return int(phases[counts.argmax()])
+    mean = np.average(np.exp(2j * np.pi * phases / step), weights=counts)
+    grain = max(1, step // 10)  # coarse, so that a jittering clock gives each export the same
+    return int(round(np.angle(mean) / (2 * np.pi) * step / grain) * grain % step) * (
+        abs(mean) > 0.5
+    )
+
+
+def _notes(holds: dict[str, int], step: int, repeats: int) -> list[str]:
+    changing = sum(period == ON_CHANGE for period in holds.values())
+    slow = sum(1.5 * step < period < ON_CHANGE for period in holds.values())
+    notes = {
+        f"{changing} tag(s) are logged on change, so a value stands until the next": changing,
+        f"{slow} tag(s) are logged more slowly, so a value stands for its period": slow,
+        f"{repeats} row(s) repeat a time, and the last wins; if the clocks went back, set "
+        "`timezone`": repeats,
+    }
+    return [note for note, count in notes.items() if count]

@@ -1,0 +1,121 @@
+"""A historian's export as a table of readings: a row per UTC time, and a column per tag."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from data_contracts import limits, parquet
+from data_contracts.errors import DataError, SettingNeededError
+from data_contracts.readers import read_tables
+from data_contracts.readers.historian import merging, pieces
+from data_contracts.readers.historian.cadence import Export, Keep, survey
+from data_contracts.readers.historian.exports import Readings
+from data_contracts.readers.historian.roles import stamps_of
+from data_contracts.readers.table import Table
+from data_contracts.readers.text.times import Clock
+
+SHORTEN = "export a shorter period or a longer interval"
+
+
+def read_history(path: Path, clock: Clock) -> pd.DataFrame:
+    """Sorted by time. Whatever is not a finite number of good quality, such as `Bad`, is NaN.
+
+    Readings keep their own times if all tags share them, and are otherwise put on one interval.
+    """
+    export = _Source(path, clock).export(_held)
+    frames, values = [], 0
+    for frame in merging.merge([export], clock.interval, own_times=not export.holds):
+        values += frame.size
+        limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
+        frames.append(frame)
+    return pd.concat(frames)
+
+
+def _held(read: Iterator[pa.Table]) -> list[parquet.Part]:
+    held, values = list[parquet.Part](), 0
+    for piece in read:
+        values += len(piece) * (1 if pieces.is_long(piece) else piece.num_columns - 1)
+        limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
+        held.append(partial(pieces.select, piece))
+    return held
+
+
+def store_export(path: Path, clock: Clock, target: Path) -> Export:
+    """Copies the readings to a Parquet file, holding only a block of them at a time."""
+
+    def stored(read: Iterator[pa.Table]) -> list[parquet.Part]:
+        parquet.write_parts(read, target)
+        return parquet.parts_of(target)
+
+    return _Source(path, clock).export(stored)
+
+
+class _Source:
+    """The readings in all of a file's sheets."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        tables = read_tables(path)
+        dated = [table for table in tables if len(tables) > 1 and stamps_of(table)] or tables[:1]
+        self._notes = [f'the sheet "{t.sheet}" has no times' for t in tables if t not in dated]
+        self._sheets: dict[str, Readings] = {}
+        for table in dated:
+            self._add(
+                table, clock, table.sheet if len(dated) > 1 else path.stem, table is dated[-1]
+            )
+
+    def _add(self, table: Table, clock: Clock, title: str, last: bool) -> None:
+        try:
+            self._sheets[table.sheet] = Readings(table, clock, title)
+        except DataError as error:
+            if isinstance(error, SettingNeededError) or (last and not self._sheets):
+                raise
+            self._notes.append(f'the sheet "{table.sheet}" is left out: {error}')
+
+    def pieces(self) -> Iterator[pa.Table]:
+        first, *others = self._sheets.values()
+        found = 0
+        for piece in self._joined() if others else first.pieces():
+            if len(piece):
+                found += 1
+                yield piece
+        if not found:
+            raise DataError("it needs a column of times and at least one of readings")
+
+    def _joined(self) -> list[pa.Table]:
+        """Sheets continue one another, unless two have one tag over the same period."""
+        read = {name: list(sheet.pieces()) for name, sheet in self._sheets.items()}
+        sheets = {
+            name: pa.concat_tables(parts) for name, parts in read.items() if sum(map(len, parts))
+        }
+        if any(_overlap(*pair) for pair in combinations(sheets.values(), 2)):
+            self._notes.append("sheets have the same tags and times, so tags are `sheet/tag`")
+            sheets = {name: _prefixed(f"{name}/", piece) for name, piece in sheets.items()}
+        if len({tuple(piece.column_names) for piece in sheets.values()}) > 1:
+            return [pieces.as_long(piece) for piece in sheets.values()]
+        return list(sheets.values())
+
+    def export(self, keep: Keep) -> Export:
+        export = survey(self.pieces(), keep)
+        units = {k: v for sheet in self._sheets.values() for k, v in sheet.units.items() if v}
+        notes = [note for sheet in self._sheets.values() for note in sheet.notes]
+        return replace(
+            export, units=units, notes=[*dict.fromkeys(notes), *self._notes, *export.notes]
+        )
+
+
+def _overlap(one: pa.Table, other: pa.Table) -> bool:
+    spans = [(times.min(), times.max()) for times in map(pieces.times_of, (one, other))]
+    shared = min(end for _, end in spans) - max(start for start, _ in spans)
+    same_tags = set(pieces.tags_of(one)) & set(pieces.tags_of(other))
+    return bool(same_tags and 2 * shared > min(end - start for start, end in spans))
+
+
+def _prefixed(prefix: str, piece: pa.Table) -> pa.Table:
+    long = pieces.as_long(piece)
+    return long.set_column(1, pieces.TAG, pc.binary_join_element_wise(prefix, long[pieces.TAG], ""))

@@ -1,0 +1,1 @@
+"""A recording's channels, rate and speed, whatever its format."""

@@ -1,0 +1,119 @@
+"""What every reader of recordings returns."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from data_contracts import limits
+from data_contracts.errors import DataError, listing
+from data_contracts.readers.text.units import split_unit
+from data_contracts.samples import Samples
+
+
+@dataclass(frozen=True)
+class Rate:
+    """`error` is relative: what the rounding of the file's times leaves open."""
+
+    hz: float
+    error: float = 0.0
+
+    @classmethod
+    def of_step(cls, seconds: float, error: float = 1e-7) -> "Rate":
+        """The roundest figure that the step allows: 12000, not 11999.97."""
+        rounded = (float(f"{1 / seconds:.{digits}g}") for digits in range(2, 18))
+        return cls(next(hz for hz in rounded if abs(hz * seconds - 1) <= error + 1e-9), error)
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One series, and what its file says of it."""
+
+    samples: Samples
+    rate: Rate | None = None
+    unit: str | None = None
+    rpm: float | None = None
+    is_speed: bool = False
+
+
+@dataclass(frozen=True)
+class Signals:
+    """A file's channels by name. `notes` say what was assumed, or left out."""
+
+    channels: dict[str, Channel]
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        limits.check(len(self.channels), limits.MOST_CHANNELS, "channels")
+
+    @classmethod
+    def joined(cls, groups: Mapping[str, "Signals"]) -> "Signals":
+        """The sheets or groups of one file. Where there are several, a name is `group/channel`."""
+        filled = {group: part for group, part in groups.items() if part.channels}
+        channels = {
+            f"{group}/{name}" if len(filled) > 1 else name: channel
+            for group, part in filled.items()
+            for name, channel in part.channels.items()
+        }
+        if not channels:
+            raise DataError("it holds no signal, only counters or times")
+        return cls(channels, list(dict.fromkeys(n for g in groups.values() for n in g.notes)))
+
+    @property
+    def rate_hz(self) -> float | None:
+        """If all channels share one."""
+        return _shared(c.rate.hz if c.rate else None for c in self.channels.values())
+
+    @property
+    def rpm(self) -> float | None:
+        return _shared(channel.rpm for channel in self.channels.values())
+
+    @property
+    def candidates(self) -> list[str]:
+        """The channels that can be vibration."""
+        return [n for n, c in self.channels.items() if not c.is_speed] or list(self.channels)
+
+    def pick(self, wanted: str | None) -> dict[str, Channel]:
+        """The channels that `wanted` names, joined by `+`; or the only one."""
+        if wanted is None:
+            if len(names := self.candidates) > 1:
+                raise DataError(
+                    f"it has several channels ({listing(names)}); choose one with `channel`"
+                )
+            return {name: self.channels[name] for name in names}
+        parts = [wanted] if self._matches(wanted) else re.split(r"\s*[+,;]\s*", wanted)
+        picked = {}
+        for part in parts:
+            matches = self._matches(part)
+            if len(matches) != 1:
+                found = "several channels match" if matches else "no channel is called"
+                raise DataError(f'{found} "{part}"; it has {listing(matches or self.channels)}')
+            picked[matches[0]] = self.channels[matches[0]]
+        if len({len(channel.samples) for channel in picked.values()}) > 1:
+            raise DataError(f"the channels {listing(picked)} differ in length")
+        if len({channel.rate and channel.rate.hz for channel in picked.values()}) > 1:
+            raise DataError(f"the channels {listing(picked)} differ in sampling rate")
+        return picked
+
+    def _matches(self, wanted: str) -> Sequence[str]:
+        if wanted in self.channels:
+            return [wanted]
+        pattern = _plain(wanted).replace("[", "[[]")  # brackets hold units, not character sets
+        return [
+            name
+            for name in self.channels
+            for stem in [split_unit(name)[0]]
+            if any(
+                fnmatch.fnmatchcase(_plain(form), pattern)
+                for form in (name, stem, stem.partition("/")[2] or stem)
+            )
+        ]
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _shared(values: Iterable[float | None]) -> float | None:
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None

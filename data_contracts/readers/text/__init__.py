@@ -1,0 +1,1 @@
+"""Cells, numbers, units and times as text."""

@@ -1,0 +1,186 @@
+"""The list of a monitor's recordings: from a manifest, or from a pattern in the files' names."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from data_contracts import limits
+from data_contracts.errors import DataError, listing
+from data_contracts.readers import TABLES
+from data_contracts.readers.text import decoding, numbers
+from data_contracts.readers.text.units import is_unit
+from data_contracts.sources import filesystem
+
+UNITS = {"rate_hz": "hz", "rpm": "rpm"}
+SYNONYMS = {
+    **dict.fromkeys(("filename", "file_name", "path", "file_path", "filepath"), "file"),
+    **dict.fromkeys(
+        ("rate", "ratehz", "sample_rate", "sample_rate_hz", "sampling_rate"), "rate_hz"
+    ),
+    **dict.fromkeys(("sampling_rate_hz", "fs", "fs_hz"), "rate_hz"),
+    "speed_rpm": "rpm",
+}
+TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis|合计|合計)\b")
+MOST_BYTES = 100_000_000
+NO_VALUE = ("", "nan", "n/a", "#n/a", "na", "null", "-", "?")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One recording, as the user describes it."""
+
+    file: Path
+    label: str | None = None
+    rate_hz: float | None = None
+    rpm: float | None = None
+    load: str | None = None
+    channel: str | None = None
+    machine: str | None = None
+    specimen: str | None = None
+    recorded_at: str | None = None
+
+
+COLUMNS = [field.name for field in fields(Entry)]
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    """Files are relative to the manifest. Columns that are not ours are the user's own."""
+    try:
+        return list(_entries(_text_of(path), path.parent))
+    except (DataError, csv.Error) as error:
+        raise DataError(f"Manifest {path}: {error}.") from error
+
+
+@lru_cache(maxsize=2)  # two steps of each run ask, and the sensor at each look
+def _entries(content: str, folder: Path) -> list[Entry]:
+    (header, rows), entries = _table(content), []
+    for line, row in rows:
+        if any(row[len(header) :]):
+            raise DataError(
+                f"line {line} has more cells than the header; quote any that hold a separator"
+            )
+        cells = {name: cell for name, cell in zip(header, row, strict=False) if name in COLUMNS}
+        if not any(cells.values()) or (row[0].startswith("#") and not any(row[1:])):
+            continue
+        if _is_no_recording(row, cells.get("file", "")):
+            continue
+        if not cells.get("file"):
+            raise DataError(f"line {line} names no file")
+        file = folder / cells.pop("file").strip('"').replace("\\", "/")
+        entries.append(_entry(file, cells, f"line {line}"))
+    return _one_spelling(entries)
+
+
+def _text_of(path: Path) -> str:
+    limits.check(filesystem.size_of(path), MOST_BYTES, "bytes")
+    with filesystem.opening():
+        if TABLES.get(path.suffix.lower()) == "excel":
+            from data_contracts.readers.formats.excel import sheets
+
+            return next((sheet.decode() for _, sheet, _ in sheets(path)), "")
+        content = path.read_bytes()
+    return content.decode(decoding.encoding_of(content))
+
+
+def _is_no_recording(row: list[str], file: str) -> bool:
+    """A spreadsheet's row of totals or units, or the header again where two lists were joined."""
+    if "." in file[-6:] and not file.endswith("."):
+        return False
+    if not file and all(is_unit(cell.strip("[]()")) or cell == "-" for cell in row if cell):
+        return True
+    word = (file or next(filter(None, row))).casefold()
+    return bool(TOTAL.match(word)) or "file" in _headings([file])
+
+
+def as_cell(value: str) -> str:
+    """Text that a spreadsheet would take for a formula, or a reader for nothing, gets a `'`."""
+    guarded = value.startswith(tuple("=+-@'")) or (value and value.casefold() in NO_VALUE)
+    return f"'{value}" if guarded else value
+
+
+def match_files(root: Path, files: str, pattern: re.Pattern[str] | None) -> list[Entry]:
+    """A file that `pattern` does not match has no label, and so is diagnosed."""
+    entries = []
+    for path in filesystem.find(root, files):
+        name = filesystem.name_in(root, path)
+        match = pattern and (pattern.fullmatch(path.name) or pattern.search(name))
+        entries.append(_entry(path, match.groupdict("") if match else {}, name))
+    return _one_spelling(entries)
+
+
+def _table(content: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header is the first row with a `file` column, under the separator that gives it most."""
+    tables = []
+    for separator in (",", ";", "\t", "|"):
+        reader = csv.reader(
+            io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True
+        )
+        for row in islice(reader, 50):
+            if "file" in (header := _headings(row)):
+                tables.append((header, reader))
+                break
+    if not tables:
+        raise DataError(f"no row has a `file` heading; the columns are {listing(COLUMNS)}")
+    header, reader = max(tables, key=lambda table: len(table[0]))
+    for name in COLUMNS:
+        if header.count(name) > 1:
+            raise DataError(f"it has two `{name}` columns")
+    return header, [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+
+
+def _headings(row: list[str]) -> list[str]:
+    header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
+    return [SYNONYMS.get(n, n) if SYNONYMS.get(n) not in header else n for n in header]
+
+
+def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
+    try:
+        return Entry(file, **{name: _value(name, cell) for name, cell in cells.items()})
+    except DataError as error:
+        raise DataError(f"{where}: {error}") from None
+
+
+@lru_cache(maxsize=4096)  # most cells repeat one above them
+def _value(name: str, cell: str) -> Any:
+    if cell.casefold() in NO_VALUE:
+        return None
+    cell = " ".join(cell.removeprefix("'").split())
+    return _quantity(cell, name) if name in UNITS else cell
+
+
+def _quantity(cell: str, name: str) -> float:
+    digits = re.sub(r"[\s']", "", normalize("NFKC", cell).casefold()).removesuffix(UNITS[name])
+    scale = 1000 if digits.endswith("k") else 1
+    digits = digits.removesuffix("k")
+    if scale == 1 and numbers.EITHER_WAY.fullmatch(digits):
+        whole = re.sub("[.,]", "", digits)
+        raise DataError(f'{name} "{cell}" is ambiguous; write {whole}, or fewer decimals')
+    number = numbers.typed(digits, scaled=True) * scale
+    if not 1 <= number < 1e9:
+        raise DataError(f'{name} must be a number from 1 up, not "{cell}"')
+    return number
+
+
+def _one_spelling(entries: list[Entry]) -> list[Entry]:
+    """`Normal` and `normal` are one label, spelt as most rows have it. Specimens likewise."""
+    for column in ("label", "specimen"):
+        typed = [value for entry in entries if (value := getattr(entry, column))]
+        usual = {
+            value.casefold(): value
+            for value, _ in reversed(Counter(sorted(typed, reverse=True)).most_common())
+        }
+        entries = [
+            replace(entry, **{column: usual[value.casefold()]})
+            if (value := getattr(entry, column)) and usual[value.casefold()] != value
+            else entry
+            for entry in entries
+        ]
+    return entries

@@ -1,0 +1,1 @@
+"""The papers' experiments and explanations. No verdict depends on them."""

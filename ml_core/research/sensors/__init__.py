@@ -1,0 +1,1 @@
+"""The experiments and explanations for DA-RNN and Informer."""

@@ -1,0 +1,1 @@
+"""SRMANet's experiments and explanations."""

@@ -1,0 +1,69 @@
+"""One trial of a vibration study: fit a model by name, and score it class by class."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ml_core.training.progress import OnEpoch
+from ml_core.training.stopwatch import Stopwatch
+from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.evaluation.scores import clips_for
+from ml_core.vibration.networks import classifier
+from ml_core.vibration.networks.classifier import WindowClassifier
+from ml_core.vibration.recording import Recording
+from ml_core.vibration.spectral import model as spectral
+
+REHEARSED_WINDOWS = 3 * classifier.BATCH
+REHEARSED_CLIPS = 2  # of each class
+
+
+def fit(
+    settings: Mapping[str, Any],
+    training: Sequence[Recording],
+    everything: Sequence[Recording],
+    on_epoch: OnEpoch,
+) -> Diagnoser:
+    """`everything` gives a network only the sampling rates that it must expect."""
+    if settings["model"] == spectral.Settings.model:
+        return spectral.SpectralModel.fit(training, spectral.Settings(**settings), bands=1)
+    return WindowClassifier.fit_held_out(
+        training, classifier.Settings(**settings), on_epoch, everything
+    )
+
+
+def recalls(model: Diagnoser, test: Sequence[Recording], clips_per_class: int) -> pd.DataFrame:
+    """A row per class that the model knows: its `clips`, and the `accuracy` of the best guess."""
+    clips = clips_for(model, [r for r in test if r.label in model.labels], clips_per_class)
+    if isinstance(model, WindowClassifier):  # the same guesses, without a verdict's cost
+        cut = np.concatenate([model.windows_of(clip, 1)[0] for clip in clips])
+        guesses = [model.labels[best] for best in model.logits(cut).argmax(1)]
+    else:
+        guesses = [model.diagnose(clip).best_guess for clip in clips]
+    truth = pd.Series([clip.label for clip in clips], name="label")
+    return (truth == guesses).groupby(truth).agg(accuracy="mean", clips="size")
+
+
+def rehearse(
+    settings: Mapping[str, Any], recordings: Sequence[Recording], clips_per_class: int
+) -> tuple[float, float]:
+    """The seconds of a fit that does not stop early, and of one scoring, from a few steps."""
+    watch = Stopwatch()
+    if settings["model"] == spectral.Settings.model:
+        model = fit(settings, recordings, recordings, watch)
+        fitting = watch.seconds
+    else:
+        full = classifier.Settings(**settings)
+        brief = replace(full, epochs=1, epoch_windows=REHEARSED_WINDOWS)
+        model = WindowClassifier.fit_held_out(recordings, brief, watch)
+        # The last epoch is the one that pays for no first calls.
+        epochs = full.epochs * (1 + classifier.SETTLING_SHARE)
+        windows = epochs * (full.epoch_windows or classifier.EPOCH_WINDOWS[1])
+        fitting = watch.laps[-1] * windows / REHEARSED_WINDOWS + watch.seconds - sum(watch.laps)
+    start = time.perf_counter()
+    scored = recalls(model, recordings, REHEARSED_CLIPS).clips.sum()
+    clips = len(clips_for(model, recordings, clips_per_class))
+    return fitting, (time.perf_counter() - start) * clips / scored

@@ -1,0 +1,98 @@
+"""Which tag is to blame? Each suspect is left out in turn, and the rest are estimated again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml_core.sensors.detection.sequential import Limits, Residuals, cusum, increments
+
+MOST_SUSPECTS = 3
+STIRRED = 0.25  # of its limit: a sum this high makes a tag a suspect
+CLEAR_LEAD = 2.5  # with less, two tags cannot be told apart
+FLAT_BONUS = 2.0  # a sensor that stands still while the two disagree is the likelier
+MOST_STEP = 1.75  # that a step can count for
+LEAD_IN = 8  # rows before the onset, in which to look for a step
+
+Replay = Callable[[Sequence[int]], Residuals]
+"""The residuals of the rows in question, with these tags left out of all estimates."""
+
+
+@dataclass(frozen=True)
+class Blame:
+    """`sums` (tests, tags) are the CUSUMs with `tag` left out. `rivals` would explain it too."""
+
+    tag: int
+    also: list[int]
+    rivals: list[int]
+    sums: np.ndarray
+
+
+def blame(
+    trigger: int, partners: list[int], replay: Replay, limits: Limits, free: np.ndarray
+) -> Blame:
+    """`trigger` is the tag whose test fired, and `free` flags those that can be blamed."""
+
+    def sums(*without: int) -> np.ndarray:
+        steps = increments(limits.statistics(replay(without)), limits.allowance)
+        return cusum(steps)[-1]
+
+    def heights(of: np.ndarray) -> np.ndarray:
+        return limits.heights(of) * free
+
+    before = heights(sums())
+    ranked = [int(t) for t in np.argsort(-before) if before[t] > STIRRED * min(1, before[trigger])]
+    # A twin's own test may be quiet, if the network has learned to doubt the trigger instead.
+    suspects = list(dict.fromkeys([trigger, *ranked[:MOST_SUSPECTS], *filter(free.item, partners)]))
+    after = {tag: sums(tag) for tag in suspects}
+    left = {tag: np.delete(heights(after[tag]), tag).clip(max=1).sum() for tag in suspects}
+    rivals = [t for t in suspects[1:] if heights(after[t])[trigger] < before[trigger] / 2]
+
+    leads = {trigger: 0.0}
+    together = replay(())
+    for rival in rivals:
+        apart = replay((trigger, rival))
+        pair = (rival, trigger)
+        cases = np.array([_disagreement(t, together, apart, limits) - 2 * left[t] for t in pair])
+        # Beside a flat sensor, a pump that starts looks like a step in the sound one.
+        flat = np.array([_stands_still(t, together) for t in pair])
+        cases += FLAT_BONUS * flat if flat.any() else [_step(t, together, limits) for t in pair]
+        leads[rival] = cases[0] - cases[1]
+    tag, *others = sorted(leads, key=lambda t: -leads[t])
+    return Blame(tag, [t for t in others if leads[tag] - leads[t] < CLEAR_LEAD], others, after[tag])
+
+
+def _gap(tag: int, together: Residuals) -> tuple[float, np.ndarray]:
+    """The sign of a tag's residual, and row weights: those where it is largest can tell most."""
+    error = np.nan_to_num(together.error[:, tag])
+    direction = float(np.sign(error.sum()))
+    weight = (error * direction).clip(min=0) + 1e-9
+    return direction, weight / weight.sum()
+
+
+def _disagreement(tag: int, together: Residuals, apart: Residuals, limits: Limits) -> float:
+    """How far the tag also disagrees with third parties, in their units of error."""
+    direction, weight = _gap(tag, together)
+    unit = limits.unit(apart.spread)[:, tag]
+    alone = np.nan_to_num(apart.error[:, tag] / unit * direction).clip(-4, 4)
+    # Third parties that cannot resolve a gap of this size have little to say about it.
+    resolved = np.nan_to_num(np.abs(together.error[:, tag]) / unit).clip(max=1)
+    return float((alone @ weight) * (resolved @ weight))
+
+
+def _stands_still(tag: int, together: Residuals) -> bool:
+    return bool(_gap(tag, together)[1][1:] @ (np.diff(together.values[:, tag]) == 0) > 0.9)
+
+
+def _step(tag: int, together: Residuals, limits: Limits) -> float:
+    """How much more ordinary the tag's move at the onset is with the residual's step taken off."""
+    onset = slice(2 * LEAD_IN)
+    moves, shifts = np.diff(together.values[onset, tag]), np.diff(together.error[onset, tag])
+    known = np.isfinite(shifts)
+    if known.sum() < 4:
+        return 0
+    moves, shifts = moves[known], shifts[known]
+    step = np.argmax(shifts * _gap(tag, together)[0])
+    usual = np.median(np.abs(moves)) + np.median(np.abs(shifts)) + limits.floor[tag] / 4
+    odd, mended = (np.log1p((m / usual) ** 2) for m in (moves[step], moves[step] - shifts[step]))
+    return float(np.clip(odd - mended, -MOST_STEP, MOST_STEP))

@@ -1,0 +1,1 @@
+"""Models that estimate each tag from the rest of the plant."""

@@ -1,0 +1,1 @@
+"""How a history is held out, and the scores on it."""

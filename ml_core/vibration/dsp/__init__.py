@@ -1,0 +1,1 @@
+"""Signal functions. They take arrays and a rate, and know no model."""

@@ -1,0 +1,1 @@
+"""How recordings are held out, and the scores on them."""

@@ -1,0 +1,1 @@
+"""The default model: spectral signatures and fault lines."""

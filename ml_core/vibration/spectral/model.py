@@ -1,0 +1,212 @@
+"""The default vibration model: a signature that carries over between speeds, and fault lines."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from statistics import median
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ml_core.bundle import Arrays
+from ml_core.errors import ModelError
+from ml_core.vibration.diagnosis import Diagnoser, Diagnosis, healthy_label
+from ml_core.vibration.dsp import gears, quality
+from ml_core.vibration.dsp.level import UNITS, Baseline, level_db, velocity_rms
+from ml_core.vibration.dsp.lines import Line
+from ml_core.vibration.kinematics import Kinematics
+from ml_core.vibration.recording import Recording
+from ml_core.vibration.spectral import views
+from ml_core.vibration.spectral.discriminant import Discriminant
+from ml_core.vibration.spectral.fitting import CLIPS_PER_CLASS, learn
+from ml_core.vibration.spectral.parameters import Knowledge
+from ml_core.vibration.spectral.verdict import Observation, conclude
+from ml_core.vibration.spectral.views import NO_SPEED_HZ, SPEED_ERROR, View
+
+# Of the lowest rate in training, below where anti-alias filters roll off. The lower two bands
+# serve recordings that are sampled more slowly.
+TOPS = (0.42, 0.2, 0.095)
+MOST_CLIPS_SCORED = 16
+MOST_CHANNELS = 8
+MOST_SPEEDS_TRIED = 12
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = "spectral"
+    window: int = 2048
+    seed: int = 0
+    healthy: str | None = None
+    unit: str | None = None
+    machines: Mapping[str, Kinematics] = field(default_factory=dict)
+
+
+@dataclass
+class SpectralModel(Diagnoser):
+    """`speeds_hz` are those seen in training, if any was given. `bands` are widest first."""
+
+    family: ClassVar[str] = "spectral"
+
+    settings: Settings
+    channels: int
+    rate_hz: float
+    speeds_hz: list[float]
+    baselines: dict[str, Baseline]
+    bands: list[Knowledge]
+
+    def __post_init__(self) -> None:
+        self.labels = self.bands[0].labels
+        self.healthy = healthy_label(self.labels, self.settings.healthy)
+
+    @classmethod
+    def fit(
+        cls, recordings: Sequence[Recording], settings: Settings, bands: int = len(TOPS)
+    ) -> Self:
+        rng, channels = np.random.default_rng(settings.seed), recordings[0].samples[:1].shape[1]
+        if channels > MOST_CHANNELS:
+            raise ModelError(f"{channels} channels are given, and the limit is {MOST_CHANNELS}.")
+        counts, rate_hz = Counter(r.label for r in recordings), min(r.rate_hz for r in recordings)
+        chosen = [r for r in recordings if rng.random() * counts[r.label] < CLIPS_PER_CLASS]
+        speeds = sorted({r.rpm / 60 for r in chosen if r.rpm})
+        if speeds:  # a recording that gives none is taken to run at the usual speed
+            chosen = [replace(r, rpm=r.rpm or 60 * float(np.median(speeds))) for r in chosen]
+        healthy = healthy_label(sorted(map(str, counts)), settings.healthy)
+        meshed = [m for r in chosen if (m := settings.machines.get(r.machine or "")) and m.mesh]
+        gear_size = gears.gear_size(meshed[0]) if meshed else 0
+
+        baselines = {}
+        for machine in sorted({r.machine or "" for r in chosen if r.label == healthy}):
+            own = [r for r in chosen if r.label == healthy and (r.machine or "") == machine]
+            pairs = [
+                (level_db(c), r.rpm / 60 if r.rpm else NO_SPEED_HZ)
+                for r in own
+                for c in views.clips_of(r, 4)
+            ]
+            baselines[machine] = Baseline.fit(*np.transpose(pairs))
+        learned = [
+            learn(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
+            for top in TOPS[:bands]
+        ]
+        tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
+        return cls(settings, channels, rate_hz, tried, baselines, learned)
+
+    def _band_for(self, rate_hz: float) -> Knowledge | None:
+        return next((band for band in self.bands if band.top_hz <= 0.45 * rate_hz), None)
+
+    def misfit(self, recording: Recording) -> str | None:
+        rate_hz = recording.rate_hz
+        if not self._band_for(rate_hz):
+            return quality.too_slow(rate_hz, self.bands[-1].top_hz / 0.45)
+        count, window = len(recording.samples), self.settings.window
+        return quality.shorter_than_window(count, rate_hz, window, min(rate_hz, self.rate_hz))
+
+    def clip_length(self, recording: Recording) -> int:
+        return max(
+            views.clip_length(recording),
+            int(np.ceil(self.settings.window * recording.rate_hz / self.rate_hz)),
+        )
+
+    def judge(self, recording: Recording) -> Diagnosis:
+        if self.misfit(recording):  # only a best guess is wanted, so make do
+            filled = np.resize(
+                recording.samples[:], (max(len(recording.samples), 2048), self.channels)
+            )
+            recording = replace(recording, samples=filled, rate_hz=self.rate_hz)
+        band = self._band_for(recording.rate_hz) or self.bands[0]
+        count = -(-len(recording.samples) // views.clip_length(recording))
+        clips = list(views.clips_of(recording, min(count, MOST_CLIPS_SCORED)))
+        diagnosis = conclude(self.observe(recording, clips, band), band, self.healthy)
+        unit = recording.unit or self.settings.unit
+        if unit is None or unit not in UNITS:
+            return diagnosis
+        velocities = [velocity_rms(clip, recording.rate_hz, unit) for clip in clips]
+        return replace(
+            diagnosis, velocity_rms_mm_s=float(f"{np.mean(np.square(velocities)) ** 0.5:.4g}")
+        )
+
+    def observe(
+        self, recording: Recording, clips: list[np.ndarray], band: Knowledge
+    ) -> Observation:
+        trained_on = {machine for _, machine in band.groups}
+        # A recording that names no machine is from the one machine, if there is just one.
+        name = recording.machine or (next(iter(trained_on)) if len(trained_on) == 1 else "")
+        machine = self.settings.machines.get(name, Kinematics())
+        name = "" if trained_on == {""} else name
+        seen = View.of_each(clips, recording, band.top_hz, machine)
+
+        def speeds(view: View) -> list[float]:
+            """With no speed given, each that training saw is tried."""
+            return (
+                [view.shaft_hz]
+                if view.shaft_hz and self.speeds_hz
+                else self.speeds_hz or [NO_SPEED_HZ]
+            )
+
+        signatures = np.mean(
+            [view.signatures(speeds(view), band.gear_size) for view in seen], axis=0
+        )
+        distances = band.by_label(band.discriminant.distances(signatures))
+        best = int(distances.min(axis=1).argmin())
+        speed_hz = speeds(seen[0])[best]
+        new_speed = all(
+            abs(speed_hz / known - 1) > SPEED_ERROR for known in self.speeds_hz or [speed_hz]
+        )
+
+        found = [view.lines() for view in seen]
+        lines = {
+            fault: _median([each[fault] for each in found]) for fault in found[0] if all(found)
+        }
+        any_line = _median([view.any_line() for view in seen])
+        baseline, level = self.baselines.get(name), median(map(level_db, clips))
+        roughness = median(view.roughness for view in seen)
+        return Observation(
+            distances[best],
+            band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
+            lines,
+            any_line,
+            roughness,
+            name,
+            new_speed,
+            baseline.rise(level, speed_hz) if baseline else None,
+        )
+
+    def probe(self) -> np.ndarray:
+        time = np.arange(8192)
+        chirp = np.sin(time**2 / 8192) * (2 + np.sin(time / 30))
+        recording = Recording(np.tile(chirp[:, None], self.channels), self.rate_hz)
+        return np.log(self.observe(recording, [recording.samples[:]], self.bands[0]).distances)
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        config = {
+            "settings": asdict(self.settings),
+            "channels": self.channels,
+            "rate_hz": self.rate_hz,
+            "speeds_hz": self.speeds_hz,
+            "baselines": {
+                machine: asdict(baseline) for machine, baseline in self.baselines.items()
+            },
+            "bands": [vars(band) | {"discriminant": None} for band in self.bands],
+        }
+        arrays: Arrays = {}
+        for n, band in enumerate(self.bands):
+            arrays |= band.discriminant.arrays(f"band{n}")
+        return config, arrays
+
+    @classmethod
+    def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
+        machines = {name: Kinematics(**m) for name, m in config["settings"]["machines"].items()}
+        bands = [
+            Knowledge(**band | {"discriminant": Discriminant.restore(f"band{n}", arrays)})
+            for n, band in enumerate(config["bands"])
+        ]
+        baselines = {
+            machine: Baseline(**baseline) for machine, baseline in config["baselines"].items()
+        }
+        settings = Settings(**config["settings"] | {"machines": machines})
+        return cls(
+            settings, config["channels"], config["rate_hz"], config["speeds_hz"], baselines, bands
+        )
+
+
+def _median(lines: list[Line]) -> Line:
+    return sorted(lines, key=lambda line: line.strength)[len(lines) // 2]

@@ -1,0 +1,1 @@
+"""What needs attention: its life, the journal of what people did, and notices."""

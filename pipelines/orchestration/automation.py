@@ -1,0 +1,140 @@
+"""What starts runs under the daemon: new files, and the retraining schedule."""
+
+import datetime as dt
+import json
+import time
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any, Literal
+
+import dagster as dg
+import pandas as pd
+
+from data_contracts import fingerprints, storage
+from data_contracts.sources import filesystem
+from pipelines.errors import USER_ERRORS, SiteError
+from pipelines.findings import feeds
+from pipelines.orchestration import liveness
+from pipelines.site.file import SITE_FILE, load_site
+from pipelines.site.monitor import Monitor
+from pipelines.site.settings import CRON_HINT
+
+Job = Literal["run", "assess"]
+STATE = "plantwatch/state"  # a run's tag: the state of the files that it was started for
+MOST_SETTLES = 10  # times `settle`: files that never all rest at once are then taken as they are
+RETRY_S = (60, 6 * 3600)  # after a failure; the wait doubles within these
+WRITING = "Files are still being written."
+KEPT_DAYS = 90  # of the sensor's runs
+
+
+def job_name(monitor: Monitor, job: Job) -> str:
+    return f"{job}_{monitor.slug}"
+
+
+def has_champion(instance: dg.DagsterInstance, monitor: Monitor) -> bool:
+    keys = (dg.AssetKey([monitor.slug, name]) for name in ("champion", "assessments"))
+    return any(map(instance.get_latest_materialization_event, keys))
+
+
+def retraining_schedule(monitor: Monitor) -> dg.ScheduleDefinition:
+    try:
+        return dg.ScheduleDefinition(
+            f"retrain_{monitor.slug}",
+            cron_schedule=monitor.settings.retrain,
+            job_name=job_name(monitor, "run"),
+            description="Retrains if the data or the settings have changed.",
+            execution_timezone="UTC",
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        problem = f'"{monitor.settings.retrain}" is no schedule. {CRON_HINT}'
+        raise SiteError(f"monitors.{monitor.name}.retrain: {problem}") from None
+
+
+def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=f"new_files_{monitor.slug}",
+        jobs=jobs,
+        minimum_interval_seconds=max(1, int(_settle_s(monitor) / 2)),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Has new or changed files judged, once they have stopped changing.",
+    )
+    def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        present = load_site(monitor.root).monitor(monitor.name)
+        liveness.close_dead_runs(context.instance, monitor.root)
+        settled = _settled(context, present)
+        return _request(context.instance, present, settled) if settled else dg.SkipReason(WRITING)
+
+    return watch
+
+
+def _settled(context: dg.SensorEvaluationContext, monitor: Monitor) -> str | None:
+    """The state of the files, once it has lasted for `settle`."""
+    now, files, cursor = time.time(), files_state(monitor), json.loads(context.cursor or "{}")
+    if cursor.get("files") != files:
+        cursor = {"files": files, "changed": now, "waiting": cursor.get("waiting", now)}
+    patience = 1 if storage.is_remote(monitor.root) else MOST_SETTLES  # an object appears whole
+    rested_s = max(now - cursor["changed"], (now - cursor.get("waiting", now)) / patience)
+    if settled := rested_s >= _settle_s(monitor):
+        cursor.pop("waiting", None)
+    context.update_cursor(json.dumps(cursor))
+    return files if settled else None
+
+
+def _request(
+    instance: dg.DagsterInstance, monitor: Monitor, files: str
+) -> dg.RunRequest | dg.SkipReason:
+    """A training that was killed is taken up again. So is the first, until there is a champion."""
+    trainings, ready = _latest(instance, job_name(monitor, "run")), has_champion(instance, monitor)
+    killed = trainings and liveness.was_killed(trainings[0].dagster_run)
+    if killed and not _too_soon(trainings):
+        return dg.RunRequest(job_name=job_name(monitor, "run"))
+    job = job_name(monitor, "assess" if ready else "run")
+    runs, state = _latest(instance, job), fingerprints.fingerprint(files, _quiet_state(monitor))
+    if any(not record.dagster_run.is_finished for record in runs):
+        return dg.SkipReason("A run is under way.")
+    same = list(takewhile(lambda record: record.dagster_run.tags.get(STATE) == state, runs))
+    if same and (same[0].dagster_run.is_success or _too_soon(same)):
+        return dg.SkipReason("Nothing is new.")
+    _prune(instance, job_name(monitor, "assess"))
+    return dg.RunRequest(job_name=job, tags={STATE: state})
+
+
+def _settle_s(monitor: Monitor) -> float:
+    return float(pd.Timedelta(monitor.settings.settle).total_seconds())
+
+
+def files_state(monitor: Monitor) -> str:
+    """Changes with any source file, the manifest and the site file."""
+    paths, stamps = [monitor.root / SITE_FILE, *monitor.manifests()], []
+    with suppress(*USER_ERRORS, OSError):  # a run will report it
+        paths += monitor.files()
+    for path in paths:
+        with suppress(*USER_ERRORS):
+            stamps.append((str(path), filesystem.stamp_of(path)))
+    return fingerprints.fingerprint(stamps)
+
+
+def _quiet_state(monitor: Monitor) -> list[str]:
+    """A feed that falls quiet changes no file, yet must be reported."""
+    with suppress(*USER_ERRORS):
+        return [finding.subject for finding in feeds.quiet(monitor, monitor.reporter())]
+    return []
+
+
+def _latest(instance: dg.DagsterInstance, job: str) -> list[dg.RunRecord]:
+    return list(instance.get_run_records(dg.RunsFilter(job_name=job), limit=10))
+
+
+def _too_soon(runs: list[dg.RunRecord]) -> bool:
+    """Whether it is too soon to try again after these, the latest first."""
+    failed = len(list(takewhile(lambda record: not record.dagster_run.is_success, runs)))
+    wait_s = min(RETRY_S[0] * 2 ** (failed - 1), RETRY_S[1])
+    return bool(time.time() - runs[0].update_timestamp.timestamp() < wait_s)
+
+
+def _prune(instance: dg.DagsterInstance, job: str) -> None:
+    """Each run leaves a database of its events, and a year of hourly files is many runs."""
+    before = dt.datetime.now(dt.UTC) - dt.timedelta(days=KEPT_DAYS)
+    for record in instance.get_run_records(dg.RunsFilter(job_name=job, updated_before=before), 20):
+        instance.delete_run(record.dagster_run.run_id)

@@ -1,0 +1,104 @@
+"""Carries out jobs for the command line: in this process, or on a fleet by its workers."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dagster as dg
+from sqlalchemy.exc import DatabaseError
+
+from pipelines.errors import SiteError, without_secrets
+from pipelines.orchestration.automation import Job, has_champion, job_name
+from pipelines.orchestration.factory import build_definitions
+from pipelines.orchestration.instance import open_instance
+from pipelines.runtime import fleet
+from pipelines.site.file import Site
+from pipelines.site.monitor import Monitor
+
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """The metadata of each asset, and of the `last` step; and what stopped the run, if anything."""
+
+    assets: dict[str, dict[str, Any]]
+    last: dict[str, Any]
+    error: str | None
+
+
+@contextmanager
+def _recording(site: Site) -> Iterator[dg.DagsterInstance]:
+    try:
+        with open_instance(site) as instance:
+            yield instance
+    except (DatabaseError, sqlite3.Error) as error:
+        cause = without_secrets(str(getattr(error, "orig", error)))
+        raise SiteError(f"Dagster cannot keep its records: {cause}.") from None
+
+
+def run_job(site: Site, job: dg.JobDefinition, config: Mapping[str, Any]) -> RunSummary:
+    with _recording(site) as instance:
+        return next(_execute(site, instance, [job], QUIET | dict(config)))
+
+
+def run_monitors(site: Site, monitors: Sequence[Monitor], job: Job) -> Iterator[RunSummary]:
+    """One run each, so that a failure stops only its own monitor.
+
+    Where retraining fails, the champion still judges what is new.
+    """
+    definitions = build_definitions(replace(site, monitors={m.name: m for m in monitors}))
+
+    def execute(chosen: Sequence[Monitor], job: Job) -> Iterator[RunSummary]:
+        jobs = [definitions.resolve_job_def(job_name(monitor, job)) for monitor in chosen]
+        return _execute(site, instance, jobs, QUIET)
+
+    with _recording(site) as instance:
+        for monitor, summary in zip(monitors, execute(monitors, job), strict=True):
+            done = summary.assets
+            stopped_learning = monitor.data_asset in done and "champion" not in done
+            if job == "run" and stopped_learning and has_champion(instance, monitor):
+                summary = replace(summary, assets=next(execute([monitor], "assess")).assets | done)
+            yield summary
+
+
+def _execute(
+    site: Site,
+    instance: dg.DagsterInstance,
+    jobs: Sequence[dg.JobDefinition],
+    config: Mapping[str, Any],
+) -> Iterator[RunSummary]:
+    if fleet.is_on():
+        from pipelines.orchestration.launching import run_all
+
+        for run_id in run_all(instance, site.root, jobs, config):
+            yield _summary([e.dagster_event for e in instance.all_logs(run_id) if e.dagster_event])
+        return
+    for job in jobs:
+        events = job.execute_in_process(config, instance, raise_on_error=False).all_events
+        errors = [event.step_failure_data.error for event in events if event.is_step_failure]
+        interrupted = all(error and "Interrupt" in str(error.cls_name) for error in errors)
+        if interrupted and not any(event.is_job_success for event in events):
+            raise KeyboardInterrupt  # nothing else ends a run between its steps
+        yield _summary(events)
+
+
+def _summary(events: Sequence[dg.DagsterEvent]) -> RunSummary:
+    assets, last, error = {}, {}, None
+    for event in events:
+        if event.is_step_materialization:
+            made = event.materialization
+            assets[made.asset_key.path[-1]] = {k: v.value for k, v in made.metadata.items()}
+        elif event.is_successful_output:
+            last = {k: v.value for k, v in event.step_output_data.metadata.items()}
+        elif event.is_step_failure and not error:
+            failure = event.step_failure_data
+            if failure.user_failure_data:
+                error = failure.user_failure_data.description
+            elif failure.error:  # a fault of ours, so the traceback is wanted
+                error = (failure.error.cause or failure.error).to_string()
+    if not error and not any(event.is_job_success for event in events):
+        error = next((e.message for e in reversed(events) if e.message), "The run did not finish.")
+    return RunSummary(assets, last, error)

@@ -1,0 +1,67 @@
+"""A new baseline for a tag, as an offset; or for the whole plant, as a stretch to learn from."""
+
+import datetime as dt
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+import pandas as pd
+
+from data_contracts.errors import suggestion
+from pipelines.errors import SiteError
+from pipelines.sensors.judging import Assessed
+from pipelines.site.baselines import Baselines, in_utc
+from pipelines.site.monitor import Version
+
+if TYPE_CHECKING:
+    from ml_core.sensors.validator import SensorValidator
+    from pipelines.sensors.monitor import SensorsMonitor
+
+FEWEST_READINGS = 12
+
+
+def accept(
+    monitor: "SensorsMonitor",
+    champion: Version,
+    tag: str | None,
+    since: dt.datetime | None,
+    note: str,
+) -> str:
+    model, history = cast("SensorValidator", champion.load()), monitor.store.history()
+    if tag and tag not in model.tags:
+        raise SiteError(f'"{tag}" is no tag that is monitored. {suggestion(tag, model.tags)}')
+    start = in_utc(since) if since else _onset(monitor, tag)
+    later, when = history[start:], f"since {start:%Y-%m-%d %H:%M} UTC"
+    count = later.reindex(columns=[tag]).count().sum() if tag else len(later)
+    if count < FEWEST_READINGS:
+        raise SiteError(
+            f"There are {count} readings {when}, and a baseline needs {FEWEST_READINGS}. "
+            "Accept it once more have come in and been run."
+        )
+    offset = None
+    if tag:
+        table = replace(model, offsets=monitor.screening.offsets()).validate(later).table()
+        offset = (table.measured - table.estimate)[table.tag == tag].median()
+        if pd.isna(offset):
+            raise SiteError(f'"{tag}" is not among `targets`, so it has no estimate to go by.')
+    elif not monitor.settings.trained_on(later.index).any():
+        raise SiteError(f"Nothing {when} is learned from. Move `train_until` later, or remove it.")
+    Baselines(monitor.folder).add(
+        subject=tag, since=start, until=later.index[-1], note=note, offset=offset
+    )
+    if tag:
+        return f"{tag} is right {when}, though it reads {offset:+.4g} against what was learned."
+    return f"The plant as it has run {when} is normal, and is to be learned."
+
+
+def _onset(monitor: "SensorsMonitor", tag: str | None) -> pd.Timestamp:
+    """A step, or a change of the process, says by itself when it was."""
+    alarms = Assessed(monitor.folder).alarms()
+    own = (alarms.tag == tag) & (alarms.kind == "bias") if tag else alarms.tag.isna()
+    if not (own & alarms.ongoing).any():
+        what = (
+            f'"{tag}" has no bias alarm on'
+            if tag
+            else "No tag is named, and no process alarm is on"
+        )
+        raise SiteError(f"{what}. Say when the change was made, with --since.")
+    return alarms.start[own & alarms.ongoing].iloc[-1]

@@ -1,0 +1,80 @@
+"""A sensor monitor's table in `plantwatch.toml`."""
+
+import datetime as dt
+import zoneinfo
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field, FiniteFloat, field_validator
+
+from data_contracts.readers.text.numbers import is_number
+from data_contracts.readers.text.times import Clock
+from ml_core.sensors import ESTIMATORS
+from ml_core.sensors.estimators.calendar import FIELDS
+from pipelines.site.settings import Duration, MonitorSettings, Positive, one_of
+
+
+class SensorsSettings(MonitorSettings):
+    files: str | Annotated[list[str], Field(min_length=1)]
+    model: str = "peers"
+    train_until: dt.date | dt.datetime | None = None
+    timezone: str = "UTC"
+    day_first: bool | None = None
+    interval: Duration | None = None
+    missing: list[FiniteFloat] = Field(default_factory=list)
+    good_quality: list[str] = Field(default_factory=list)
+    false_alarms: Annotated[Positive, Field(le=30)] = 0.05
+    targets: Annotated[list[str], Field(min_length=1)] | None = None
+    window: Annotated[int, Field(ge=4, le=128)] = 20
+    time_features: list[str] | None = None
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, model: str) -> str:
+        return one_of(model.lower(), ESTIMATORS)
+
+    @field_validator("time_features")
+    @classmethod
+    def _known_fields(cls, fields: list[str]) -> list[str]:
+        return [one_of(name, FIELDS) for name in fields]
+
+    @field_validator("train_until", mode="before")
+    @classmethod
+    def _quoted_date(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        try:
+            return (dt.date if len(value) <= 10 else dt.datetime).fromisoformat(value)
+        except ValueError:
+            raise ValueError(f'"{value}" is no date. Write it as 2026-01-15.') from None
+
+    @field_validator("good_quality", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return value if isinstance(value, list) else [value]
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _numbers_only(cls, markers: Any) -> Any:
+        """A word needs no declaring, as whatever is no number is missing."""
+        each = markers if isinstance(markers, list) else [markers]
+        return [m for m in each if not isinstance(m, str) or is_number(m.strip())]
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
+
+    def clock(self) -> Clock:
+        markers, codes = tuple(self.missing), tuple(self.good_quality)
+        return Clock(self.timezone, self.day_first, markers, codes, self.interval)
+
+    def trained_on(self, times: pd.DatetimeIndex) -> Any:
+        """Flags the times up to `train_until`. A date counts to its end, in `timezone`."""
+        until, local = self.train_until, times.tz_convert(self.timezone).tz_localize(None)
+        if isinstance(until, dt.datetime):
+            return (times if until.tzinfo else local) <= until
+        return local.normalize() <= pd.Timestamp(until or pd.Timestamp.max)

@@ -1,0 +1,90 @@
+"""From the catalogue to the recordings that a model learns from and is tested on."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from data_contracts.errors import DataError, listing
+from data_contracts.lake.ingestion import records
+from data_contracts.lake.recordings import RecordingStore, labelled
+from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
+from ml_core.vibration.dsp.quality import shorter_than_window
+from ml_core.vibration.evaluation import splits
+from ml_core.vibration.recording import Recording
+
+Row = Mapping[str, Any]
+
+
+def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """With None where a cell is empty."""
+    return records(table)
+
+
+def recording_of(store: RecordingStore, row: Row) -> Recording:
+    samples = store.samples(row["signal"], row["length"])
+    return Recording(
+        samples,
+        row["rate_hz"],
+        row["rpm"],
+        **{name: row.get(name) for name in ("machine", "label", "specimen", "load", "unit")},
+    )
+
+
+def too_short(sound: pd.DataFrame, window: int) -> list[str | None]:
+    """Judged at the rate that training will use: the lowest among what it can learn from."""
+    rate_hz = labelled(sound).query("length >= @window").rate_hz.min()
+    return [
+        shorter_than_window(
+            length, own_hz, window, own_hz if pd.isna(rate_hz) else min(rate_hz, own_hz)
+        )
+        for length, own_hz in zip(sound.length, sound.rate_hz, strict=True)
+    ]
+
+
+def require_classes(catalogue: pd.DataFrame, alone: str | None) -> None:
+    """Says why, if the catalogue leaves nothing to learn from. `alone` is a label that suffices."""
+    labels = sorted(set(labelled(catalogue).label))
+    if reserved := [label for label in labels if label.lower() in (UNKNOWN, UNUSABLE)]:
+        raise DataError(
+            f'"{reserved[0]}" is a verdict and cannot be a label. Leave the label empty to have '
+            "a recording diagnosed."
+        )
+    if len(labels) > 1 or (labels and alone):
+        return
+    lost = catalogue.dropna(subset=["label", "failed_check"])
+    if catalogue.empty:
+        cause = "the manifest or `files` names no recording"
+    elif labels:
+        cause = f'every usable recording is labelled "{labels[0]}"; the model needs two labels'
+        cause += ", or for the default model the healthy one"
+    else:
+        cause = (
+            "every labelled recording was set aside" if len(lost) else "no recording has a label"
+        )
+    reasons = (
+        f" Set aside: {listing(lost.file + ' (' + lost.reason + ')', 3)}." if len(lost) else ""
+    )
+    raise DataError(f"Nothing to learn from: {cause}.{reasons}")
+
+
+def split_table(known: pd.DataFrame, window: int, before: pd.DataFrame | None) -> pd.DataFrame:
+    """A row per span of a labelled recording, with its side of the split."""
+    rate_hz = known.rate_hz.min()
+    items = [
+        splits.Item(
+            r["signal"],
+            r["label"],
+            r["specimen"],
+            r["length"],
+            math.ceil(window * r["rate_hz"] / rate_hz),
+        )
+        for r in rows_of(known)
+    ]
+    sides = (
+        [] if before is None else [set(before.signal[before.role == r]) for r in ("train", "test")]
+    )
+    spans = pd.DataFrame(splits.split(items, *sides)).rename(columns={"id": "signal"})
+    # Sorted, so that the manifest's order changes neither the model nor its fingerprint.
+    return known.merge(spans, on="signal").sort_values(["label", "signal", "start"])

@@ -1,0 +1,78 @@
+"""A vibration monitor's table in `plantwatch.toml`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from data_contracts.errors import suggestion
+from data_contracts.readers.recording.reading import Defaults
+from data_contracts.readers.text.units import standard
+from data_contracts.sources.manifest import COLUMNS, Entry, match_files, read_manifest
+from ml_core.vibration.dsp.level import UNITS
+from ml_core.vibration.networks import NETWORKS
+from pipelines.site.settings import Count, MonitorSettings, Positive, Table, one_of
+
+DEFAULT_MODEL = "spectral"
+
+
+class RecordingFacts(Table):
+    """What can be said of all recordings at once, in the site file or on the command line."""
+
+    rate_hz: Annotated[Positive, Field(ge=1)] | None = None
+    rpm: Positive | None = None
+    load: str | None = None
+    channel: str | None = None
+    machine: str | None = None
+    tacho: str | None = None
+    tacho_pulses: Count = 1
+
+    @field_validator("channel", mode="before")
+    @classmethod
+    def _join_channels(cls, channel: Any) -> Any:
+        return "+".join(map(str, channel)) if isinstance(channel, list) else channel
+
+    def defaults(self) -> Defaults:
+        return Defaults(**self.model_dump(include=set(RecordingFacts.model_fields)))
+
+
+class VibrationSettings(MonitorSettings, RecordingFacts):
+    manifest: str | None = None
+    files: str | None = None
+    pattern: re.Pattern[str] | None = None
+    model: str = DEFAULT_MODEL
+    window: Annotated[int, Field(ge=256, le=65_536)] = 2048
+    healthy: str | None = None
+    unit: str | None = None
+
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, unit: str) -> str:
+        return one_of(standard(unit), UNITS)
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, model: str) -> str:
+        return one_of(model.lower(), {DEFAULT_MODEL: None, **NETWORKS})
+
+    @field_validator("pattern")
+    @classmethod
+    def _groups_are_columns(cls, pattern: re.Pattern[str]) -> re.Pattern[str]:
+        for group in pattern.groupindex:
+            if group not in COLUMNS[1:]:
+                raise ValueError(
+                    f'"{group}" is no manifest column. {suggestion(group, COLUMNS[1:])}'
+                )
+        return pattern
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.manifest) == bool(self.files) or (self.manifest and self.pattern):
+            raise ValueError("give either `manifest`, or `files` with a `pattern`.")
+        return self
+
+    def entries(self, root: Path) -> list[Entry]:
+        if self.manifest:
+            return read_manifest(root / self.manifest.replace("\\", "/"))
+        return match_files(root, str(self.files), self.pattern)
