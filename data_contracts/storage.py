@@ -7,6 +7,7 @@ import glob
 import io
 import os
 import posixpath
+import shutil
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -138,3 +139,20 @@ def remove_partial_files(folder: Path) -> None:
     remove(
         folder, [n for n, pid in writers.items() if not (pid.isdigit() and pid_exists(int(pid)))]
     )
+
+
+def move(source: Path, target: Path) -> None:
+    """After a kill the file is in one place or in both, and never in neither."""
+    if is_remote(source):
+        target.write_bytes(source.read_bytes())
+        source.unlink()
+    else:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+
+
+def remove_folder(folder: Path) -> None:
+    if not is_remote(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+    elif names_in(folder):
+        cast(Any, folder).fs.rm(_plain(folder), recursive=True)

@@ -1,112 +1,387 @@
-"""The pandera contracts of the lake's tables."""
+"""The contract of every stored table. A column is declared once, for pandas, Arrow and pandera."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import pandera.pandas as pa
-from pandera.errors import SchemaError
+import pyarrow as pa
 
-from data_contracts.readers.recording.reading import Rule
+TIME = "datetime64[us, UTC]"
+NAMES = "object"  # a list of texts
+EARLIEST, LATEST = (pd.Timestamp(year, tz="UTC").as_unit("us") for year in ("1900", "2200"))
+_ARROW = {
+    "str": pa.string(),
+    "category": pa.dictionary(pa.int32(), pa.string()),
+    "float64": pa.float64(),
+    "int64": pa.int64(),
+    "bool": pa.bool_(),
+    TIME: pa.timestamp("us", "UTC"),
+    NAMES: pa.list_(pa.string()),
+}
+
+SEVERITIES = ("info", "alert", "danger")
+STATES = ("open", "acknowledged", "closed")
 
 
-def _text(description: str, nullable: bool = True) -> pa.Column:
-    return pa.Column("str", nullable=nullable, description=description)
+@dataclass(frozen=True)
+class Column:
+    type: str
+    description: str
+    required: bool = False
+    among: tuple[str, ...] | None = None
+    above: float | None = None
 
 
-def _positive(description: str) -> pa.Column:
-    within = pa.Check.in_range(0, np.inf, include_min=False, include_max=False)
-    return pa.Column("float64", within, nullable=True, description=description)
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`by` names the time that it is partitioned by, if it is."""
+
+    name: str
+    columns: Mapping[str, Column]
+    by: str | None = None
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {name: column.type for name, column in self.columns.items()}
+
+    @cached_property
+    def arrow(self) -> pa.Schema:
+        return pa.schema({name: _ARROW[kind] for name, kind in self.types.items()})
+
+    @cached_property
+    def schema(self) -> Any:
+        """The `pandera.DataFrameSchema`, which every write must pass."""
+        from data_contracts.validation import schema_of  # pandera is slow to import
+
+        return schema_of(self.columns)
+
+    def of(self, rows: Iterable[Any] = ()) -> pd.DataFrame:
+        """A frame with these columns and types, from a frame or from mappings."""
+        return pd.DataFrame(rows, columns=list(self.columns)).astype(self.types)
 
 
-CATALOGUE = pa.DataFrameSchema(
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """With None where a cell is empty."""
+    columns = [table[name].astype(object).where(table[name].notna(), None).tolist() for name in table]
+    names = list(table.columns)
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def now() -> pd.Timestamp:
+    return pd.Timestamp.now("UTC").as_unit("us")
+
+
+def _text(description: str, required: bool = False) -> Column:
+    return Column("str", description, required)
+
+
+def _time(description: str, required: bool = True) -> Column:
+    return Column(TIME, description, required)
+
+
+def _number(description: str) -> Column:
+    return Column("float64", description)
+
+
+def _count(description: str) -> Column:
+    return Column("int64", description, True, above=-1)
+
+
+def _flag(description: str) -> Column:
+    return Column("bool", description, True)
+
+
+def _from(table: Table, *names: str) -> dict[str, Column]:
+    return {name: table.columns[name] for name in names}
+
+
+_FILE = _text("Where it came from, relative to the site.", True)
+_SOURCE = {
+    "reason": _text("Why it was set aside."),
+    "content_hash": _text("SHA-256 of the source file."),
+    "stamp": _text("The source's size and times, to spare hashing it again."),
+    "listing": _text("The hash of what the manifest and the settings say of the file."),
+    "reading": _text("The hash of the content and of all that bears on reading it."),
+    "ingested_at": _time("When it entered the lake."),
+    "arrived_at": _time("When the file last took on this content."),
+}
+_VERSION = _count("The registered version that judged it.")
+
+CATALOGUE = Table(
+    "catalogue",
     {
-        "file": _text("Where it came from, relative to the site.", nullable=False),
+        "file": _FILE,
         "label": _text("The known condition. Empty: to be diagnosed."),
         "channel": _text("The channels that were read, joined by +."),
-        "rate_hz": _positive("The rate of the stored samples."),
-        "rpm": _positive("The nominal shaft speed."),
+        "rate_hz": Column("float64", "The rate of the stored samples.", above=0),
+        "rpm": Column("float64", "The nominal shaft speed.", above=0),
         "unit": _text("Of the samples, where the file names it."),
         "load": _text("As the user names it."),
         "machine": _text("The machine's name."),
         "specimen": _text("The physical part."),
         "recorded_at": _text("As the user wrote it."),
-        "length": pa.Column("int64", pa.Check.ge(0), description="Samples per channel."),
-        "channels": pa.Column("int64", pa.Check.ge(0), description="How many were read."),
+        "length": _count("Samples per channel."),
+        "channels": _count("How many were read."),
         "signal": _text("The hash of the samples, and their file's name in the lake."),
         "failed_check": _text("The check that set it aside. Empty: it is in use."),
-        "reason": _text("Why it was set aside."),
-        "content_hash": _text("SHA-256 of the source file."),
-        "stamp": _text("The source's size and times, to spare hashing it again."),
-        "reading": _text("The hash of the content and of all that bears on reading it."),
+        **_SOURCE,
+        "recording": _text("Its id, which outlasts changes of its label, file name and date.", True),
+        "time": _time("`recorded_at` in UTC, where that is clear and possible.", False),
+        "saved_at": _time("When the source file was last changed."),
+        "replaced": _flag("Whether a corrected file has taken its place."),
+        "kept": _flag("Whether the lake holds its waveform."),
     },
-    strict=True,
-    coerce=True,
+    by="ingested_at",
 )
 
-RECORDING = ["file", "label", "signal", "length", "rate_hz", "rpm", "load", "machine", "specimen"]
-
-WINDOWS = pa.DataFrameSchema(
+SPANS = Table(
+    "windows",
     {
-        **{name: CATALOGUE.columns[name] for name in RECORDING},
-        "role": pa.Column("str", pa.Check.isin(["train", "test"]), description="Its side."),
-        "start": pa.Column("int64", pa.Check.ge(0), description="The span's first sample."),
-        "stop": pa.Column("int64", description="One past its last."),
-        "method": _text("How its class was split: specimen, recording, time or none.", False),
+        **_from(CATALOGUE, "file", "label", "signal", "length", "rate_hz", "rpm"),
+        **_from(CATALOGUE, "load", "machine", "specimen"),
+        "role": Column("str", "Its side of the split.", True, among=("train", "test")),
+        "start": _count("The span's first sample."),
+        "stop": Column("int64", "One past its last.", True, above=0),
+        "method": _text("How its class was split: specimen, recording, time or none.", True),
     },
-    checks=pa.Check(lambda spans: spans.stop > spans.start, name="spans_are_not_empty"),
-    strict=True,
-    coerce=True,
 )
 
-
-UTC_TIME = "datetime64[us, UTC]"
-
-EXPORTS = pa.DataFrameSchema(
+DIAGNOSIS = {
+    "verdict": _text("A label, a fault's name, `unknown` or `unusable`.", True),
+    "best_guess": _text("The likeliest label or name."),
+    "confidence": _number("The chance that the verdict is right."),
+    "reason": _text("Why it is unusable."),
+    "evidence": _text("Why the verdict, in words."),
+    "health_index": _number("The distance from healthy. The edge of health is 1."),
+    "velocity_rms_mm_s": _number("From 10 to 1000 Hz."),
+}
+MACHINE_STATE = {
+    "state": Column("str", "The machine's.", True, among=("learning", "ok", "alert", "danger")),
+    "since": _time("The onset of the fault that stands.", False),
+    "last_fault": _time("The latest recording that showed it.", False),
+    "baseline_rms": _number("The mean RMS of its first healthy recordings."),
+    "baseline_count": _count("How many those are."),
+}
+VERDICTS = Table(
+    "assessments",
     {
-        "file": CATALOGUE.columns["file"],
-        "rows": pa.Column("int64", pa.Check.ge(0), description="Distinct times in it."),
-        "tags": pa.Column("int64", pa.Check.ge(0), description="Columns of readings in it."),
-        "start": pa.Column(UTC_TIME, nullable=True, description="Its first time."),
-        "end": pa.Column(UTC_TIME, nullable=True, description="Its last time."),
+        **_from(CATALOGUE, "file", "channel", "machine", "recorded_at", "content_hash"),
+        **DIAGNOSIS,
+        "model_version": _VERSION,
+        "key": _text("The hash of all that the verdict rests on. Empty: it is to be judged again."),
+        **_from(CATALOGUE, "recording", "time", "arrived_at"),
+        "assessed_at": _time("When it was first judged."),
+        "judged_again": _flag("Whether a promotion has had it judged again."),
+        "faulty": _flag("Whether the verdict is neither healthy nor unusable."),
+        "rms": _number("Of the samples, in their own unit."),
+        **MACHINE_STATE,
+        "chain": Column("int64", "The hash of all that the state rests on.", True),
+    },
+    by="assessed_at",
+)
+
+EXPORTS = Table(
+    "exports",
+    {
+        "file": _FILE,
+        "rows": _count("Distinct times in it."),
+        "tags": _count("Columns of readings in it."),
+        "start": _time("Its first time.", False),
+        "end": _time("Its last time.", False),
         "export": _text("The name of its readings' file in the lake."),
-        "facts": _text("As JSON: its tags, their units and periods, and what was assumed."),
-        **{
-            name: CATALOGUE.columns[name] for name in ("reason", "content_hash", "stamp", "reading")
-        },
+        "facts": Column("category", "As JSON: its tags, units and periods, and what was assumed."),
+        **_SOURCE,
+        "precedence": _time("Where exports overlap, the one with the latest wins.", False),
+        "left_out": _text("The rows with an impossible time, by their lines."),
     },
-    strict=True,
-    coerce=True,
+    by="ingested_at",
 )
 
-
-def _is_finite(table: pd.DataFrame) -> bool:
-    values = table.to_numpy()
-    return values.dtype == np.float64 and not np.isinf(values).any()
-
-
-# Rising UTC times, and for each tag a finite number or nothing.
-HISTORY = pa.DataFrameSchema(
-    checks=pa.Check(_is_finite, name="finite", ignore_na=False),
-    index=pa.Index(
-        UTC_TIME,
-        pa.Check(lambda times: bool((np.diff(times.array.asi8) > 0).all()), name="rising"),
-        name="time",
-    ),
-    unique_column_names=True,
+PERIODS = Table(
+    "periods",
+    {
+        "start": _time("Where a partition of the history begins."),
+        "rows": _count("How many it has."),
+        "first": _time("The time of its first row."),
+        "last": _time("The time of its last."),
+        "digest": _text("The hash of its readings.", True),
+        "standing": _text("As JSON: the values logged on change that stand at its start.", True),
+    },
 )
 
+SPLIT = Table(
+    "windows",
+    {
+        "role": Column("str", "Its part.", True, among=("training", "validation", "test")),
+        "start": _time("Its first row."),
+        "end": _time("Its last."),
+        "rows": _count("How many it has."),
+        "tags": _count("How many tags have readings."),
+        "offsets": _text("As JSON: the accepted offsets that were taken off.", True),
+        "fingerprint": _text("The hash of the readings, and their file's name.", True),
+        "source": _text("The hash of all that the split was made from.", True),
+        "interval_s": _number("The time from row to row."),
+        "idle": _text("As JSON: the constant and the empty tags.", True),
+    },
+)
 
-def first_failure(samples: np.ndarray, rules: Mapping[str, Rule]) -> tuple[str, str] | None:
-    """The first check that samples (time, channels) fail, and why. Each rule is a pandera check."""
+EXCLUSIONS = Table(
+    "exclusions",
+    {
+        "tag": _text("Empty: the process."),
+        "kind": _text("The alarm's.", True),
+        "alarmed": _time("The alarm's onset."),
+        "start": _time("The first row to leave out of training."),
+        "end": _time("The last."),
+        "baselines": _count("How many had been accepted when it was seen."),
+    },
+)
 
-    def check(name: str, rule: Rule) -> pa.Check:
-        return pa.Check(lambda c: rule(c.to_numpy()) is None, name=name, ignore_na=False)
+STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored")
+ESTIMATES = Table(
+    "assessments",
+    {
+        "time": _time("Of the reading."),
+        "tag": _text("The signal's name.", True),
+        "measured": _number("What the sensor read."),
+        "estimate": _number("What it should have read."),
+        "low": _number("The lower end of the 95% interval."),
+        "high": _number("The upper end."),
+        "status": Column("str", "Whether to trust the reading.", True, among=STATUSES),
+        "file": Column("category", "The export that it came in."),
+        "model_version": _VERSION,
+    },
+    by="time",
+)
 
-    channel = pa.SeriesSchema("float32", [check(*named) for named in rules.items()], nullable=True)
-    for values in samples.T:
-        try:
-            channel.validate(pd.Series(values, copy=False), inplace=True)
-        except SchemaError as error:
-            return error.check.name, str(rules[error.check.name](values))
-    return None
+ALARM = {
+    "tag": _text("Empty: the process."),
+    "kind": _text("Bias, drift, stuck, noise, spike, dropout or process.", True),
+    "start": _time("Its onset."),
+    "end": _time("The last row that showed it."),
+    "size": _number("In the tag's units."),
+    "also": Column(NAMES, "The tags that cannot be told apart from it.", True),
+    "ongoing": _flag("Whether it is still on."),
+}
+ALARMS = Table(
+    "alarms",
+    {
+        **ALARM,
+        "file": _text("The export that holds its onset."),
+        "model_version": _VERSION,
+        "size_sd": _number("Its size, in the tag's standard deviations in training."),
+    },
+    by="start",
+)
+
+SEGMENTS = Table(
+    "segments",
+    {
+        "start": _time("Where a stretch of the history begins that was judged in one step."),
+        "last": _time("The time of its last row.", False),
+        "source": _text("The hash of the partitions that its rows are in.", True),
+        "digest": _text("The hash of those rows.", True),
+        "key": _text("The hash of the rows, the model and the state before. Empty: unfinished."),
+        "run_id": _text("Of the version that judged it.", True),
+        "state": _text("The name of the state after it.", True),
+        "final": _text("As JSON: the alarms that became final in it.", True),
+        "pending": _text("As JSON: those that may still change.", True),
+    },
+)
+
+BASELINES = Table(
+    "baselines",
+    {
+        "accepted_at": _time("When a person accepted it."),
+        "subject": _text("A tag or a machine. Empty: the whole plant."),
+        "since": _time("From when it holds."),
+        "until": _time("Where the data ended then."),
+        "note": _text("Why."),
+        "offset": _number("Of a tag."),
+        "signals": Column(NAMES, "A machine's recordings that now count as healthy."),
+        "retired": Column(NAMES, "And those that no longer do."),
+    },
+)
+
+FORGOTTEN = Table(
+    "forgotten",
+    {
+        "at": _time("When a person removed it."),
+        **_from(CATALOGUE, "file", "content_hash", "stamp"),
+        "start": _time("With `end`: only this period went, from any content of the file.", False),
+        "end": _time("Its last time.", False),
+    },
+    by="at",
+)
+
+FINDINGS = Table(
+    "findings",
+    {
+        "id": _text("The same for its whole life.", True),
+        "category": _text("What sort of thing it is.", True),
+        "subject": _text("The machine, tag, file or monitor.", True),
+        "severity": Column("str", "The worst that it has been.", True, among=SEVERITIES),
+        "state": Column("str", "Where it is in its life.", True, among=STATES),
+        "start": _time("Its onset, which never moves."),
+        "end": _time("When it last showed.", False),
+        "sentence": _text("What is wrong.", True),
+        "action": _text("What to do about it.", True),
+        "fault": _text("A machine fault's name."),
+        "file": _text("The file that shows it."),
+        "recording": _text("The id of the recording that shows it."),
+        "owner": _text("The machine or tag whose repair would end it."),
+        "page": _text("Its page, in the monitor's report."),
+        "weight": _number("Ranks it within its category."),
+        "opened_at": _time("When it was first reported."),
+        "closed_at": _time("When it was closed.", False),
+        "closed_by": _text("`evidence`, or what a person did."),
+        "scope": _text("The step that reports it.", True),
+        "identity": _text("Within the scope, what it is a finding about.", True),
+        "ongoing": _flag("Whether its condition stands, whatever people have said."),
+        "entries": _count("How many of the journal's entries on it have taken effect."),
+        "told": _text("What the last notice said: a severity, or `closed`."),
+    },
+    by="opened_at",
+)
+
+JOURNAL = Table(
+    "journal",
+    {
+        "at": _time("When it was done."),
+        "who": _text("By whom.", True),
+        "deed": _text("The command's name.", True),
+        "finding": _text("The id of the finding that it was done to."),
+        "subject": _text("The machine, tag, version or files."),
+        "since": _time("From when in the data it holds.", False),
+        "label": _text("What a person found the fault to be."),
+        "recording": _text("The recording that the label is for."),
+        "note": _text("Why."),
+    },
+    by="at",
+)
+
+PAGES = Table(
+    "pages",
+    {
+        "name": _text("A file of the monitor's report.", True),
+        "key": _text("The hash of what it shows. Empty: unfinished."),
+    },
+)
+
+OVERVIEW = Table(
+    "overview",
+    {
+        "segment": Column("category", "The key of the segment that it sums up.", True),
+        "time": _time("The first of some consecutive rows."),
+        "tag": Column("category", "The signal's name.", True),
+        "count": _count("Its readings in those rows."),
+        **{
+            f"{name}_{end}": _number(f"The {word} {name} value.")
+            for name in ("measured", "estimate", "residual", "interval")
+            for end, word in (("min", "lowest"), ("max", "highest"))
+        },
+        "margin_max": _number("The interval's largest half width."),
+    },
+)

@@ -10,12 +10,13 @@ import pandas as pd
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from collections.abc import Callable
+from ml_core import algorithms
 from ml_core.errors import ModelError
 
 FORMAT_VERSION = 1
 Arrays = dict[str, np.ndarray]
 
-# A bundle names its family, never a class, so loading one can run no code but ours.
 FAMILIES = {
     "spectral": "ml_core.vibration.spectral.model:SpectralModel",
     "window_classifier": "ml_core.vibration.networks.classifier:WindowClassifier",
@@ -45,6 +46,7 @@ def save(model: Model, folder: Path, data_fingerprint: str = "") -> None:
     description = {
         "format_version": FORMAT_VERSION,
         "family": model.family,
+        "algorithm": _algorithm_of(model.family),
         "data_fingerprint": data_fingerprint,
         "config": config,
         "known_answer": model.probe().tolist(),
@@ -56,7 +58,11 @@ def save(model: Model, folder: Path, data_fingerprint: str = "") -> None:
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
 
 
-def load(folder: Path) -> Model:
+def load(folder: Path, stored_code: Callable[[], Path] | None = None) -> Model:
+    """A model that other code trained answers through that code, as its version carries it.
+
+    `stored_code` fetches the folder that holds it. By default it lies as in an MLflow model.
+    """
     try:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         arrays = load_file(folder / "weights.safetensors")
@@ -64,8 +70,17 @@ def load(folder: Path) -> Model:
         raise ModelError(f"The model in {folder} is damaged: {error}. Restore it.") from error
     if description["format_version"] > FORMAT_VERSION or description["family"] not in FAMILIES:
         raise ModelError(f"The model in {folder} is from a newer plantwatch. Upgrade plantwatch.")
+    if description.get("algorithm") != _algorithm_of(description["family"]):
+        code = stored_code() if stored_code else folder.parent.parent / "code"
+        if package := next(code.glob("*/bundle.py"), None):
+            carried: Model = algorithms.imported(package.parent, "bundle").load(folder)
+            return carried
     family: type[Model] = pkgutil.resolve_name(FAMILIES[description["family"]])
     model = family.restore(description["config"], arrays)
     if not np.allclose(model.probe(), description["known_answer"], rtol=1e-2, atol=1e-2):
         raise ModelError(f"The model in {folder} no longer gives its known answer. Restore it.")
     return model
+
+
+def _algorithm_of(family: str) -> str:
+    return algorithms.version_of(FAMILIES[family].split(".")[1])

@@ -1,163 +1,210 @@
-"""Ingests a historian's exports into the lake, and merges them into one history."""
+"""The history that a monitor's exports make up. Only the periods that they change are merged."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from data_contracts import fingerprints, limits, parquet
-from data_contracts.errors import DataError
-from data_contracts.lake.ingestion import Ledger, Row, Source
+from data_contracts import parquet, tables
+from data_contracts.fingerprints import fingerprint
+from data_contracts.lake.exports import ExportStore, at_us, in_us
+from data_contracts.lake.planning import Layouts, span_of
+from data_contracts.lake.stored import (
+    EMPTY,
+    Single,
+    partition_name,
+    partitions_in,
+    remove_partitions,
+)
 from data_contracts.readers.historian import merging, pieces
-from data_contracts.readers.historian.cadence import Export, interval_of
-from data_contracts.readers.historian.files import store_export
-from data_contracts.readers.text.times import Clock
 
-__all__ = ["HistoryStore", "interval_of"]
-
-_UNREAD = dict.fromkeys(("start", "end", "export", "facts")) | {"rows": 0, "tags": 0}
-_TOO_MUCH = "Set a longer `interval`, or share the tags among several monitors."
+SAMPLE_BLOCKS = 48
+LEAST_BLOCK_ROWS = 360
 
 
-@dataclass(frozen=True)
-class HistoryStore:
-    """One monitor's exports in the lake, and the history that they make up."""
+class History:
+    """A partition per period, with `time` and a column per tag. A time with no reading has no row.
 
-    folder: Path
+    The table `periods` lists them, and its remark says from what they were merged. An object
+    shows the history as it was when first asked.
+    """
 
-    @property
-    def catalogue_path(self) -> Path:
-        return self.folder / "exports.parquet"
+    def __init__(self, folder: Path) -> None:
+        self.path, self.exports = folder / "history.parquet", ExportStore(folder)
+        self._index = Single(folder, tables.PERIODS)
 
-    @property
-    def history_path(self) -> Path:
-        return self.folder / "history.parquet"
+    @cached_property
+    def _stored(self) -> tuple[pd.DataFrame, dict[str, Any]]:
+        return self._index.read_with_remark()
 
     @property
-    def _ledger(self) -> Ledger:
-        return Ledger(self.catalogue_path, self.folder / "exports", "export")
+    def periods(self) -> pd.DataFrame:
+        return self._stored[0]
 
-    def catalogue(self) -> pd.DataFrame:
-        return parquet.read_table(self.catalogue_path)
+    @property
+    def tags(self) -> list[str]:
+        return list(self._stored[1].get("plan", {}).get("tags", []))
 
-    def history(self) -> pd.DataFrame:
-        """Indexed by UTC time, on one interval. Times with no reading at all have no row."""
-        rows, columns = parquet.shape_of(self.history_path)
-        if (values := rows * (columns - 1)) > limits.MOST_HISTORY_VALUES:
-            raise DataError(
-                f"The history holds {values:,} values, and a model takes up to "
-                f"{limits.MOST_HISTORY_VALUES:,}. {_TOO_MUCH}"
-            )
-        return parquet.read_table(self.history_path).set_index("time")
+    @property
+    def step(self) -> pd.Timedelta:
+        return pd.Timedelta(microseconds=self._stored[1].get("plan", {}).get("step", 0))
 
-    def periods(self, tags: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
-        """The history a period at a time, for when it may not fit in the memory."""
-        for part in parquet.parts_of(self.history_path):
-            yield part(None if tags is None else ["time", *tags]).to_pandas().set_index("time")
+    def period(self, start: pd.Timestamp, tags: Sequence[str] | None = None) -> pd.DataFrame:
+        """Indexed by UTC time."""
+        columns = None if tags is None else ["time", *tags]
+        stored = parquet.read_arrow(self.path / f"{partition_name(start)}.parquet", columns)
+        values = np.empty((stored.num_columns - 1, len(stored)))
+        for row, column in zip(values, stored.columns[1:], strict=True):
+            row[:] = column.to_numpy()
+        index = pd.DatetimeIndex(stored["time"].to_pandas(), name="time")
+        return pd.DataFrame(values.T, index, stored.column_names[1:], copy=False)
 
-    def origins(self, times: pd.DatetimeIndex, tags: Sequence[str]) -> pd.Categorical:
-        """For each time, and within it each tag: the latest export that covers it, if any."""
-        used = self.catalogue().query("reason.isna()").sort_values(["end", "file"])
-        codes, slack = np.full((len(times), len(tags)), -1, np.int32), interval_of(times)
-        # A reading is snapped to the interval, so it can lie just outside its export's span.
-        for reach in (slack, 0 * slack):
-            for code, export in enumerate(used.itertuples()):
-                rows = times.slice_indexer(export.start - reach, export.end + reach)
-                codes[rows, np.isin(tags, json.loads(export.facts)["tags"])] = code
-        return pd.Categorical.from_codes(codes.ravel(), used.file)
-
-    def summary(self) -> tuple[int, pd.DataFrame]:
-        """The history's length, and by tag its share of missing values, its mean and its sd."""
-        tags = parquet.remark_of(self.history_path)["tags"]
-        table = pd.DataFrame(tags, columns=["tag", "missing", "mean", "sd"])
-        return parquet.shape_of(self.history_path)[0], table
-
-    def ingest(self, root: Path, paths: Sequence[Path], clock: Clock) -> tuple[pd.DataFrame, int]:
-        """The new catalogue, and how many files had to be read for it."""
-        from data_contracts.tables import EXPORTS
-
-        settings = repr(replace(clock, interval=None))
-        listed = (
-            Source(path, {}, f"{path.name} {settings}", partial(self._store, clock))
-            for path in paths
-        )
-        catalogue, read = self._ledger.update(root, listed, EXPORTS, _UNREAD, {})
-        used = catalogue[catalogue.reason.isna()].sort_values(["end", "file"])
-        key = fingerprints.fingerprint(list(used.export), clock.interval)
-        if (parquet.remark_of(self.history_path) or {}).get("key") != key:
-            exports = [
-                Export(parquet.parts_of(self._ledger.path_of(name)), **json.loads(facts))
-                for name, facts in zip(used.export, used.facts, strict=True)
-            ]
-            self._merge(exports, clock.interval, key)
-        return catalogue, read
-
-    def _store(self, clock: Clock, path: Path, key: str) -> Row:
-        export = store_export(path, clock, self._ledger.path_of(key))
-        start, end = (pd.Timestamp(t, unit="us", tz="UTC") for t in (export.start, export.end))
-        shape = {"rows": export.rows, "tags": len(export.tags), "start": start, "end": end}
-        return shape | {"export": key, "facts": json.dumps(export.facts())}
-
-    def _merge(self, exports: list[Export], interval: str | None, key: str) -> None:
-        from data_contracts.tables import HISTORY
-
-        tally = _Tally()
-
-        def validated() -> Iterator[pa.Table]:
-            for frame in pieces.ahead(merging.merge(exports, interval)) if exports else ():
-                missing = np.isnan(frame.to_numpy())
-                tally.add(frame, missing)
-                if tally.rows * frame.shape[1] > limits.MOST_VALUES:
-                    raise DataError(
-                        f"The history exceeds {limits.MOST_VALUES:,} values. {_TOO_MUCH}"
-                    )
-                values = HISTORY.validate(frame, inplace=True).to_numpy()
-                columns = [
-                    pa.array(column, mask=mask if mask.any() else None)
-                    for column, mask in zip(values.T, missing.T, strict=True)
-                ]
-                table = pa.table([pa.array(frame.index), *columns], ["time", *frame.columns])
-                empty = missing.all(axis=1)
-                yield table.filter(~empty) if empty.any() else table
-            if not exports:
-                yield pa.table({"time": pa.array([], pieces.UTC)})
-
-        parquet.write_parts(
-            validated(), self.history_path, remark=lambda: {"key": key, "tags": tally.by_tag()}
-        )
-
-
-class _Tally:
-    """Each tag's count, mean and sum of squared deviations, period after period."""
-
-    def __init__(self) -> None:
-        self.rows = 0
-        self._moments: dict[str, tuple[int, float, float]] = {}
-
-    def add(self, frame: pd.DataFrame, missing: np.ndarray) -> None:
-        self.rows += int((~missing.all(axis=1)).sum())
-        for tag, column, mask in zip(frame.columns, frame.to_numpy().T, missing.T, strict=True):
-            before, mean, squares = self._moments.setdefault(tag, (0, 0.0, 0.0))
-            if len(values := column[~mask] if mask.any() else column):
-                count, own = before + len(values), float(values.mean())
-                centred = values - own
-                # Not `@`: BLAS's threads would spin on the cores that read and write.
-                squares += float(np.einsum("i,i", centred, centred))
-                squares += (own - mean) ** 2 * before * len(values) / count
-                self._moments[tag] = count, mean + (own - mean) * len(values) / count, squares
-
-    def by_tag(self) -> list[tuple[str, float, float, float]]:
-        return [
-            (
-                tag,
-                1 - count / max(self.rows, 1),
-                mean if count else np.nan,
-                (squares / (count - 1)) ** 0.5 if count > 1 else np.nan,
-            )
-            for tag, (count, mean, squares) in self._moments.items()
+    def between(
+        self,
+        first: pd.Timestamp = tables.EARLIEST,
+        last: pd.Timestamp = tables.LATEST,
+        most_values: int | None = None,
+    ) -> pd.DataFrame:
+        """If they hold more than `most_values`, evenly spaced blocks of the rows, to the last."""
+        periods = self._within(first, last)
+        counts = [
+            len(self.period(p.start, [])[first:last]) if p.first < first or p.last > last else p.rows
+            for p in periods.itertuples()
         ]
+        wanted = _blocks(sum(counts), (most_values or 2**62) // max(len(self.tags), 1))
+        parts = [
+            self.period(start)[first:last][own]
+            for start, own in zip(periods.start, np.split(wanted, np.cumsum(counts)), strict=False)
+            if own.any()
+        ]
+        none = pd.DatetimeIndex([], dtype=tables.TIME, name="time")
+        return pd.concat(parts) if parts else pd.DataFrame([], none, self.tags, "float64")
+
+    def before(self, time: pd.Timestamp, rows: int) -> pd.DataFrame:
+        earlier = self.periods[self.periods["first"] < time].tail(2)
+        first = earlier["first"].min() if len(earlier) else time
+        return self.between(first, time - pd.Timedelta(microseconds=1)).tail(rows)
+
+    def digest_until(self, last: pd.Timestamp) -> str:
+        """Changes when, and only when, the readings up to that time do."""
+        return fingerprint(
+            [
+                period.digest if period.last <= last else digest_of(self.period(period.start)[:last])
+                for period in self._within(tables.EARLIEST, last).itertuples()
+            ]
+        )
+
+    def _within(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+        return self.periods[(self.periods["last"] >= first) & (self.periods["first"] <= last)]
+
+    def update(self, interval: str | None) -> None:
+        """What is to be merged is noted first, so that a kill leaves it still to be merged."""
+        (periods, done), used = self._stored, self.exports.ranked()
+        del self._stored
+        if used.empty:
+            self._keep(tables.PERIODS.of(), {}, bool(done) or not partitions_in(self.path))
+            return
+        layouts = Layouts(used)
+        plan = layouts.plan(interval, done.get("plan"))
+        span, merged = span_of(plan.step), layouts.extents()
+        remark = {"plan": asdict(plan), "merged": merged, "due": []}
+        if done == remark:
+            return
+        if done.get("plan") == remark["plan"]:
+            changed = merged.keys() ^ done["merged"].keys()
+            extents = [*done["due"], *((merged | done["merged"])[name] for name in changed)]
+        else:
+            periods, extents = periods[:0], [list(pieces.ALWAYS)]
+        self._index.write(self._stored[0], remark | {"due": extents})
+        del self._stored
+        for first, stop in _ranges(extents, plan, span):
+            # Only a period with rows has a record of the values that stand at its start.
+            starts = periods.start.astype("int64")
+            start = periods[starts <= first].tail(int(bool(plan.held)))
+            first = min([first, *map(in_us, start.start)])
+            standing = json.loads(start.standing.iloc[0]) if len(start) else {}
+            near = layouts.near(first - plan.margin, stop + plan.margin)
+            found = merging.periods(
+                [replace(self.exports.open(row), holds=holds) for row, holds in near],
+                plan,
+                span,
+                (first, stop),
+                {tag: merging.Held(*held) for tag, held in standing.items()},
+            )
+            rows = tables.PERIODS.of(self._written(pieces.ahead(found)))
+            periods = pd.concat([periods[(starts < first) | (starts >= stop)], rows])
+            periods = periods.sort_values("start", ignore_index=True)
+        self._keep(periods, remark, True)
+
+    def _written(self, found: Iterator[Any]) -> Iterator[dict[str, Any]]:
+        from data_contracts.validation import HISTORY  # pandera is slow to import
+
+        for start, frame, standing in found:
+            frame = HISTORY.validate(frame, inplace=True)
+            if (empty := np.isnan(frame.to_numpy()).all(axis=1)).all():
+                continue
+            frame = frame[~empty] if empty.any() else frame
+            columns = [pa.array(column, from_pandas=True) for column in frame.to_numpy().T]
+            table = pa.table([pa.array(frame.index), *columns], ["time", *frame.columns])
+            parquet.write_arrow(table, self.path / f"{partition_name(at_us(start))}.parquet")
+            yield {
+                "start": at_us(start),
+                "rows": len(frame),
+                "first": frame.index[0],
+                "last": frame.index[-1],
+                "digest": digest_of(frame),
+                "standing": json.dumps(standing, sort_keys=True),
+            }
+
+    def _keep(self, periods: pd.DataFrame, remark: dict[str, Any], changed: bool) -> None:
+        if not changed:
+            return
+        names = set(map(partition_name, periods.start)) or {EMPTY}
+        if periods.empty:
+            table = pa.table({"time": pa.array([], pieces.UTC)})
+            parquet.write_arrow(table, self.path / f"{EMPTY}.parquet")
+        remove_partitions(self.path, set(partitions_in(self.path)) - names)
+        self._index.write(periods, remark)
+
+
+def digest_of(readings: pd.DataFrame) -> str:
+    """Tags without readings do not count, and nor does the tags' order."""
+    digest = hashlib.sha256(readings.index.asi8.tobytes())
+    values = readings.to_numpy()
+    for place in np.argsort(readings.columns):
+        if not (missing := np.isnan(values[:, place])).all():
+            digest.update(readings.columns[place].encode(errors="replace"))
+            digest.update(np.where(missing, np.inf, values[:, place]).tobytes())
+    return digest.hexdigest()[:20]
+
+
+def _ranges(extents: list[list[int]], plan: merging.Plan, span: int) -> list[list[int]]:
+    """The runs of whole periods that readings within these extents can bear on."""
+    ranges: list[list[int]] = []
+    for start, end in sorted(extents):
+        first = (start - plan.margin * bool(plan.held) - plan.step + 1) // span * span
+        # A held value stands for as long as no other comes.
+        stop = ((pieces.ALWAYS[1] if plan.held else end + plan.slack) // span + 1) * span
+        if ranges and first <= ranges[-1][1]:
+            ranges[-1][1] = max(ranges[-1][1], stop)
+        else:
+            ranges.append([first, stop])
+    return ranges
+
+
+def _blocks(rows: int, most: int) -> np.ndarray:
+    """Flags the rows of a sample."""
+    if rows <= most:
+        return np.ones(rows, bool)
+    length = max(min(most, LEAST_BLOCK_ROWS), most // SAMPLE_BLOCKS)
+    flags = np.zeros(rows, bool)
+    for start in np.linspace(rows - length, 0, most // length).astype(int):
+        flags[start : start + length] = True
+    return flags

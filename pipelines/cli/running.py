@@ -11,7 +11,7 @@ from pipelines.errors import SiteError
 
 if TYPE_CHECKING:
     from pipelines.orchestration.automation import Job
-    from pipelines.site.file import Site
+    from pipelines.site.monitor import SiteConfig
     from pipelines.site.monitor import Monitor
 
 app = typer.Typer()
@@ -36,7 +36,7 @@ def run(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
     execute(loaded, [loaded.monitor(name) for name in monitors or loaded.monitors], "run")
 
 
-def execute(site: "Site", monitors: list["Monitor"], job: "Job") -> None:
+def execute(site: "SiteConfig", monitors: list["Monitor"], job: "Job") -> None:
     """Run a job for each monitor, and print what came of it."""
     from pipelines.orchestration.running import run_monitors
     from pipelines.reports.front import front_path

@@ -40,7 +40,8 @@ def score(
     """Judge each file alone with the champion. Changes no state."""
     from pipelines.reports.pages import Block, Page, Text
     from pipelines.site.file import load_site
-    from pipelines.site.monitor import Scored, ScoreRequest
+    from pipelines.roles import Scored
+    from pipelines.roles import ScoreRequest
 
     loaded = load_site(site)
     chosen = loaded.monitor(monitor)

@@ -21,7 +21,7 @@ from pipelines.demo.gearbox import (
     Specimen,
 )
 from pipelines.errors import SiteError
-from pipelines.site.file import SITE_FILE
+from pipelines.site.monitor import SITE_FILE
 
 SECONDS = 3
 SPECIMENS = 3

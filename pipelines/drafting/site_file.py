@@ -16,7 +16,7 @@ from pipelines.drafting import monitors
 from pipelines.drafting.monitors import Draft
 from pipelines.drafting.survey import survey
 from pipelines.errors import SiteError
-from pipelines.site.file import SITE_FILE
+from pipelines.site.monitor import SITE_FILE
 
 HEADER = """\
 # Drafted by `plantwatch init`. Paths are relative to this file.

@@ -1,20 +1,23 @@
 """Notices a feed that has gone quiet."""
 
+from collections.abc import Callable, Mapping
+
 import pandas as pd
 
-from pipelines.reports.findings import Finding
-from pipelines.site.monitor import Monitor, Reporter
+from pipelines.findings.conditions import Condition
 
 CHECK = "feed_alive"
 CHECKS = {CHECK: "Each machine, or the historian, has sent data within `quiet_after`."}
 MISSED = 3  # deliveries
 LEAST_PATIENCE = pd.Timedelta(days=1)
 WITHOUT_HABIT = pd.Timedelta(days=35)
+ACTION = "Check the logger and its link."
 
 
-def quiet(monitor: Monitor, reporter: Reporter) -> list[Finding]:
-    setting, now, found = monitor.settings.quiet_after, pd.Timestamp.now("UTC"), []
-    for name, times in ({} if setting == "never" else reporter.feeds()).items():
+def quiet(setting: str | None, deliveries: Callable[[], Mapping[str, pd.Series]]) -> list[Condition]:
+    """`setting` is the monitor's `quiet_after`."""
+    now, found = pd.Timestamp.now("UTC"), []
+    for name, times in ({} if setting == "never" else deliveries()).items():
         last = times.max()
         if now - last <= pd.Timedelta(setting or LEAST_PATIENCE) or pd.isna(last):
             continue
@@ -22,7 +25,7 @@ def quiet(monitor: Monitor, reporter: Reporter) -> list[Finding]:
             sentence = (
                 f"No new data since {last:%Y-%m-%d %H:%M} UTC, so its state now is not known."
             )
-            found.append(Finding("quiet_feed", name, sentence, f"quiet {name}", 0, last, last))
+            found.append(Condition("quiet_feed", f"quiet {name}", name, sentence, ACTION, start=last))
     return found
 
 

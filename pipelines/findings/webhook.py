@@ -1,64 +1,71 @@
-"""Posts each new finding to a monitor's webhook, once."""
+"""Posts a notice to a monitor's webhook, once, when a finding opens, worsens or closes."""
 
 import json
 import os
 
 import pandas as pd
 
-from data_contracts import fingerprints, parquet
+from pipelines.findings.book import Findings
+from pipelines.findings.conditions import Finding
 from pipelines.runtime import locks
 from pipelines.site.monitor import Monitor
 
 CHECK = "webhook_delivered"
-CHECKS = {CHECK: "The webhook, if one is set, took every new finding. The next run tries again."}
+CHECKS = {CHECK: "The webhook, if one is set, took every notice. The next run tries again."}
 TIMEOUT_S = 10
-KEPT = ["identity", "category", "start", "end"]
-POSTED = ["category", "subject", "start", "end", "file"]
+POSTED = ["id", "category", "subject", "severity", "state", "start", "end", "file", "sentence", "action"]
 
 
-def notify(monitor: Monitor, findings: pd.DataFrame) -> tuple[int, str | None]:
-    """Returns how many were sent, and why the rest were not. `findings` are all that stand."""
-    if not (address := monitor.settings.webhook):
-        return 0, None
-    if address.startswith("$") and not (address := os.environ.get(address[1:])):
+def notify(monitor: Monitor) -> tuple[int, str | None]:
+    """Returns how many were sent, and why the rest were not."""
+    address, book = monitor.settings.webhook, Findings(monitor)
+    if address and address.startswith("$") and not (address := os.environ.get(address[1:])):
         return 0, f"the variable {monitor.settings.webhook} is not set"
-    path = monitor.folder / "notified.parquet"
     with locks.held(monitor.root, f"webhook-{monitor.slug}"):
-        known = parquet.read_table(path) if path.exists() else findings[KEPT][:0]
-        new = _new(findings, known)
-        # What has no times is forgotten once it is gone, so that its return is news.
-        spans = pd.concat([known.dropna(subset="start"), findings.loc[~new, KEPT]])
-        known = spans.sort_values("end").drop_duplicates(["identity", "start"], keep="last")
-        parquet.write_table(known, path)
-        for count, index in enumerate(findings.index[new]):
-            if problem := _post(address, monitor, findings.loc[index]):
+        findings = book.read()
+        news = findings.severity.mask(findings.state == "closed", "closed")
+        due = findings.assign(news=news)[findings.told != news]
+        if not address:  # a webhook that is set later hears of what then stands, and no more
+            _note(book, due[due.news == "closed"])
+            return 0, None
+        for count, (_, finding) in enumerate(due.iterrows()):
+            if problem := _post(address, _body(monitor, finding)):
                 return count, problem
-            known = pd.concat([known, findings.loc[[index], KEPT]])
-            parquet.write_table(known, path)
-    return int(new.sum()), None
+            _note(book, due.iloc[[count]])
+    return len(due), None
 
 
-def _new(findings: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
-    """An alarm's onset moves as more is seen of it, so any overlap makes it the same."""
-    pairs = findings.reset_index().merge(known, on="identity", suffixes=("", "_known"))
-    apart = (pairs.start > pairs.end_known) | (pairs.end < pairs.start_known)
-    return pd.Series(~findings.index.isin(pairs["index"][~apart]), findings.index)
+def _note(book: Findings, sent: pd.DataFrame) -> None:
+    if told := dict(zip(sent.id, sent.news, strict=True)):
+        with book.editing() as findings:
+            for finding in findings:
+                finding["told"] = told.get(finding["id"], finding["told"])
 
 
-def _post(address: str, monitor: Monitor, finding: pd.Series) -> str | None:
-    """The address often holds a secret, so no message repeats it."""
-    import requests
-
+def _body(monitor: Monitor, finding: pd.Series) -> Finding:
+    body: Finding = json.loads(finding[POSTED].to_json(date_format="iso"))
+    if finding.state == "closed":
+        event, prefix, body["category"] = "closed", "Closed. ", "ended"
+    elif pd.isna(finding.told) or finding.told == "closed":
+        event, prefix = "opened", ""
+    else:
+        event, prefix = "worsened", f"Worse, now {finding.severity}. "
     simulated = monitor.settings.simulated
-    text = f"{monitor.name}{' (simulated data)' * simulated}, {finding.subject}: {finding.sentence}"
-    body = json.loads(finding[POSTED].to_json(date_format="iso")) | {
-        "id": fingerprints.fingerprint(monitor.name, finding.identity, finding.start),
+    source = f"{monitor.name}{' (simulated data)' * simulated}, {finding.subject}"
+    text = f"{source}: {prefix}{finding.sentence}"
+    return body | {
+        "event": event,
         "monitor": monitor.name,
         "simulated": simulated,
-        "sentence": finding.sentence,
         # Chat services show this key, and read what is in angle brackets as links and mentions.
         "text": text.replace("<", "&lt;").replace(">", "&gt;"),
     }
+
+
+def _post(address: str, body: Finding) -> str | None:
+    """The address often holds a secret, so no message repeats it."""
+    import requests  # slow to import, and seldom needed
+
     try:
         answer = requests.post(address, json=body, timeout=TIMEOUT_S, allow_redirects=False)
     except requests.RequestException as error:

@@ -15,7 +15,8 @@ from data_contracts.sources import filesystem
 from pipelines.errors import USER_ERRORS, SiteError
 from pipelines.findings import feeds
 from pipelines.orchestration import liveness
-from pipelines.site.file import SITE_FILE, load_site
+from pipelines.site.monitor import SITE_FILE
+from pipelines.site.file import load_site
 from pipelines.site.monitor import Monitor
 from pipelines.site.settings import CRON_HINT
 

@@ -11,7 +11,7 @@ from pipelines.orchestration.resources import SiteResource
 from pipelines.orchestration.study import study_jobs
 from pipelines.reports import failures
 from pipelines.runtime import fleet
-from pipelines.site.file import Site
+from pipelines.site.monitor import SiteConfig
 from pipelines.site.monitor import Monitor
 from pipelines.steps import steps
 
@@ -29,7 +29,7 @@ DESCRIPTIONS = {
 LEARNING = ("windows", "model", "evaluation", "version", "champion")
 
 
-def build_definitions(site: Site) -> dg.Definitions:
+def build_definitions(site: SiteConfig) -> dg.Definitions:
     monitors = site.monitors.values()
     jobs = {monitor.name: _jobs(monitor) for monitor in monitors}
     return dg.Definitions(

@@ -10,7 +10,7 @@ import dagster as dg
 from data_contracts.storage import atomically
 from pipelines.orchestration import liveness
 from pipelines.runtime import fleet, locks
-from pipelines.site.file import Site
+from pipelines.site.monitor import SiteConfig
 
 # By top-level key. One that the site's dagster.yaml lacks is added; the user's own are kept.
 SETTINGS = {
@@ -28,12 +28,12 @@ runs: {max_concurrent_runs: 3}""",
 }
 
 
-def home_of(site: Site) -> Path:
+def home_of(site: SiteConfig) -> Path:
     """On a fleet it holds only settings, and each machine has its own."""
     return site.scratch / "dagster"
 
 
-def open_instance(site: Site) -> dg.DagsterInstance:
+def open_instance(site: SiteConfig) -> dg.DagsterInstance:
     home, wanted = home_of(site), SETTINGS
     settings, unfinished = home / "dagster.yaml", home / "creating"
     databases = [home / "history", home / "schedules"]

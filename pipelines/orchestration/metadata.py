@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
-from pipelines.site.monitor import Outcome
+from pipelines.roles import Outcome
 
 MOST_ROWS = 200
 MOST_LINES = 30

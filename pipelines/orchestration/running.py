@@ -14,7 +14,7 @@ from pipelines.orchestration.automation import Job, has_champion, job_name
 from pipelines.orchestration.factory import build_definitions
 from pipelines.orchestration.instance import open_instance
 from pipelines.runtime import fleet
-from pipelines.site.file import Site
+from pipelines.site.monitor import SiteConfig
 from pipelines.site.monitor import Monitor
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -30,7 +30,7 @@ class RunSummary:
 
 
 @contextmanager
-def _recording(site: Site) -> Iterator[dg.DagsterInstance]:
+def _recording(site: SiteConfig) -> Iterator[dg.DagsterInstance]:
     try:
         with open_instance(site) as instance:
             yield instance
@@ -39,12 +39,12 @@ def _recording(site: Site) -> Iterator[dg.DagsterInstance]:
         raise SiteError(f"Dagster cannot keep its records: {cause}.") from None
 
 
-def run_job(site: Site, job: dg.JobDefinition, config: Mapping[str, Any]) -> RunSummary:
+def run_job(site: SiteConfig, job: dg.JobDefinition, config: Mapping[str, Any]) -> RunSummary:
     with _recording(site) as instance:
         return next(_execute(site, instance, [job], QUIET | dict(config)))
 
 
-def run_monitors(site: Site, monitors: Sequence[Monitor], job: Job) -> Iterator[RunSummary]:
+def run_monitors(site: SiteConfig, monitors: Sequence[Monitor], job: Job) -> Iterator[RunSummary]:
     """One run each, so that a failure stops only its own monitor.
 
     Where retraining fails, the champion still judges what is new.
@@ -65,7 +65,7 @@ def run_monitors(site: Site, monitors: Sequence[Monitor], job: Job) -> Iterator[
 
 
 def _execute(
-    site: Site,
+    site: SiteConfig,
     instance: dg.DagsterInstance,
     jobs: Sequence[dg.JobDefinition],
     config: Mapping[str, Any],

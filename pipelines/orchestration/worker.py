@@ -6,7 +6,8 @@ import socket
 
 from pipelines.orchestration.instance import home_of, open_instance
 from pipelines.runtime import database
-from pipelines.site.file import SITE_VARIABLE, Site
+from pipelines.site.file import SITE_VARIABLE
+from pipelines.site.monitor import SiteConfig
 
 # Imported once, before the fork that each run gets, in which it reads the site file anew.
 SLOW_IMPORTS = (
@@ -27,7 +28,7 @@ def _leave_connections() -> None:
         engine.dispose(close=False)
 
 
-def work(site: Site, queues: list[str]) -> None:
+def work(site: SiteConfig, queues: list[str]) -> None:
     open_instance(site).dispose()
     os.environ.update({SITE_VARIABLE: str(site.root), "DAGSTER_HOME": str(home_of(site))})
     os.register_at_fork(after_in_child=_leave_connections)

@@ -5,6 +5,9 @@ that it is done; whatever is cut short can be done again.
 """
 
 import json
+from collections.abc import Callable
+from ml_core.comparison import Comparison
+from pipelines.registry.version import Version
 from dataclasses import asdict
 
 import pandas as pd
@@ -17,14 +20,17 @@ from pipelines.registry.store import Store
 from pipelines.registry.versions import CHALLENGER, CHAMPION
 from pipelines.site.monitor import Monitor
 
+Compare = Callable[[Version, Version], Comparison]
+"""Of the challenger and the champion."""
+
 # Tags of the registered model.
 GATED = "gated"  # the version that the gate has last seen
 HELD = "held"  # since a rollback: the version that was rolled back
 
 
-def decide(store: Store, monitor: Monitor, present: ModelVersion) -> str | None:
+def decide(store: Store, present: ModelVersion, compare: Compare) -> str | None:
     """Put the version of the present data before the gate, once. Returns a contest's decision."""
-    name, number = monitor.name, int(present.version)
+    name, number = present.name, int(present.version)
     marks, champion = _marks(store, name), versions.aliases(store, name).get(CHAMPION)
     if marks.get(GATED) == str(number):
         return None
@@ -32,7 +38,7 @@ def decide(store: Store, monitor: Monitor, present: ModelVersion) -> str | None:
     if champion == number:
         _drop_challenger(store, name)
     else:
-        passes, reason = _verdict(store, monitor, present, champion)
+        passes, reason = _verdict(store, present, champion, compare)
         if passes and HELD in marks:
             passes, reason = False, f"{reason}; but promotion is by hand since a rollback"
         decision = f"{'became the champion' if passes else 'stays a challenger'}: {reason}"
@@ -47,12 +53,12 @@ def decide(store: Store, monitor: Monitor, present: ModelVersion) -> str | None:
 
 
 def _verdict(
-    store: Store, monitor: Monitor, present: ModelVersion, champion: int | None
+    store: Store, present: ModelVersion, champion: int | None, compare: Compare
 ) -> tuple[bool, str]:
     challenger = versions.view(store, present)
     if champion is None:
         return True, "it is the first version"
-    comparison = monitor.compare(challenger, versions.champion_of(store, monitor.name))
+    comparison = compare(challenger, versions.champion_of(store, present.name))
     record = json.dumps(asdict(comparison), indent=1, default=float).encode()
     runs.log_files(store, challenger.run_id, {f"against_version_{champion}.json": record}, "gate")
     return comparison.passes, f"beside version {champion}, {comparison.reason()}"

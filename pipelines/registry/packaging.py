@@ -10,24 +10,29 @@ import mlflow.pyfunc
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-import ml_core
-from ml_core import bundle
-from pipelines.site.monitor import Column, Monitor
+from collections.abc import Callable
+from ml_core import algorithms, bundle
+from pipelines.registry.version import Column
+from pipelines.site.monitor import Monitor
 
+ENTRY = Path(__file__).with_name("served_model.py")
 REQUIREMENTS = ("mlflow", "torch", "numpy", "scipy", "scikit-learn", "pandas", "safetensors")
 
 
-def package(monitor: Monitor, fit: Path, destination: Path) -> None:
-    takes, returns = monitor.signature(bundle.load(fit))
+Signature = Callable[[bundle.Model], tuple[list[Column], list[Column]]]
+
+
+def package(signature: Signature, fit: Path, destination: Path) -> None:
+    """The code gets a name of its own, so that any versions load side by side in one process."""
+    takes, returns = signature(bundle.load(fit))
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="mlflow")  # advice on examples and type hints
-        code = Path(scratch, "ml_core")
-        shutil.copytree(
-            Path(ml_core.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__")
-        )
+        code, entry = algorithms.copied(Path(scratch), "plantwatch"), Path(scratch, ENTRY.name)
+        text = ENTRY.read_text(encoding="utf-8").replace(algorithms.PACKAGE.name, code.name)
+        entry.write_text(text, encoding="utf-8")
         mlflow.pyfunc.save_model(
             str(destination),
-            python_model=str(Path(__file__).with_name("served_model.py")),
+            python_model=str(entry),
             code_paths=[str(code)],
             artifacts={"bundle": str(fit)},
             signature=ModelSignature(_schema(takes), _schema(returns)),

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,12 +15,14 @@ from ml_core import bundle
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import Epoch
 from pipelines.errors import SiteError
+from pipelines.registry.version import Training
 from pipelines.registry.store import Store
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor
 
 HELD_OUT_FIT = "held_out_fit"
 FINAL_FIT = "final_fit"
+MODEL = "model"
 SPLIT = "split"
 SCORE_PREFIX = "held_out/"
 
@@ -33,13 +35,8 @@ def finished(store: Store, experiment: str, fingerprint: str) -> Run | None:
     )
 
 
-def find_run(store: Store, monitor: Monitor) -> Run | None:
-    """The finished training on the monitor's present data and settings."""
-    return finished(store, monitor.name, monitor.fingerprint())
-
-
-def require_run(store: Store, monitor: Monitor) -> Run:
-    if run := find_run(store, monitor):
+def require_run(store: Store, name: str, training: Training) -> Run:
+    if run := finished(store, name, training.fingerprint):
         return run
     raise SiteError(
         "No model is trained on the present data and settings. Materialise `model` first."
@@ -56,13 +53,14 @@ def experiment_id(store: Store, monitor: Monitor, name: str) -> str:
     )
 
 
-def new_run(store: Store, monitor: Monitor) -> AbstractContextManager[str]:
+def new_run(store: Store, monitor: Monitor, training: Training) -> AbstractContextManager[str]:
     tags = {
-        "fingerprint": monitor.fingerprint(),
-        "data_fingerprint": monitor.data_fingerprint(),
-        "data_summary": monitor.data_summary(),
+        "fingerprint": training.fingerprint,
+        "algorithm": training.algorithm,
+        "data_fingerprint": training.data_fingerprint,
+        "data_summary": training.summary,
     }
-    name = f"{monitor.parameters()['model']}-{tags['fingerprint'][:8]}"
+    name = f"{training.parameters['model']}-{training.fingerprint[:8]}"
     return started(store, monitor, monitor.name, name, tags)
 
 
@@ -127,13 +125,11 @@ def fetched(store: Store, run_id: str, name: str) -> Iterator[Path]:
         yield Path(store.client.download_artifacts(run_id, name, scratch))
 
 
-def log_split(store: Store, run_id: str, monitor: Monitor) -> None:
-    log_files(store, run_id, {"windows.parquet": monitor.windows_path.read_bytes()}, SPLIT)
+def log_split(store: Store, run_id: str, training: Training) -> None:
+    log_files(store, run_id, {"windows.parquet": training.split.read_bytes()}, SPLIT)
 
 
-def load_split(store: Store, run_id: str) -> pd.DataFrame | None:
-    if not store.client.list_artifacts(run_id, SPLIT):
-        return None
+def load_split(store: Store, run_id: str) -> pd.DataFrame:
     with fetched(store, run_id, SPLIT) as folder:
         return parquet.read_table(folder / "windows.parquet")
 
@@ -146,8 +142,10 @@ def load_plots(store: Store, run: Run, folder: str) -> dict[str, bytes]:
 
 
 def load_fit(store: Store, run_id: str, name: str) -> bundle.Model:
-    with fetched(store, run_id, name) as folder:
-        return bundle.load(folder)
+    with ExitStack() as stack:
+        folder = stack.enter_context(fetched(store, run_id, name))
+        code = fetched(store, run_id, f"{MODEL}/code")
+        return bundle.load(folder, lambda: stack.enter_context(code))
 
 
 def log_evaluation(

@@ -10,12 +10,14 @@ from mlflow.entities.model_registry import ModelVersion
 
 from pipelines.errors import SiteError
 from pipelines.registry import runs
+from pipelines.registry.runs import MODEL
+from pipelines.registry.packaging import Signature, package
 from pipelines.registry.store import Store
-from pipelines.site.monitor import Monitor, Version
+from pipelines.site.monitor import Monitor
+from pipelines.registry.version import Version
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
-MODEL = "model"
 # Tags of a version.
 DECISION = "decision"  # the gate's, with its reason
 BY_HAND = "by_hand"  # what a person last did with it
@@ -44,13 +46,11 @@ def aliases(store: Store, name: str) -> dict[str, int]:
     }
 
 
-def register(store: Store, monitor: Monitor, run: Run) -> ModelVersion:
+def register(store: Store, monitor: Monitor, run: Run, signature: Signature) -> ModelVersion:
     """The version appears last and in one step, so that none is ever half there."""
-    from pipelines.registry.packaging import package
-
     client, run_id = store.client, run.info.run_id
     with runs.fetched(store, run_id, runs.FINAL_FIT) as fit, TemporaryDirectory() as scratch:
-        package(monitor, fit, Path(scratch, MODEL))
+        package(signature, fit, Path(scratch, MODEL))
         client.log_artifacts(run_id, str(Path(scratch, MODEL)), MODEL)
     if not client.search_registered_models(f"name = '{monitor.name}'"):
         client.create_registered_model(
@@ -76,6 +76,11 @@ def champion_of(store: Store, name: str) -> Version:
     return view(store, store.client.get_model_version(name, str(number)))
 
 
+def numbered(store: Store, name: str, number: int) -> Version | None:
+    found = (version for version in all_versions(store, name) if int(version.version) == number)
+    return next((view(store, version) for version in found), None)
+
+
 def no_champion(name: str) -> SiteError:
     return SiteError(f'The monitor "{name}" has no champion yet. Train one: plantwatch run {name}')
 
@@ -83,9 +88,7 @@ def no_champion(name: str) -> SiteError:
 def former_champions(store: Store, name: str) -> list[Version]:
     """Oldest first, and the present one last. One that was rolled back does not count."""
     present = aliases(store, name).get(CHAMPION)
-    served = [
-        v for v in all_versions(store, name) if REPLACED in v.tags or int(v.version) == present
-    ]
+    served = [v for v in all_versions(store, name) if REPLACED in v.tags or int(v.version) == present]
     served = [v for v in served if ROLLED_BACK not in v.tags or int(v.version) == present]
     return [view(store, v) for v in sorted(served, key=lambda v: int(v.version) == present)]
 
@@ -111,7 +114,7 @@ def overview(store: Store, name: str) -> pd.DataFrame:
             int(v.version),
             ", ".join(alias for alias, number in held.items() if number == int(v.version)),
             _created(v),
-            v.tags.get("data_summary", v.tags["data_fingerprint"])
+            v.tags["data_summary"]
             + ", simulated" * ("data" in v.tags),
             v.tags["scores"],
             "; ".join(filter(None, map(v.tags.get, (DECISION, BY_HAND)))),

@@ -1,73 +1,27 @@
-"""What needs a person's attention, in one form for all kinds of monitor."""
-
-from collections.abc import Iterable
-from dataclasses import dataclass
+"""Findings as a page lists them."""
 
 import pandas as pd
 
-from data_contracts import parquet
+from pipelines.findings.conditions import CATEGORIES
 from pipelines.reports.pages import Badge, Link
 
-# In the order of their rank: the words on the badge, and its tone.
-CATEGORIES = {
-    "machine_fault": ("machine fault", "bad"),
-    "unknown_condition": ("unlike anything known", "bad"),
-    "sensor_fault": ("sensor fault", "bad"),
-    "process_change": ("process change", "warn"),
-    "failed": ("not up to date", "warn"),
-    "quiet_feed": ("feed quiet", "warn"),
-    "set_aside": ("not judged", "warn"),
-    "model": ("model", "plain"),
-    "ended": ("ended", "plain"),
-}
-TIME = "datetime64[us, UTC]"
+TONES = {"danger": "bad", "alert": "warn", "info": "plain"}
 
 
-@dataclass(frozen=True)
-class Finding:
-    """`weight` ranks it within its category, and `page` is in the monitor's report, or empty.
-
-    It is the same finding as an earlier one of the same `identity`, unless both have times and
-    those do not overlap.
-    """
-
-    category: str
-    subject: str
-    sentence: str
-    identity: str
-    weight: float = 0.0
-    start: pd.Timestamp | None = None
-    end: pd.Timestamp | None = None
-    page: str = "index.html"
-    file: str | None = None
-
-
-def set_aside(file: str, reason: str) -> Finding:
-    return Finding("set_aside", file, f"It was set aside: {reason}.", f"aside {file}", file=file)
-
-
-def table_of(findings: Iterable[Finding]) -> pd.DataFrame:
-    types = dict.fromkeys(Finding.__dataclass_fields__, "str")
-    types |= {"weight": "float64", "start": TIME, "end": TIME}
-    return ranked(parquet.typed(map(vars, findings), types))
-
-
-def ranked(table: pd.DataFrame) -> pd.DataFrame:
-    table = table.reset_index(drop=True)
-    rank = table.category.map({name: number for number, name in enumerate(CATEGORIES)})
-    order = table.assign(rank=rank).sort_values(["rank", "weight"], ascending=[True, False]).index
-    return table.loc[order].reset_index(drop=True)
-
-
-def listed(table: pd.DataFrame) -> pd.DataFrame:
-    """As a page shows them."""
-    return pd.DataFrame(
-        {
-            "": [Badge(*CATEGORIES[name]) for name in table.category],
-            "What": [
-                Link(subject, page) if page else subject
-                for subject, page in zip(table.subject, table.page, strict=True)
-            ],
-            "Why": table.sentence.to_numpy(),
-        }
-    )
+def listed(findings: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for row in findings.itertuples():
+        state = row.severity if row.state == "open" else f"{row.severity}, {row.state}"
+        tone = "plain" if row.state == "closed" else TONES[row.severity]
+        ending = f"Closed by {row.closed_by}." if row.state == "closed" else row.action
+        rows.append(
+            {
+                "": Badge(state, tone),
+                "Finding": CATEGORIES[row.category],
+                "What": Link(row.subject, row.page) if pd.notna(row.page) else row.subject,
+                "Why": f"{row.sentence} {ending}",
+                "Since": row.start,
+                "Id": row.id,
+            }
+        )
+    return pd.DataFrame(rows)

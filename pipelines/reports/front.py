@@ -6,10 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from data_contracts import parquet, storage
-from pipelines.reports import findings, html
+from pipelines.reports import html
+from pipelines.reports.findings import listed
+from pipelines.findings.book import Findings
+from pipelines.findings.conditions import ranked
+from data_contracts.tables import FINDINGS
 from pipelines.reports.pages import Block, Heading, Link, Page, Table, Text
 from pipelines.runtime import locks
-from pipelines.site.file import Site
+from pipelines.site.monitor import SiteConfig
 from pipelines.site.monitor import Monitor
 
 MOST_LISTED = 100
@@ -21,36 +25,36 @@ def front_path(root: Path) -> Path:
     return root / "reports" / "index.html"
 
 
-def findings_path(monitor: Monitor) -> Path:
-    return monitor.folder / "findings.parquet"
-
-
-def write_front(site: Site) -> Path:
+def write_front(site: SiteConfig) -> Path:
     path = front_path(site.root)
     with locks.held(site.root, "report"):  # or an older page could be written last
         storage.remove_partial_files(path.parent)
         html.write_script(path.with_name(SCRIPT))
-        html.write_linked(_page(site), path, SCRIPT)
+        html.write(html.linked(_page(site), SCRIPT), path)
     return path
 
 
-def _page(site: Site) -> Page:
+def _page(site: SiteConfig) -> Page:
     monitors = site.monitors.values()
     with ThreadPoolExecutor(16) as threads:  # on an object store, each read is a wait
         found = list(threads.map(_found, monitors))
-    everything = findings.ranked(pd.concat(found))
+    waiting = [m.name for m, own in zip(monitors, found, strict=True) if own is None]
+    standing = [own for own in found if own is not None]
+    everything = ranked(pd.concat(standing or [FINDINGS.of().assign(monitor="")]))
     shown = everything.head(MOST_LISTED)
-    listed = findings.listed(shown)
-    listed.insert(2, "Monitor", shown.monitor)
+    table = listed(shown)
+    table.insert(min(3, table.shape[1]), "Monitor", shown.monitor)
     blocks: list[Block] = [
         Text(f"{site.root.name}, at {pd.Timestamp.now('UTC'):%Y-%m-%d %H:%M}. All times are UTC."),
-        Table(listed) if len(listed) else Text("Nothing needs attention."),
+        *(Text(f"{name} is not watched yet: plantwatch run {name}") for name in waiting),
     ]
+    if len(table) or not waiting:
+        blocks.append(Table(table) if len(table) else Text("Nothing needs attention."))
     if more := len(everything) - len(shown):
         blocks.append(Text(f"{more} less urgent findings are on the monitors' pages."))
     folders = (front_path(site.root).with_name(name) for name in (MONITORS, "studies"))
     written = set().union(*map(storage.names_in, folders))
-    rows = [_row(m, len(own), written) for m, own in zip(monitors, found, strict=True)]
+    rows = [_row(m, own, written) for m, own in zip(monitors, found, strict=True)]
     blocks += [Heading("Monitors"), Table(pd.DataFrame(rows).dropna(axis=1, how="all"))]
     return Page("What needs attention", blocks, all(m.settings.simulated for m in monitors))
 
@@ -59,24 +63,22 @@ def _name(monitor: Monitor) -> str:
     return monitor.name + " (simulated)" * monitor.settings.simulated
 
 
-def _found(monitor: Monitor) -> pd.DataFrame:
-    if findings_path(monitor).exists():
-        table = parquet.read_table(findings_path(monitor))
-        table["page"] = table.page.mask(
-            table.page != "", f"{MONITORS}/{monitor.name}/" + table.page
-        )
-    else:
-        sentence = f"It has not been run yet: plantwatch run {monitor.name}"
-        table = findings.table_of([findings.Finding("failed", monitor.name, sentence, "", page="")])
-    return table.assign(monitor=_name(monitor))
+def _found(monitor: Monitor) -> pd.DataFrame | None:
+    """What stands, if the monitor has been run. Pages are linked once they are there."""
+    book, folder = Findings(monitor), f"{MONITORS}/{monitor.name}"
+    if not book.table.names():
+        return None
+    table = book.read().query("state != 'closed'")
+    written = table.page.isin(storage.names_in(front_path(monitor.root).parent / folder))
+    return table.assign(page=(f"{folder}/" + table.page).where(written), monitor=_name(monitor))
 
 
-def _row(monitor: Monitor, findings: int, written: set[str]) -> dict[str, object]:
+def _row(monitor: Monitor, findings: pd.DataFrame | None, written: set[str]) -> dict[str, object]:
     name, folder, study = _name(monitor), f"{MONITORS}/{monitor.name}", f"{monitor.name}.html"
     return {
         "Monitor": Link(name, f"{folder}/index.html") if monitor.name in written else name,
         "Kind": monitor.settings.kind,
-        "Findings": findings,
+        "Findings": None if findings is None else len(findings),
         "Model": Link("model", f"{folder}/model.html") if monitor.name in written else None,
         "Study": Link("study", f"studies/{study}") if study in written else None,
     }

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from data_contracts.storage import atomically
+from data_contracts.spreadsheets import inert
 from pipelines.reports.pages import Chart, Link, Page
 
 MOST_ROWS = 2000
@@ -21,23 +22,26 @@ PLOTLY = Path(str(files("plotly")), "package_data", "plotly.min.js")
 def write_single(page: Page, path: Path) -> None:
     """One file that holds all that it needs."""
     charted = any(isinstance(block, Chart) for block in page.blocks)
-    _write(_render(page, plotly=PLOTLY.read_text(encoding="utf-8") if charted else None), path)
+    write(_render(page, plotly=PLOTLY.read_text(encoding="utf-8") if charted else None), path)
 
 
-def write_linked(page: Page, path: Path, script: str, trail: Sequence[Link] = ()) -> None:
+def linked(page: Page, script: str, trail: Sequence[Link] = ()) -> bytes:
     """A page among others. They share Plotly's `script`, and `trail` leads back up."""
-    _write(_render(page, script=script, trail=trail), path)
+    return _render(page, script=script, trail=trail)
 
 
 def write_script(path: Path) -> None:
     if not path.exists() or path.stat().st_size != PLOTLY.stat().st_size:
-        _write(PLOTLY.read_bytes(), path)
+        write(PLOTLY.read_bytes(), path)
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """A spreadsheet would run text that starts like a formula, so that gets an apostrophe."""
-    inert = frame.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    _write(inert.to_csv(index=False).encode("utf-8-sig"), path)
+def as_csv(frame: pd.DataFrame) -> bytes:
+    guarded = frame.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
+    return str(guarded.to_csv(index=False)).encode("utf-8-sig")
+
+
+def heading(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def shown(value: object) -> str:
@@ -57,7 +61,7 @@ def _render(page: Page, **context: object) -> bytes:
     return _template().render(page=page, most_rows=MOST_ROWS, **context).encode(errors="replace")
 
 
-def _write(content: bytes, path: Path) -> None:
+def write(content: bytes, path: Path) -> None:
     with atomically(path) as partial:
         partial.write_bytes(content)
 

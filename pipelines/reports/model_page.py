@@ -2,16 +2,17 @@
 
 import pandas as pd
 
-from pipelines.explanations import CAPTIONS
+from pipelines.reports.captions import CAPTIONS
+from pipelines.reports.html import heading
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
 from pipelines.site.monitor import Monitor
 
 
-def model_page(store: Store, monitor: Monitor, listing: pd.DataFrame) -> Page:
+def model_page(store: Store, monitor: str, listing: pd.DataFrame) -> Page:
     """`listing` is that of `versions.overview`."""
-    champion = versions.champion_of(store, monitor.name)
+    champion = versions.champion_of(store, monitor)
     run, evaluation = store.client.get_run(champion.run_id), champion.evaluation()
     blocks: list[Block] = [
         Facts(
@@ -21,7 +22,7 @@ def model_page(store: Store, monitor: Monitor, listing: pd.DataFrame) -> Page:
                 "Trained": champion.trained_at,
                 "Data": run.data.tags.get("data_summary"),
                 "Data fingerprint": run.data.tags["data_fingerprint"],
-                "MLflow": f"models:/{monitor.name}/{champion.version}",
+                "MLflow": f"models:/{monitor}/{champion.version}",
             }
         ),
         Heading("Versions"),
@@ -31,20 +32,16 @@ def model_page(store: Store, monitor: Monitor, listing: pd.DataFrame) -> Page:
             f"These are from a fit that had not seen the test data, split {evaluation.split}. "
             "The champion then learned from that data too."
         ),
-        Facts({_words(name): value for name, value in evaluation.figures.items()}),
+        Facts({heading(name): value for name, value in evaluation.figures.items()}),
         *(Text(f"{note[0].upper()}{note[1:]}.") for note in evaluation.notes),
     ]
     for name in evaluation.itemised:
-        table = evaluation.tables[name].reset_index().rename(columns=_words)
-        blocks.append(Table(table, _words(name)))
-    blocks += [Picture(v, _words(k)) for k, v in runs.load_plots(store, run, "evaluation").items()]
+        table = evaluation.tables[name].reset_index().rename(columns=heading)
+        blocks.append(Table(table, heading(name)))
+    blocks += [Picture(v, heading(k)) for k, v in runs.load_plots(store, run, "evaluation").items()]
     if pictures := runs.load_plots(store, run, "training"):
         captions = {"curves": "The training curves.", **CAPTIONS}
         blocks.append(Heading("Training, and what the network attends to"))
         blocks += [Picture(pictures[k], text) for k, text in captions.items() if k in pictures]
     settings = {k: v for k, v in sorted(run.data.params.items()) if len(v) < 80 and v != "None"}
-    return Page(f"The model of {monitor.name}", [*blocks, Heading("Settings"), Facts(settings)])
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return Page(f"The model of {monitor}", [*blocks, Heading("Settings"), Facts(settings)])

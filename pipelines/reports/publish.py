@@ -3,47 +3,47 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 
 import pandas as pd
 
-from data_contracts import fingerprints, parquet, storage
+from data_contracts import storage, tables
+from data_contracts.fingerprints import fingerprint
+from data_contracts.lake.stored import Single
 from pipelines.reports import html
 from pipelines.reports.front import MONITORS, SCRIPT, front_path
 from pipelines.reports.pages import Draft, Link, Page
 from pipelines.site.monitor import Monitor
 
 
+def folder_of(monitor: Monitor) -> Path:
+    return front_path(monitor.root).parent / MONITORS / monitor.name
+
+
+def rendered(monitor: Monitor, content: Page | pd.DataFrame) -> bytes:
+    simulated = monitor.settings.simulated
+    if isinstance(content, pd.DataFrame):
+        return html.as_csv(content.assign(data="simulated") if simulated else content)
+    trail = [Link("What needs attention", "../../index.html"), Link(monitor.name, "index.html")]
+    return html.linked(replace(content, simulated=simulated), f"../../{SCRIPT}", trail)
+
+
 def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
     """Returns how many files were written."""
-    folder = front_path(monitor.root).parent / MONITORS / monitor.name
-    record = monitor.folder / "pages.parquet"
-    before = dict(parquet.read_table(record).to_numpy()) if record.exists() else {}
+    folder, record = folder_of(monitor), Single(monitor.folder, tables.PAGES)
+    before, there = dict(record.read().to_numpy()), storage.names_in(folder)
     style = version("plantwatch"), monitor.settings.simulated
-    wanted = {
-        draft.name: (fingerprints.fingerprint(draft.key, style), draft.build) for draft in drafts
-    }
-    keys = {name: key for name, (key, _) in wanted.items()}
-    there = storage.names_in(folder)
+    wanted = {draft.name: draft for draft in drafts}
+    keys = {name: fingerprint(draft.key, style) for name, draft in wanted.items()}
     due = [name for name in keys if before.get(name) != keys[name] or name not in there]
     if not due and before == keys:
         return 0
 
-    def note(known: dict[str, str]) -> None:
-        parquet.write_table(
-            pd.DataFrame(known.items(), columns=["name", "key"], dtype="str"), record
-        )
-
-    note(before | dict.fromkeys(due, ""))  # should this be cut short, their content is not known
-    trail = [Link("What needs attention", "../../index.html"), Link(monitor.name, "index.html")]
+    # Should this be cut short, their content is not known.
+    record.write(tables.PAGES.of((before | dict.fromkeys(due, "")).items()))
     for name in due:
-        content = wanted[name][1]()
-        if isinstance(content, Page):
-            page = replace(content, simulated=monitor.settings.simulated)
-            html.write_linked(page, folder / name, f"../../{SCRIPT}", trail)
-        else:
-            data = {"data": "simulated"} if monitor.settings.simulated else {}
-            html.write_csv(content.assign(**data), folder / name)
+        html.write(rendered(monitor, wanted[name].build()), folder / name)
     storage.remove(folder, before.keys() - keys)
     storage.remove_partial_files(folder)
-    note(keys)
+    record.write(tables.PAGES.of(keys.items()))
     return len(due)

@@ -10,7 +10,7 @@ from data_contracts.errors import suggestion
 from pipelines.errors import SiteError
 from pipelines.sensors.judging import Assessed
 from pipelines.site.baselines import Baselines, in_utc
-from pipelines.site.monitor import Version
+from pipelines.registry.version import Version
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator

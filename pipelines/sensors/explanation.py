@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pipelines.reports.plots import tables
-from pipelines.site.monitor import Outcome
+from pipelines.roles import Outcome
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator

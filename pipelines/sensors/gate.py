@@ -11,7 +11,7 @@ from ml_core.sensors.evaluation.scores import planted_faults
 from ml_core.sensors.offsets import shifts
 from ml_core.sensors.validator import Findings, SensorValidator
 from pipelines.sensors.screening import offsets_in
-from pipelines.site.monitor import Version
+from pipelines.registry.version import Version
 
 FEWEST_ROWS = 30
 FAULTS = 12

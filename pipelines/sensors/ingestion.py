@@ -9,7 +9,7 @@ from data_contracts.lake.history import HistoryStore
 from data_contracts.sources import filesystem
 from ml_core.sensors.evaluation import splits
 from pipelines.sensors.settings import SensorsSettings
-from pipelines.site.monitor import Outcome
+from pipelines.roles import Outcome
 
 MOST_VALUES = 10_000_000  # in memory at once
 

@@ -17,7 +17,9 @@ from data_contracts.readers.text.times import Clock
 from ml_core.errors import ModelError
 from pipelines.errors import SiteError
 from pipelines.reports.pages import Block, Heading, Table, Text
-from pipelines.site.monitor import Scored, ScoreRequest, Version
+from pipelines.roles import Scored
+from pipelines.roles import ScoreRequest
+from pipelines.registry.version import Version
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import Alarm, Findings, SensorValidator

@@ -22,7 +22,13 @@ from pipelines.errors import SiteError
 from pipelines.sensors import ingestion, judging
 from pipelines.sensors.screening import Screening, offsets_in
 from pipelines.sensors.settings import SensorsSettings
-from pipelines.site.monitor import Column, Monitor, Outcome, Reporter, Scored, ScoreRequest, Version
+from pipelines.registry.version import Column
+from pipelines.site.monitor import Monitor
+from pipelines.roles import Outcome
+from pipelines.site.monitor import Reporter
+from pipelines.roles import Scored
+from pipelines.roles import ScoreRequest
+from pipelines.registry.version import Version
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator

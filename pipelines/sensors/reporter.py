@@ -9,7 +9,8 @@ import pandas as pd
 from pipelines.reports.findings import Finding, set_aside
 from pipelines.reports.pages import Block, Draft, Link, Page, Table, Text, page_name
 from pipelines.sensors import exhibits, judging
-from pipelines.site.monitor import Reporter, Version
+from pipelines.site.monitor import Reporter
+from pipelines.registry.version import Version
 
 if TYPE_CHECKING:
     from pipelines.sensors.monitor import SensorsMonitor

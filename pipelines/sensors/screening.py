@@ -18,7 +18,7 @@ from ml_core.errors import ModelError
 from ml_core.sensors.detection import exclusions
 from ml_core.sensors.offsets import Offset, shifts
 from pipelines.site.baselines import Baselines
-from pipelines.site.monitor import Version
+from pipelines.registry.version import Version
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator

@@ -8,7 +8,7 @@ from ml_core.evaluation import Evaluation
 from ml_core.research.sensors import redundancy
 from ml_core.research.sensors.experiments import Periods
 from ml_core.sensors.evaluation.scores import EPISODE_DAYS, TRIAL_SIZE
-from pipelines.explanations import CAPTIONS
+from pipelines.reports.captions import CAPTIONS
 from pipelines.reports.pages import Block, Heading, Picture, Table, Text
 from pipelines.reports.plots import signals, tables
 from pipelines.sensors import explanation as attention

@@ -15,12 +15,13 @@ from data_contracts import fingerprints, storage
 from data_contracts.errors import DataError, suggestion
 from data_contracts.readers.text.decoding import encoding_of
 from pipelines.errors import SiteError, without_secrets
-from pipelines.monitors import KINDS
+from pipelines.site.kinds import KINDS, part_of
+from pipelines.site.monitor import SITE_FILE
+from pipelines.site.monitor import SiteConfig
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor
 from pipelines.site.settings import Machine, Table, parse
 
-SITE_FILE = "plantwatch.toml"
 SITE_VARIABLE = "PLANTWATCH_SITE"
 
 
@@ -30,31 +31,7 @@ class SiteFile(Table):
     machines: dict[str, Machine] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Site:
-    root: Path
-    monitors: dict[str, Monitor]
-
-    @property
-    def state(self) -> Path:
-        return self.root / "state"
-
-    @property
-    def scratch(self) -> Path:
-        """Where this machine keeps what is its own: on a fleet, Dagster's settings and logs."""
-        if fleet.is_on():
-            return Path.home() / ".plantwatch" / fingerprints.fingerprint(str(self.root))
-        return self.state
-
-    def monitor(self, name: str) -> Monitor:
-        if name not in self.monitors:
-            raise SiteError(
-                f'{SITE_FILE} has no monitor "{name}". {suggestion(name, self.monitors)}'
-            )
-        return self.monitors[name]
-
-
-def load_site(folder: Path | str | None = None) -> Site:
+def load_site(folder: Path | str | None = None) -> SiteConfig:
     """The site in `folder`, else in `PLANTWATCH_SITE`, else in the current folder."""
     root = storage.located(folder or os.environ.get(SITE_VARIABLE) or ".")
     root = root.parent if root.name == SITE_FILE else root
@@ -71,7 +48,7 @@ def load_site(folder: Path | str | None = None) -> Site:
 
 
 @lru_cache(maxsize=4)  # every step and every tick of a sensor asks
-def _parsed(root: Path, content: bytes) -> Site:
+def _parsed(root: Path, content: bytes) -> SiteConfig:
     path = root / SITE_FILE
     try:
         declared = parse(SiteFile, tomllib.loads(content.decode(encoding_of(content))))
@@ -85,7 +62,7 @@ def _parsed(root: Path, content: bytes) -> Site:
         raise SiteError(f"{path} is not valid TOML: {error}. {hint}") from None
     except (SiteError, DataError) as error:
         raise SiteError(f"{path}: {error}") from None
-    return Site(root, monitors)
+    return SiteConfig(root, monitors)
 
 
 if hasattr(os, "register_at_fork"):  # an object store's client does not survive one
@@ -100,6 +77,5 @@ def _monitor(name: str, root: Path, declared: SiteFile) -> Monitor:
     if kind not in KINDS:
         problem = f'"{kind}" is not known' if kind else "this key is required"
         raise SiteError(f"monitors.{name}.kind: {problem}. {suggestion(kind, KINDS)}")
-    monitor_type: type[Monitor] = pkgutil.resolve_name(KINDS[kind])
-    settings = parse(monitor_type.settings_type, table, "monitors", name)
-    return monitor_type(name, root, settings, declared.machines)
+    settings = parse(part_of(kind, "Settings"), table, "monitors", name)
+    return Monitor(name, root, settings, declared.machines)

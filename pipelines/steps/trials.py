@@ -20,7 +20,8 @@ from pipelines.reports.html import shown, write_single
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
 from pipelines.runtime import checkpoints, locks
 from pipelines.runtime.progress import training_progress
-from pipelines.site.monitor import Monitor, Outcome
+from pipelines.site.monitor import Monitor
+from pipelines.roles import Outcome
 from pipelines.steps.steps import windows
 from pipelines.study import STUDIES
 from pipelines.study.base import Results, Size, Study

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from ml_core.bundle import Model
 from ml_core.vibration.recording import Recording
 from pipelines.reports.plots import signals, tables
-from pipelines.site.monitor import Outcome
+from pipelines.roles import Outcome
 
 if TYPE_CHECKING:
     from ml_core.vibration.networks.classifier import WindowClassifier

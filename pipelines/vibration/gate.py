@@ -10,7 +10,7 @@ from ml_core.comparison import Comparison, Measure
 from ml_core.vibration.diagnosis import Diagnoser
 from ml_core.vibration.evaluation.scores import CLIPS_PER_CLASS, answers
 from ml_core.vibration.recording import Recording
-from pipelines.site.monitor import Version
+from pipelines.registry.version import Version
 
 MOST_DISPUTED = 0.2  # of the recordings: more is a mistake in the manifest, until a person says not
 Excerpts = Callable[[pd.DataFrame], list[Recording]]

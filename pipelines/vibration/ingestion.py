@@ -5,7 +5,7 @@ from pathlib import Path
 
 from data_contracts.lake.recordings import RecordingStore, in_use
 from ml_core.vibration.dsp.quality import RULES
-from pipelines.site.monitor import Outcome
+from pipelines.roles import Outcome
 from pipelines.vibration import data
 from pipelines.vibration.settings import VibrationSettings
 

@@ -17,7 +17,8 @@ from ml_core.errors import ModelError
 from ml_core.vibration.diagnosis import NUMBERS, UNUSABLE, Diagnoser, Diagnosis
 from ml_core.vibration.recording import Recording
 from pipelines.reports.pages import Block
-from pipelines.site.monitor import Scored, Version
+from pipelines.roles import Scored
+from pipelines.registry.version import Version
 from pipelines.vibration.data import recording_of, rows_of
 
 Exhibit = Callable[[dict[str, Any], Recording], list[Block]]

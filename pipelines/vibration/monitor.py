@@ -24,7 +24,13 @@ from ml_core.vibration.recording import Recording
 from pipelines.errors import SiteError
 from pipelines.reports.pages import Block
 from pipelines.site.baselines import Baselines
-from pipelines.site.monitor import Column, Monitor, Outcome, Reporter, Scored, ScoreRequest, Version
+from pipelines.registry.version import Column
+from pipelines.site.monitor import Monitor
+from pipelines.roles import Outcome
+from pipelines.site.monitor import Reporter
+from pipelines.roles import Scored
+from pipelines.roles import ScoreRequest
+from pipelines.registry.version import Version
 from pipelines.site.settings import parse
 from pipelines.vibration import acceptance, data, ingestion, judging, models
 from pipelines.vibration.settings import DEFAULT_MODEL, RecordingFacts, VibrationSettings

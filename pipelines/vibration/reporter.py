@@ -10,7 +10,8 @@ from data_contracts import fingerprints
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnoser, healthy_label
 from pipelines.reports.findings import Finding, set_aside
 from pipelines.reports.pages import Block, Draft, Heading, Link, Page, Table, Text, page_name
-from pipelines.site.monitor import Reporter, Version
+from pipelines.site.monitor import Reporter
+from pipelines.registry.version import Version
 from pipelines.vibration import data, dates, judging
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ TIME, TAG, VALUE = LONG = ["time", "tag", "value"]
 UTC = pa.timestamp("us", "UTC")
 WINDOW_VALUES = 4_000_000
 MARKS = 64
+ALWAYS = (-(2**62), 2**62)
 
 Series = tuple[np.ndarray, np.ndarray]
 """One tag's rising times, and its values."""
@@ -67,22 +68,29 @@ def windows(
     row_values: int,
     columns: Sequence[str] | None = None,
     grid: tuple[int, int] = (1, 0),
+    within: tuple[int, int] = ALWAYS,
 ) -> Iterator[list[pa.Table]]:
     """The parts' rows, one period after another, and within a period in the parts' order.
 
     A row counts as `row_values` values. Periods begin on the `grid`: a step, and an origin.
+    Only rows from the first time of `within`, and before its second, are given.
     """
     spans, marks, weights = [], [], []
     for part in parts:
         times = np.sort(times_of(part([TIME])))
         spans.append((times[0], times[-1]))
+        if not len(times := times[slice(*np.searchsorted(times, within))]):
+            spans[-1] = ALWAYS[::-1]
+            continue
         marks.append(times[:: -(-len(times) // MARKS)].copy())
         weights.append(np.full(len(marks[-1]), len(times) * row_values / len(marks[-1])))
+    if not marks:
+        return
     order = np.argsort(everywhere := np.concatenate(marks))
     window = np.cumsum(np.concatenate(weights)[order]) // WINDOW_VALUES
     cuts = everywhere[order][1:][np.diff(window) > 0]
     cuts = np.unique(cuts - (cuts - grid[1]) % grid[0])
-    for start, stop in pairwise([-(2**62), *cuts, 2**62]):
+    for start, stop in pairwise([within[0], *cuts[cuts > within[0]], within[1]]):
         found = []
         for part, (first, last) in zip(parts, spans, strict=True):
             if first < stop and last >= start:

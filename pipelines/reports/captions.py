@@ -1,15 +1,4 @@
-"""What a trained network attends to, as figures and pictures for MLflow and the report."""
-
-import pkgutil
-from typing import Any
-
-from ml_core.bundle import Model
-from pipelines.site.monitor import Outcome
-
-EXPLAINERS = {
-    "vibration": "pipelines.vibration.explanation:explain",
-    "sensors": "pipelines.sensors.explanation:explain",
-}
+"""What each picture of a network's attention shows."""
 
 # By the picture's name, in the order to show them in.
 CAPTIONS = {
@@ -24,9 +13,3 @@ CAPTIONS = {
     "input_attention": "The other tags that each target's network attends to. Grey is itself.",
     "temporal_attention": "The rows of its window that each target's estimate is read from.",
 }
-
-
-def explain(kind: str, held_out_fit: Model, held_out_data: Any) -> Outcome:
-    """Empty for a model with nothing to show. `held_out_data` is recordings, or a test period."""
-    outcome: Outcome = pkgutil.resolve_name(EXPLAINERS[kind])(held_out_fit, held_out_data)
-    return outcome

@@ -1,0 +1,105 @@
+"""What all of a monitor's exports say together: its tags, its interval, and how long values stand.
+
+A short export says little of either, so these are settled across exports. Otherwise the history
+would depend on how the readings were cut into files.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from data_contracts import tables
+from data_contracts.fingerprints import fingerprint
+from data_contracts.readers.historian.cadence import interval_of
+from data_contracts.readers.historian.merging import Plan, microseconds
+
+TELLING_ROWS = 200  # an export with fewer takes the others' word for how its tags are logged
+PERIOD_ROWS = (1440, 14_400)
+DAY = 86_400 * 10**6
+
+
+def span_of(step: int) -> int:
+    """A partition's length: a day at one minute, and as many rows at a longer interval."""
+    return step * int(np.clip(DAY // step, *PERIOD_ROWS))
+
+
+class Layouts:
+    """`used` are the rows of `ExportStore.ranked`. Each distinct text of facts is parsed once."""
+
+    def __init__(self, used: pd.DataFrame) -> None:
+        self._used = used
+        self._codes, texts = pd.factorize(used.facts)
+        self._facts = [json.loads(text) for text in texts]
+        self._telling = (used.rows >= TELLING_ROWS).to_numpy()
+        voters = self._telling if self._telling.any() else ~self._telling
+        weights = np.bincount(self._codes, used.rows * voters, len(texts))
+        votes: dict[str, Counter[int]] = {}
+        for facts, weight in zip(self._facts, weights, strict=True):
+            for tag in facts["tags"] if weight else ():
+                votes.setdefault(tag, Counter())[facts["holds"].get(tag, 0)] += weight
+        self._usual = {tag: own.most_common(1)[0][0] for tag, own in votes.items()}
+        cases = dict.fromkeys(zip(self._codes.tolist(), self._telling.tolist(), strict=True))
+        self._holds = {case: self._holds_of(*case) for case in cases}
+
+    def _holds_of(self, code: int, telling: bool) -> dict[str, int]:
+        facts = self._facts[code]
+        settled = facts["holds"] if telling else facts["holds"] | self._usual
+        return {tag: period for tag in facts["tags"] if (period := settled.get(tag))}
+
+    def plan(self, interval: str | None, before: dict[str, Any] | None) -> Plan:
+        """While the step stays, so do the rows' times and the tags' order of the plan `before`."""
+        tags = dict.fromkeys(tag for facts in self._facts for tag in facts["tags"])
+        order = [tag for tag in (before["tags"] if before else ()) if tag in tags]
+        pace = self._pace()
+        step = microseconds(interval) if interval else pace[0]
+        plan = Plan.of([*dict.fromkeys([*order, *tags])], list(self._holds.values()), pace, step)
+        same = before and (before["step"], before["slack"]) == (plan.step, plan.slack)
+        return replace(plan, phase=before["phase"]) if before and same else plan
+
+    def _pace(self) -> tuple[int, int]:
+        """The step and phase of the export that holds the median row."""
+        paces = pd.DataFrame(self._facts)[["step", "phase"]].iloc[self._codes]
+        paces = paces.assign(rows=self._used.rows.array, start=self._used.start.array)
+        if (paces.rows == 1).all():
+            starts = pd.DatetimeIndex(paces.start.drop_duplicates().sort_values())
+            step = microseconds(str(interval_of(starts)))
+            return step, int(starts.asi8[0] % step)
+        paces = paces[paces.rows > 1].sort_values(["step", "start"])
+        usual = paces.iloc[np.searchsorted(rows := paces.rows.cumsum(), rows.iloc[-1] / 2)]
+        return int(usual.step), int(usual.phase)
+
+    def extents(self) -> dict[str, list[int]]:
+        """Each export's first and last time, under a name for all that it brings to a merge."""
+        names = {case: fingerprint(holds)[:6] for case, holds in self._holds.items()}
+        cases = zip(self._codes.tolist(), self._telling.tolist(), strict=True)
+        ranks = pd.util.hash_pandas_object(self._used[["export", "precedence", "file"]], index=False)
+        extents = self._used[["start", "end"]].astype("int64").to_numpy().tolist()
+        rows = zip(ranks.tolist(), cases, extents, strict=True)
+        return {f"{rank:x}{names[case]}": extent for rank, case, extent in rows}
+
+    def near(self, first: int, last: int) -> Iterator[tuple[dict[str, Any], dict[str, int]]]:
+        """The exports with readings between two times, each with its tags' settled periods."""
+        starts, ends = self._used[["start", "end"]].astype("int64").to_numpy().T
+        places = np.flatnonzero((starts <= last) & (ends >= first))
+        for place, row in zip(places, tables.records(self._used.iloc[places]), strict=True):
+            yield row, self._holds[self._codes[place], self._telling[place]]
+
+    def origins(self, times: pd.DatetimeIndex, tags: list[str], slack: pd.Timedelta) -> np.ndarray:
+        """(times, tags): the place in `used` of the export that wins there, or -1."""
+        places, used = np.full((len(times), len(tags)), -1, np.int32), self._used
+        if not len(times):
+            return places
+        near = np.flatnonzero((used.start <= times[-1] + slack) & (used.end >= times[0] - slack))
+        has = {c: pd.Index(tags).isin(self._facts[c]["tags"]) for c in set(self._codes[near])}
+        # A reading is snapped to the interval, so it can lie just outside its export's span.
+        for reach in (slack, 0 * slack):
+            firsts = times.searchsorted(used.start.iloc[near] - reach)
+            stops = times.searchsorted(used.end.iloc[near] + reach, "right")
+            for place, first, stop in zip(near, firsts, stops, strict=True):
+                places[first:stop, has[self._codes[place]]] = place
+        return places

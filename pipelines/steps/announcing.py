@@ -1,0 +1,37 @@
+"""Tells people of the findings as they stand, with no need of a model: in lists and in notices."""
+
+from contextlib import suppress
+
+from pipelines.errors import USER_ERRORS
+from pipelines.findings import book, webhook
+from pipelines.findings.conditions import Condition
+from pipelines.reports import front
+from pipelines.reports.monitor_page import write_monitor_page
+from pipelines.roles import Pages
+from pipelines.site.file import load_site
+from pipelines.site.monitor import Monitor
+
+
+def write_lists(monitor: Monitor, pages: Pages) -> bool:
+    """The monitor's page and the site's first. Returns whether the monitor's had changed."""
+    changed = write_monitor_page(monitor, pages.overview)
+    front.write_front(load_site(monitor.root))
+    return changed
+
+
+def announce(monitor: Monitor) -> None:
+    """A notice that fails is sent by the next run."""
+    webhook.notify(monitor)
+    write_lists(monitor, Pages.of(monitor))
+
+
+def failure(monitor: Monitor, step: str, cause: str) -> None:
+    """As far as it can be done: the cause may well be a full disk."""
+    sentence = f"Its step `{step}` failed: {cause}"
+    action = f"Mend the cause, and run it again: plantwatch run {monitor.name}"
+    failed = Condition("failed", f"failed {step}", monitor.name, sentence, action, page=None)
+    with suppress(*USER_ERRORS, OSError):
+        book.Findings(monitor).report(book.failure_of(step), [failed])
+        webhook.notify(monitor)
+        front.write_front(load_site(monitor.root))
+        write_monitor_page(monitor, Pages.of(monitor).overview)

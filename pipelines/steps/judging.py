@@ -1,0 +1,69 @@
+"""From the lake and the champion to assessments, findings and the report."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from data_contracts.fingerprints import fingerprint, table_fingerprint
+from pipelines.findings import book, webhook
+from pipelines.findings.conditions import INFO, Condition
+from pipelines.registry import gate, versions
+from pipelines.registry.store import Store, open_store
+from pipelines.reports import front
+from pipelines.reports.model_page import model_page
+from pipelines.reports.pages import Draft
+from pipelines.reports.publish import publish
+from pipelines.roles import Assessor, Outcome, Pages
+from pipelines.site.monitor import Monitor
+from pipelines.steps import announcing
+
+
+def assessments(monitor: Monitor) -> Outcome:
+    assessor = Assessor.of(monitor)
+    with open_store(monitor.state) as store:
+        champion = versions.champion_of(store, monitor.name)
+        outcome = assessor.assess(champion, partial(versions.numbered, store, monitor.name))
+    book.Findings(monitor).report(book.ASSESSMENTS, outcome.conditions, assessor.is_over)
+    return outcome
+
+
+def report(monitor: Monitor) -> Outcome:
+    """Notices go first, so that a page that cannot be written holds none back."""
+    findings, pages = book.Findings(monitor), Pages.of(monitor)
+    with open_store(monitor.state) as store:
+        champion = versions.champion_of(store, monitor.name)
+        listing = versions.overview(store, monitor.name)
+        findings.report(book.MODEL, list(_waiting(store, monitor.name, listing)))
+        sent, problem = webhook.notify(monitor)
+        key = fingerprint(champion.run_id, table_fingerprint(listing))
+        model = Draft("model.html", key, lambda: model_page(store, monitor.name, listing))
+        written = publish(monitor, [*pages.drafts(champion), model])
+    findings.clear(book.failure_of("report"))
+    written += announcing.write_lists(monitor, pages)
+    standing = findings.read().query("state != 'closed'")
+    lines = [f"{len(standing)} to attend to ({written} pages written)"]
+    lines += [f"{sent} sent to the webhook"] * bool(sent)
+    lines += [f"the webhook was not told: {problem}"] * bool(problem)
+    return Outcome(
+        lines,
+        {"dagster/row_count": len(standing), "path": front.front_path(monitor.root)},
+        {"findings": standing[["id", "severity", "category", "subject", "sentence"]]},
+        failures={webhook.CHECK: pd.DataFrame({"reason": [problem]})} if problem else {},
+    )
+
+
+def _waiting(store: Store, name: str, listing: pd.DataFrame) -> Iterator[Condition]:
+    def condition(identity: str, sentence: str, action: str) -> Condition:
+        return Condition("model", identity, name, sentence, action, INFO, page="model.html")
+
+    for row in listing[listing.alias == versions.CHALLENGER].itertuples():
+        action = f"To use it all the same: plantwatch promote {name}"
+        yield condition(f"challenger {row.version}", f"Version {row.version} {row.decision}.", action)
+    if gate.is_held(store, name):
+        number = versions.aliases(store, name)[versions.CHAMPION]
+        yield condition(
+            f"held {number}",
+            f"It was rolled back to version {number}, and keeps that.",
+            f"To let retrained versions take over again: plantwatch promote {name} {number}",
+        )

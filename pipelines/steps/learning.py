@@ -1,0 +1,110 @@
+"""From the lake to a champion."""
+
+from collections import Counter
+from functools import partial
+
+from ml_core.training.progress import Epoch
+from pipelines.errors import SiteError
+from pipelines.registry import gate, runs, versions
+from pipelines.registry.store import open_store
+from pipelines.reports import plots
+from pipelines.roles import Dataset, Outcome, Trainer
+from pipelines.runtime import checkpoints, locks
+from pipelines.runtime.progress import training_progress
+from pipelines.site.monitor import Monitor
+
+
+def windows(monitor: Monitor) -> Outcome:
+    with open_store(monitor.state) as store:
+        return Dataset.of(monitor).split(partial(versions.former_champions, store, monitor.name))
+
+
+def model(monitor: Monitor) -> Outcome:
+    training = Dataset.of(monitor).training()
+    facts = {"fingerprint": training.fingerprint}
+    facts |= {name: str(value) for name, value in training.parameters.items()}
+    with open_store(monitor.state) as store:
+        if run := runs.finished(store, monitor.name, training.fingerprint):
+            checkpoints.discard(monitor.root, monitor.name)
+            pictures = runs.load_plots(store, run, "training")
+            facts["mlflow_run"] = run.info.run_id
+            return Outcome(["up to date, nothing trained"], facts, plots=pictures)
+
+        trainer, history = Trainer.of(monitor), list[Epoch]()
+        with (
+            locks.turn_to_train(monitor.root),
+            runs.new_run(store, monitor, training) as run_id,
+            training_progress(monitor.name) as show,
+        ):
+
+            def on_epoch(epoch: Epoch) -> None:
+                history.append(epoch)
+                runs.log_epoch(store, run_id, epoch)
+                show(epoch)
+
+            with checkpoints.kept(monitor.root, monitor.name, training.fingerprint):
+                held_out_fit, final_fit = trainer.fit(on_epoch)
+            runs.log_split(store, run_id, training)
+            # The model's own record of its settings has the defaults filled in.
+            settings = {**training.parameters, **final_fit.state()[0]["settings"]}
+            runs.log_parameters(store, run_id, settings)
+            for name, fit in ((runs.HELD_OUT_FIT, held_out_fit), (runs.FINAL_FIT, final_fit)):
+                runs.log_fit(store, run_id, name, fit, training.data_fingerprint)
+            pictures = {"curves": plots.training_curves(history)} if history else {}
+            explained = trainer.explain(held_out_fit)
+            runs.log_figures(store, run_id, explained.facts)
+            pictures |= explained.plots
+            runs.log_files(store, run_id, {f"{k}.png": v for k, v in pictures.items()}, "training")
+    checkpoints.discard(monitor.root, monitor.name)
+    epochs = Counter(epoch.stage for epoch in history)
+    stages = ", ".join(f"{count} of {stage}" for stage, count in epochs.items())
+    line = f"trained {facts['model']}" + f" (epochs: {stages})" * bool(stages)
+    if resumed := sum(epoch.restored for epoch in history):
+        line += f", {resumed} epochs of it from a checkpoint"
+    return Outcome([line], facts | {"mlflow_run": run_id}, plots=pictures)
+
+
+def evaluation(monitor: Monitor) -> Outcome:
+    with open_store(monitor.state) as store:
+        run = runs.require_run(store, monitor.name, Dataset.of(monitor).training())
+        if runs.is_evaluated(run):
+            result = runs.load_evaluation(store, run)
+            pictures = runs.load_plots(store, run, "evaluation")
+        else:
+            fit = runs.load_fit(store, run.info.run_id, runs.HELD_OUT_FIT)
+            pictures = plots.of_evaluation(result := Trainer.of(monitor).evaluate(fit))
+            runs.log_evaluation(store, run.info.run_id, result, pictures)
+    tables = {name: result.tables[name].reset_index() for name in result.itemised}
+    facts = {"split": result.split, **result.figures}
+    return Outcome([result.summary(), *result.notes], facts, tables, pictures)
+
+
+def version(monitor: Monitor) -> Outcome:
+    with open_store(monitor.state) as store:
+        run = runs.require_run(store, monitor.name, Dataset.of(monitor).training())
+        if not runs.is_evaluated(run):
+            raise SiteError("The model is not evaluated yet. Materialise `evaluation` first.")
+        known = versions.version_of(store, monitor.name, run)
+        number = int(
+            (known or versions.register(store, monitor, run, Trainer.of(monitor).signature)).version
+        )
+    line = f"{number} is up to date, nothing registered" if known else f"{number} registered"
+    return Outcome([line], {"version": number, "uri": f"models:/{monitor.name}/{number}"})
+
+
+def champion(monitor: Monitor) -> Outcome:
+    name = monitor.name
+    with open_store(monitor.state) as store:
+        run = runs.require_run(store, name, Dataset.of(monitor).training())
+        if not (present := versions.version_of(store, name, run)):
+            raise SiteError("The model is not registered yet. Materialise `version` first.")
+        with monitor.lock("alias"):
+            decision = gate.decide(store, present, lambda *pair: Trainer.of(monitor).compare(*pair))
+        held = versions.aliases(store, name)
+    lines = [
+        f"version {held[versions.CHAMPION]}",
+        *[f"version {present.version} {decision}"] * bool(decision),
+    ]
+    if waiting := held.get(versions.CHALLENGER):
+        lines.append(f"to use version {waiting} all the same: plantwatch promote {name}")
+    return Outcome(lines, {**held, "uri": f"models:/{name}@{versions.CHAMPION}"})
