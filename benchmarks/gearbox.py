@@ -5,8 +5,8 @@ python -m benchmarks.gearbox
 
 import itertools
 
+from ml_core.vibration.models import DEFAULT_MODEL, fit_held_out
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral.model import Settings, SpectralModel
 from pipelines.demo.gearbox import BEARING, CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
 from pipelines.demo.site import SECONDS, SPECIMENS
 from pipelines.site.settings import Machine
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     scores = []
     for seen in GRID:
         training = [record(label, n, *seen) for label in CONDITIONS for n in range(SPECIMENS)]
-        model = SpectralModel.fit(training, Settings(machines={"rig": RIG}), bands=1)
+        model = fit_held_out({"model": DEFAULT_MODEL, "machines": {"rig": RIG}}, training)
         others = [
             recording for condition in GRID if condition != seen for recording in tests[condition]
         ]

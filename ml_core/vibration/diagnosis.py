@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ml_core.bundle import Model
 from ml_core.errors import ModelError
 from ml_core.vibration.dsp import quality
 from ml_core.vibration.recording import Recording
@@ -28,7 +29,7 @@ class Diagnosis:
     velocity_rms_mm_s: float | None = None
 
 
-class Diagnoser(ABC):
+class Diagnoser(Model, ABC):
     """A vibration model. A broken sensor is caught here, before it can pass for a fault."""
 
     labels: list[str]

@@ -2,37 +2,23 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ml_core.training.progress import OnEpoch
 from ml_core.training.stopwatch import Stopwatch
+from ml_core.vibration import models
 from ml_core.vibration.diagnosis import Diagnoser
 from ml_core.vibration.evaluation.scores import clips_for
 from ml_core.vibration.networks import classifier
 from ml_core.vibration.networks.classifier import WindowClassifier
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral import model as spectral
 
 REHEARSED_WINDOWS = 3 * classifier.BATCH
 REHEARSED_CLIPS = 2  # of each class
 
-
-def fit(
-    settings: Mapping[str, Any],
-    training: Sequence[Recording],
-    everything: Sequence[Recording],
-    on_epoch: OnEpoch,
-) -> Diagnoser:
-    """`everything` gives a network only the sampling rates that it must expect."""
-    if settings["model"] == spectral.Settings.model:
-        return spectral.SpectralModel.fit(training, spectral.Settings(**settings), bands=1)
-    return WindowClassifier.fit_held_out(
-        training, classifier.Settings(**settings), on_epoch, everything
-    )
+fit = models.fit_held_out  # a trial is only scored, so it needs no final fit
 
 
 def recalls(model: Diagnoser, test: Sequence[Recording], clips_per_class: int) -> pd.DataFrame:
@@ -52,13 +38,13 @@ def rehearse(
 ) -> tuple[float, float]:
     """The seconds of a fit that does not stop early, and of one scoring, from a few steps."""
     watch = Stopwatch()
-    if settings["model"] == spectral.Settings.model:
+    if settings["model"] == models.DEFAULT_MODEL:
         model = fit(settings, recordings, recordings, watch)
         fitting = watch.seconds
     else:
         full = classifier.Settings(**settings)
-        brief = replace(full, epochs=1, epoch_windows=REHEARSED_WINDOWS)
-        model = WindowClassifier.fit_held_out(recordings, brief, watch)
+        brief = {**settings, "epochs": 1, "epoch_windows": REHEARSED_WINDOWS}
+        model = fit(brief, recordings, recordings, watch)
         # The last epoch is the one that pays for no first calls.
         epochs = full.epochs * (1 + classifier.SETTLING_SHARE)
         windows = epochs * (full.epoch_windows or classifier.EPOCH_WINDOWS[1])

@@ -13,6 +13,7 @@ from torch import nn
 
 from ml_core.research.vibration import faithfulness
 from ml_core.training.device import exact_inference
+from ml_core.vibration.dsp.windows import evenly_spaced
 from ml_core.vibration.evaluation.scores import clips_for
 from ml_core.vibration.networks import gradients
 from ml_core.vibration.networks.classifier import WindowClassifier
@@ -54,7 +55,7 @@ class Explanation:
         return type(self)(self.model, self.cut[firsts], labels.tolist())
 
     def spaced(self, most: int) -> Self:
-        picks = np.unique(np.linspace(0, len(self.cut) - 1, most).astype(int))
+        picks = evenly_spaced(len(self.cut) - 1, most)
         return type(self)(self.model, self.cut[picks], [self.labels[pick] for pick in picks])
 
     def weights(self, *sources: str) -> dict[str, np.ndarray]:

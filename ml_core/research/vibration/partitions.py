@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ml_core.vibration.dsp.windows import spread_starts
-from ml_core.vibration.evaluation.splits import cut_tail
+from ml_core.vibration.dsp.windows import cut_tail, spread_starts
 from ml_core.vibration.recording import Recording
 
 FOLDS = 5

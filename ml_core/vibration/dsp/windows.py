@@ -8,10 +8,27 @@ import numpy as np
 from ml_core.vibration.recording import Samples
 
 
+def evenly_spaced(last: int, most: int) -> np.ndarray:
+    """Up to `most` distinct indices from 0 to `last`."""
+    return np.unique(np.linspace(0, last, most).astype(int))
+
+
 def spread_starts(length: int, window: int, most: int, overlap: float = 0.0) -> np.ndarray:
     """Evenly spaced starts from end to end: enough to overlap by `overlap`, but at most `most`."""
     count = 1 + math.ceil((length - window) / (window * (1 - overlap)))
     return np.linspace(0, length - window, min(count, most)).astype(int)
+
+
+def cut_tail(length: int, window: int, share: float) -> tuple[int, int] | None:
+    """Where the head stops and the tail starts, if both can hold a window.
+
+    The gap between them is one window, and shrinks to nothing as the recording gets short.
+    """
+    if length < 2 * window:
+        return None
+    tail = max(window, int(share * length))
+    gap = min(window, (length - tail - window) // 8)
+    return length - tail - gap, length - tail
 
 
 def cut(samples: Samples, starts: Iterable[int], window: int) -> np.ndarray:

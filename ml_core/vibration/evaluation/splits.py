@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ml_core.vibration.dsp.windows import cut_tail
+
 TEST_SHARE = 0.2
 Role = Literal["train", "test"]
 Method = Literal["specimen", "recording", "time", "none"]
@@ -31,18 +33,6 @@ class Span:
     start: int
     stop: int
     method: Method
-
-
-def cut_tail(length: int, window: int, share: float) -> tuple[int, int] | None:
-    """Where the head stops and the tail starts, if both can hold a window.
-
-    The gap between them is one window, and shrinks to nothing as the recording gets short.
-    """
-    if length < 2 * window:
-        return None
-    tail = max(window, int(share * length))
-    gap = min(window, (length - tail - window) // 8)
-    return length - tail - gap, length - tail
 
 
 def split(

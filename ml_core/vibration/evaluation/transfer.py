@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
 from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.dsp.windows import evenly_spaced
 from ml_core.vibration.evaluation.scores import answers
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.views import SPEED_ERROR
@@ -53,8 +53,7 @@ def transfer_scores(
 
 
 def ends_and_middle(ordered: Sequence[T]) -> list[T]:
-    picks = np.unique(np.linspace(0, len(ordered) - 1, MOST_HELD_OUT).astype(int))
-    return [ordered[pick] for pick in picks]
+    return [ordered[pick] for pick in evenly_spaced(len(ordered) - 1, MOST_HELD_OUT)]
 
 
 def nominal_speeds(recordings: Sequence[Recording]) -> pd.Series:

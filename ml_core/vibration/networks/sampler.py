@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from ml_core.training.loop import Batch, Objective, Recipe, train
 from ml_core.training.progress import OnEpoch
 from ml_core.vibration.dsp import windows
-from ml_core.vibration.evaluation.splits import cut_tail
 from ml_core.vibration.networks.augmentation import disturbed
 from ml_core.vibration.recording import Excerpt, Samples
 
@@ -40,7 +39,7 @@ def with_validation(whole: ByClass, window: int) -> tuple[ByClass, ByClass | Non
     tails: ByClass = [[] for _ in whole]
     for members, own_heads, own_tails in zip(whole, heads, tails, strict=True):
         for number, samples in enumerate(members, start=1):
-            cut = cut_tail(len(samples), window, VALIDATION_SHARE)
+            cut = windows.cut_tail(len(samples), window, VALIDATION_SHARE)
             if cut and cut[0] >= 2 * window:
                 own_heads.append(Excerpt(samples, 0, cut[0]))
                 own_tails.append(Excerpt(samples, cut[1], len(samples)))

@@ -25,7 +25,7 @@ class Snapshots:
 
     @classmethod
     def of(cls, labels: list[str], by_class: ByClass, window: int) -> Self:
-        shown = np.unique(np.linspace(0, len(labels) - 1, CLASSES).astype(int))
+        shown = windows.evenly_spaced(len(labels) - 1, CLASSES)
         cut = np.concatenate([windows.cut(by_class[k][0], [0], window) for k in shown])
         return cls([labels[k] for k in shown], cut)
 

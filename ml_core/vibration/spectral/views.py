@@ -8,6 +8,7 @@ import numpy as np
 from ml_core.vibration.dsp import gears
 from ml_core.vibration.dsp.lines import Line, find_lines, strongest_line
 from ml_core.vibration.dsp.spectra import Spectra
+from ml_core.vibration.dsp.windows import evenly_spaced
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.signature import signature
@@ -30,7 +31,7 @@ def clip_length(recording: Recording) -> int:
 def clips_of(recording: Recording, count: int) -> Iterator[np.ndarray]:
     """Evenly spaced from end to end. A recording shorter than a clip is one."""
     length = min(clip_length(recording), len(recording.samples))
-    starts = np.unique(np.linspace(0, len(recording.samples) - length, count).astype(int))
+    starts = evenly_spaced(len(recording.samples) - length, count)
     return (recording.samples[start : start + length] for start in starts)
 
 
