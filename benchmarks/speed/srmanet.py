@@ -1,4 +1,4 @@
-"""SRMANet's training at the paper's size. Both sides draw and disturb their windows alike."""
+"""SRMANet's training at the paper's size. Both sides draw and augment their windows alike."""
 
 import numpy as np
 from torch import nn
@@ -8,7 +8,7 @@ from benchmarks.speed.work import Job, Work
 from ml_core.training.loop import Recipe
 from ml_core.training.progress import ignore
 from ml_core.vibration.networks.classifier import LEARNING_RATE
-from ml_core.vibration.networks.sampler import BATCH, Lessons
+from ml_core.vibration.networks.sampler import BATCH, Sampler
 from ml_core.vibration.networks.srmanet import SRMANet
 
 CLASSES, WINDOW, RATE_HZ = 10, 2048, 12_000
@@ -18,9 +18,9 @@ def _epoch(job: Job, network: nn.Module, mixed_precision: bool) -> Work:
     recordings, seconds, steps = (10, 60, 6) if job.large else (1, 1, 2)
     rng, count = np.random.default_rng(0), steps * job.steps_factor * BATCH
     signals = rng.standard_normal((CLASSES, recordings, seconds * RATE_HZ, 1), np.float32)
-    lessons = Lessons(network.to(job.device), [list(own) for own in signals], WINDOW, count, rng)
+    sampler = Sampler(network.to(job.device), [list(own) for own in signals], WINDOW, count, rng)
     recipe = Recipe(1, LEARNING_RATE, mixed_precision=mixed_precision)
-    return Work(lambda: lessons.teach(recipe, "benchmark", ignore), count)
+    return Work(lambda: sampler.train(recipe, "benchmark", ignore), count)
 
 
 def product(job: Job) -> Work:

@@ -14,7 +14,7 @@ class Dropout(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and values.is_cpu):
             return nn.functional.dropout(values, self.rate, self.training)
-        count, bar = values.numel(), round(256 * self.rate)
+        count, threshold = values.numel(), round(256 * self.rate)
         words = torch.empty(count // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
-        kept = words.view(torch.uint8)[:count].view(values.shape).ge_(bar)
-        return values * kept.to(values.dtype).mul_(256 / (256 - bar))
+        kept = words.view(torch.uint8)[:count].view(values.shape).ge_(threshold)
+        return values * kept.to(values.dtype).mul_(256 / (256 - threshold))

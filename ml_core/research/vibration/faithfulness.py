@@ -22,11 +22,11 @@ def deletion(
     top = rankdata(weights, "ordinal", axis=1) > (1 - DELETED_SHARE) * window
     shifts = np.random.default_rng(0).integers(window, size=(count, 1))
     moved = np.take_along_axis(top, (np.arange(window) + shifts) % window, axis=1)
-    chances = {}
+    probabilities = {}
     for name, deleted in (("intact", np.zeros_like(top)), ("weighted", top), ("random", moved)):
         logits = model.logits(normalised(cut * ~deleted[..., None]))
-        chances[name] = float(logits.softmax(1)[range(count), classes].mean())
-    return chances
+        probabilities[name] = float(logits.softmax(1)[range(count), classes].mean())
+    return probabilities
 
 
 def untrained(model: WindowClassifier) -> WindowClassifier:

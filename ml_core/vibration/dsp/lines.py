@@ -95,7 +95,7 @@ def strongest_line(spectra: Spectra, shaft_hz: float) -> Line:
 
 def _penalty(spectra: Spectra, depths: np.ndarray) -> np.ndarray:
     shallow = np.minimum(np.log10(depths / DEEP), 0)
-    return np.asarray(30 * shallow + 15 * np.minimum(spectra.roughness[:, 1:] - STRIKING, 0))
+    return np.asarray(30 * shallow + 15 * np.minimum(spectra.log_kurtosis[:, None] - STRIKING, 0))
 
 
 def _medians(values: np.ndarray) -> np.ndarray:

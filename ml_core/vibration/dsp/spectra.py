@@ -23,14 +23,15 @@ class Spectra:
 
     `power` is by `hz`. `depths` (bands, lines) is how deeply each band is modulated at each of
     `envelope_hz`. The last band is whitened first, so that loud tones do not drown the impacts.
-    `roughness` (bands, 2) says how impulsive each envelope is.
+    `log_kurtosis` and `log_mean_square` (bands) say how impulsive each envelope is, at unit mean.
     """
 
     hz: np.ndarray
     power: np.ndarray
     envelope_hz: np.ndarray
     depths: np.ndarray
-    roughness: np.ndarray
+    log_mean_square: np.ndarray
+    log_kurtosis: np.ndarray
 
     @classmethod
     def of(cls, clip: np.ndarray, rate_hz: float, top_hz: float) -> Self:
@@ -50,7 +51,7 @@ class Spectra:
             analytic = fft.ifft(_shifted(spectrum, power, length), overwrite_x=True)
             envelopes = np.abs(analytic[..., : int(length * len(clips[0]) / size)])
             parts = zip(power, *_modulation(envelopes, PADDING * length), strict=True)
-            found += [cls(hz, own, envelope_hz, depths, rough) for own, depths, rough in parts]
+            found += [cls(hz, own, envelope_hz, *modulation) for own, *modulation in parts]
         return found
 
 
@@ -75,8 +76,8 @@ def _shifted(spectrum: np.ndarray, power: np.ndarray, length: int) -> np.ndarray
     return shifted
 
 
-def _modulation(envelopes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The depths and the roughness of envelopes (clips, bands, time), which it overwrites."""
+def _modulation(envelopes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Depths, log mean square and log kurtosis. It overwrites `envelopes` (clips, bands, time)."""
     envelopes += TINY
     envelopes /= envelopes.mean(axis=2, keepdims=True)
     squares = envelopes**2
@@ -86,7 +87,7 @@ def _modulation(envelopes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarra
     envelopes *= window * (2 / window.sum())
     depths = np.abs(fft.rfft(envelopes, size))
     depths += TINY
-    return depths, np.log(np.stack([second, fourth / second**2], axis=2))
+    return depths, np.log(second), np.log(fourth / second**2)
 
 
 def band_means(values: np.ndarray, bands: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Disturbs training windows as a plant would, so that a few seconds of signal go further."""
+"""Augments training windows with a plant's disturbances, so that little signal goes further."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ BANDS = 12
 COLOUR = 0.2  # the standard deviation of a band's log gain
 
 
-def disturbed(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def augmented(windows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Windows (count, window, channels), some with a knock, and each through its own equaliser.
 
     A knock is a loud, brief part of another window, of any class. Without them, a network takes

@@ -20,12 +20,12 @@ from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser, Diagnosis
 from ml_core.vibration.dsp import quality, windows
 from ml_core.vibration.dsp.resampling import Timebase
 from ml_core.vibration.networks import ABLATIONS, NETWORKS, gradients
-from ml_core.vibration.networks.novelty import Guard
+from ml_core.vibration.networks.novelty import NoveltyDetector
 from ml_core.vibration.networks.sampler import (
     BATCH,
     SMOOTHING,
     ByClass,
-    Lessons,
+    Sampler,
     batches_for,
     pretraining,
     with_validation,
@@ -39,6 +39,7 @@ EPOCH_WINDOWS = (256, 4096)  # an epoch draws as many windows as the data holds,
 PATIENCE = 20
 SETTLING_SHARE = 1 / 4  # of `epochs`
 MOST_WINDOWS_SCORED = 128
+NOVELTY_KEY = "guard"  # of the novelty detector's arrays in a bundle
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class WindowClassifier(Diagnoser):
     """Averages the network's probabilities over a recording's windows."""
 
     family: ClassVar[str] = "window_classifier"
-    guard: Guard
+    novelty: NoveltyDetector
     snapshots: Snapshots | None = None  # not stored
 
     def __init__(
@@ -123,13 +124,13 @@ class WindowClassifier(Diagnoser):
         model.network.to(pick_device(settings.device))
 
         heads, tails = with_validation(model._by_class(recordings), settings.window)
-        lessons = model._lessons(heads, rng)
+        sampler = model._sampler(heads, rng)
         if hasattr(model.network, "pretraining_loss"):
             recipe = Recipe(math.ceil(settings.epochs * SETTLING_SHARE), settings.learning_rate)
-            lessons.teach(recipe, "pretraining", on_epoch, objective=pretraining)
+            sampler.train(recipe, "pretraining", on_epoch, objective=pretraining)
         model.snapshots = Snapshots.of(labels, heads, settings.window)
         recipe = Recipe(settings.epochs, settings.learning_rate, patience=PATIENCE, least_gain=1e-3)
-        lessons.teach(recipe, "training", model.snapshots.listener(model.network, on_epoch), tails)
+        sampler.train(recipe, "training", model.snapshots.listener(model.network, on_epoch), tails)
         return model, rng
 
     def _settle(
@@ -144,18 +145,18 @@ class WindowClassifier(Diagnoser):
         # Without dropout, batch norms are frozen too, and a network that has them then diverges.
         normed = any(isinstance(layer, nn.BatchNorm1d) for layer in self.network.modules())
         recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=normed)
-        self._lessons(by_class, rng).teach(recipe, stage, on_epoch)
-        self.guard = Guard.fit(by_class, settings.window, settings.seed)
+        self._sampler(by_class, rng).train(recipe, stage, on_epoch)
+        self.novelty = NoveltyDetector.fit(by_class, settings.window, settings.seed)
 
     def _by_class(self, recordings: Sequence[Recording]) -> ByClass:
         view = self.timebase.view
         return [[view(r) for r in recordings if r.label == label] for label in self.labels]
 
-    def _lessons(self, by_class: ByClass, rng: np.random.Generator) -> Lessons:
+    def _sampler(self, by_class: ByClass, rng: np.random.Generator) -> Sampler:
         window = self.settings.window
         held = sum(len(samples) // window for members in by_class for samples in members)
         count = self.settings.epoch_windows or int(np.clip(held, *EPOCH_WINDOWS))
-        return Lessons(self.network, by_class, window, count // BATCH * BATCH, rng)
+        return Sampler(self.network, by_class, window, count // BATCH * BATCH, rng)
 
     def logits(self, cut: np.ndarray) -> Tensor:
         """Windows (count, window, channels) to (count, classes)."""
@@ -196,17 +197,17 @@ class WindowClassifier(Diagnoser):
 
     def judge(self, recording: Recording) -> Diagnosis:
         cut, _ = self.windows_of(recording, MOST_WINDOWS_SCORED)
-        chances = self.logits(cut).softmax(1)
-        best = int(chances.mean(0).argmax())
-        unsmoothed = (float(chances[:, best].mean()) - SMOOTHING / len(self.labels)) / (
+        probabilities = self.logits(cut).softmax(1)
+        best = int(probabilities.mean(0).argmax())
+        unsmoothed = (float(probabilities[:, best].mean()) - SMOOTHING / len(self.labels)) / (
             1 - SMOOTHING
         )
         label, confidence = self.labels[best], round(min(unsmoothed, 1.0), 4)
-        if self.guard.rejects(cut):
+        if self.novelty.is_novel(cut):
             return Diagnosis(
                 UNKNOWN, label, min(confidence, 0.5), evidence="unlike anything learned"
             )
-        agreeing = int((chances.argmax(1) == best).sum())
+        agreeing = int((probabilities.argmax(1) == best).sum())
         return Diagnosis(
             label, label, confidence, evidence=f"{agreeing} of {len(cut)} windows agree"
         )
@@ -224,13 +225,13 @@ class WindowClassifier(Diagnoser):
             "channels": self.channels,
             "timebase": asdict(self.timebase),
         }
-        return config, weights_of(self.network) | self.guard.discriminant.arrays("guard")
+        return config, weights_of(self.network) | self.novelty.discriminant.arrays(NOVELTY_KEY)
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         settings, timebase = Settings(**config["settings"]), Timebase(**config["timebase"])
         model = cls(settings, config["labels"], config["channels"], timebase)
         set_weights(model.network, arrays)
-        model.guard = Guard(Discriminant.restore("guard", arrays))
+        model.novelty = NoveltyDetector(Discriminant.restore(NOVELTY_KEY, arrays))
         model.network.to(scoring_device(settings.device))
         return model

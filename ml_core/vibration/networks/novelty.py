@@ -12,9 +12,9 @@ import numpy as np
 from ml_core.vibration.dsp import windows
 from ml_core.vibration.dsp.spectra import Spectra
 from ml_core.vibration.recording import Samples
+from ml_core.vibration.spectral import verdict
 from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.signature import nuisance, signature
-from ml_core.vibration.spectral.verdict import is_strange
 
 WINDOWS_PER_CLASS = 60
 MOST_WINDOWS = 16
@@ -25,7 +25,7 @@ TURNS = 8  # with no speed to go by, a window counts as this many turns
 
 
 @dataclass(frozen=True)
-class Guard:
+class NoveltyDetector:
     discriminant: Discriminant
 
     @classmethod
@@ -35,11 +35,14 @@ class Guard:
         prior = nuisance(min(drawn.shape[2], MOST_CHANNELS), 0)
         return cls(Discriminant.fit(_signatures(drawn), classes, len(by_class), prior))
 
-    def rejects(self, cut: np.ndarray) -> bool:
+    def is_novel(self, cut: np.ndarray) -> bool:
         """`cut` is one recording's windows, (count, window, channels)."""
-        known, mean = self.discriminant, _signatures(cut[:: -(-len(cut) // MOST_WINDOWS)]).mean(0)
-        separation = known.separation(mean, np.arange(len(known.centres)))
-        return is_strange(known.distances(mean[None])[0], separation, FAR)
+        discriminant, mean = (
+            self.discriminant,
+            _signatures(cut[:: -(-len(cut) // MOST_WINDOWS)]).mean(0),
+        )
+        separation = discriminant.separation(mean, np.arange(len(discriminant.centres)))
+        return verdict.is_novel(discriminant.distances(mean[None])[0], separation, FAR)
 
 
 def _signatures(cut: np.ndarray) -> np.ndarray:

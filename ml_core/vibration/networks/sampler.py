@@ -1,4 +1,4 @@
-"""Feeds a window network to the training loop: fresh, disturbed windows in every epoch."""
+"""Feeds a window network to the training loop: fresh, augmented windows in every epoch."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ml_core.training.loop import Batch, Objective, Recipe, train
 from ml_core.training.progress import OnEpoch
 from ml_core.vibration.dsp import windows
-from ml_core.vibration.networks.augmentation import disturbed
+from ml_core.vibration.networks.augmentation import augmented
 from ml_core.vibration.recording import Excerpt, Samples
 
 BATCH = 16
@@ -54,7 +54,7 @@ def batches_for(network: nn.Module, array: np.ndarray) -> tuple[Tensor, ...]:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Sampler:
     """An epoch draws `count` windows from `training`."""
 
     network: nn.Module
@@ -63,7 +63,7 @@ class Lessons:
     count: int
     rng: np.random.Generator
 
-    def teach(
+    def train(
         self,
         recipe: Recipe,
         stage: str,
@@ -76,7 +76,7 @@ class Lessons:
 
         def fresh() -> Iterator[Batch]:
             drawn, classes = windows.draw(self.training, self.count, self.window, self.rng)
-            return batches(disturbed(drawn, self.rng), classes)
+            return batches(augmented(drawn, self.rng), classes)
 
         fixed = validation and windows.draw(
             validation, max(self.count // 4, len(validation)), self.window, self.rng

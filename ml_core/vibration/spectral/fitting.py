@@ -1,4 +1,4 @@
-"""Learns the default model's knowledge from labelled recordings, and calibrates it."""
+"""Fits the default model's parameters to labelled recordings, and calibrates them."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -12,9 +12,9 @@ from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.parameters import (
     CLEAR_DB,
-    Knowledge,
-    bars_of,
-    line_chances,
+    Parameters,
+    line_probabilities,
+    line_thresholds_of,
     posterior,
 )
 from ml_core.vibration.spectral.signature import nuisance
@@ -32,16 +32,16 @@ SHARPNESS = 10.0  # until held-out recordings say otherwise
 FOLDS = 3
 
 
-def learn(
+def fit_parameters(
     recordings: Sequence[Recording],
     top_hz: float,
     gear_size: int,
     machines: Mapping[str, Kinematics],
     healthy: str | None,
     rng: np.random.Generator,
-) -> Knowledge:
+) -> Parameters:
     clips, signatures = _clips(recordings, top_hz, gear_size, machines, rng)
-    sound, grouped = clips[clips.label == healthy], clips.groupby(["label", "machine"])
+    healthy_clips, grouped = clips[clips.label == healthy], clips.groupby(["label", "machine"])
     groups, prior = (
         grouped.ngroup().to_numpy(),
         nuisance(recordings[0].samples[:1].shape[1], gear_size),
@@ -51,21 +51,28 @@ def learn(
         rows = np.vstack(list(signatures[chosen]))
         return Discriminant.fit(rows, groups[chosen].repeat(JITTERS), len(grouped), prior)
 
-    bars = {str(machine): _bars(own) for machine, own in sound.groupby("machine")}
-    clips["chances"] = [line_chances(c.lines, bars_of(bars, c.machine)) for c in clips.itertuples()]
-    looked = pd.DataFrame(list(clips.chances))[clips.lines.map(bool)].fillna(0)
-    known = Knowledge(
+    by_machine = {
+        str(machine): _line_thresholds(own) for machine, own in healthy_clips.groupby("machine")
+    }
+    clips["probabilities"] = [
+        line_probabilities(c.lines, line_thresholds_of(by_machine, c.machine))
+        for c in clips.itertuples()
+    ]
+    looked = pd.DataFrame(list(clips.probabilities))[clips.lines.map(bool)].fillna(0)
+    parameters = Parameters(
         top_hz=top_hz,
         gear_size=gear_size,
         groups=[list(key) for key in grouped.size().index],
-        bars=bars,
-        any_bar=float(np.fmax(CLEAR_ANYWHERE_DB, sound.any_line.quantile(0.9) + ABOVE_HEALTHY_DB)),
-        shown=looked.groupby(clips.label).mean().to_dict("index"),
-        sharpness=SHARPNESS,
-        far=FAR * (LONE_FAR if clips.label.nunique() == 1 else 1),
+        line_thresholds_db=by_machine,
+        any_line_threshold_db=float(
+            np.fmax(CLEAR_ANYWHERE_DB, healthy_clips.any_line.quantile(0.9) + ABOVE_HEALTHY_DB)
+        ),
+        line_rates=looked.groupby(clips.label).mean().to_dict("index"),
+        inverse_temperature=SHARPNESS,
+        novelty_threshold=FAR * (LONE_FAR if clips.label.nunique() == 1 else 1),
         discriminant=fit(np.ones(len(clips), bool)),
     )
-    return _calibrated(known, clips, signatures[:, 0], fit)
+    return _calibrated(parameters, clips, signatures[:, 0], fit)
 
 
 def _clips(
@@ -91,18 +98,20 @@ def _clips(
     return pd.DataFrame(rows, columns=columns), np.stack(signatures)
 
 
-def _bars(sound: pd.DataFrame) -> dict[str, float]:
+def _line_thresholds(healthy_clips: pd.DataFrame) -> dict[str, float]:
     """Some lines are there in health too, such as the planets passing the sensor."""
-    strengths = pd.DataFrame({f: line.strength for f, line in own.items()} for own in sound.lines)
+    strengths = pd.DataFrame(
+        {f: line.strength for f, line in own.items()} for own in healthy_clips.lines
+    )
     return (strengths.quantile(0.9) + ABOVE_HEALTHY_DB).clip(lower=CLEAR_DB).to_dict()
 
 
 def _calibrated(
-    known: Knowledge,
+    parameters: Parameters,
     clips: pd.DataFrame,
     signatures: np.ndarray,
     fit: Callable[[np.ndarray], Discriminant],
-) -> Knowledge:
+) -> Parameters:
     """On specimens, or failing that recordings, that a fit has not seen."""
     by_specimen = bool((clips.groupby("label").specimen.nunique() > 1).all())
     unit = clips.specimen.fillna("") if by_specimen else clips.recording
@@ -110,22 +119,31 @@ def _calibrated(
     folds = (places % FOLDS).where(places.groupby(clips.label).transform("max") > 1).to_numpy()
     tested = np.isfinite(folds)
     if not tested.any():
-        return known
-    distances = np.empty((len(clips), len(known.labels)))
+        return parameters
+    distances = np.empty((len(clips), len(parameters.labels)))
     for fold in np.unique(folds[tested]):
         held = folds == fold
-        distances[held] = known.by_label(fit(~held).distances(signatures[held]))
+        distances[held] = parameters.by_label(fit(~held).distances(signatures[held]))
 
     distances, clips = distances[tested], clips[tested]
-    truth, recordings = np.searchsorted(known.labels, clips.label), clips.recording.nunique()
+    truth, recordings = np.searchsorted(parameters.labels, clips.label), clips.recording.nunique()
     usual = float(np.quantile(distances[np.arange(len(truth)), truth], 0.95))
-    if len(known.labels) == 1:  # the more recordings, the less is left to assume
-        return replace(known, far=max(FAR * max(0.75, LONE_FAR / recordings**0.25), 1.5 * usual))
+    if len(parameters.labels) == 1:  # the more recordings, the less is left to assume
+        return replace(
+            parameters,
+            novelty_threshold=max(FAR * max(0.75, LONE_FAR / recordings**0.25), 1.5 * usual),
+        )
 
-    # The likeliest sharpness, under a prior that a few easy recordings cannot override.
+    # The likeliest temperature, under a prior that a few easy recordings cannot override.
     candidates = np.geomspace(0.2, 60, 40)
-    from_lines = np.array([known.line_logits(chances) for chances in clips.chances])
-    chances = posterior(from_lines - candidates[:, None, None] * np.log(distances))
-    fits = recordings * np.log(chances[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
-    sharpness = candidates[np.argmax(fits - np.log(candidates / SHARPNESS) ** 2 / 2)]
-    return replace(known, sharpness=float(sharpness), far=max(FAR, usual) if by_specimen else FAR)
+    from_lines = np.array(
+        [parameters.line_logits(probabilities) for probabilities in clips.probabilities]
+    )
+    probabilities = posterior(from_lines - candidates[:, None, None] * np.log(distances))
+    fits = recordings * np.log(probabilities[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
+    inverse_temperature = candidates[np.argmax(fits - np.log(candidates / SHARPNESS) ** 2 / 2)]
+    return replace(
+        parameters,
+        inverse_temperature=float(inverse_temperature),
+        novelty_threshold=max(FAR, usual) if by_specimen else FAR,
+    )

@@ -18,8 +18,8 @@ from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
 from ml_core.vibration.spectral.discriminant import Discriminant
-from ml_core.vibration.spectral.fitting import CLIPS_PER_CLASS, learn
-from ml_core.vibration.spectral.parameters import Knowledge
+from ml_core.vibration.spectral.fitting import CLIPS_PER_CLASS, fit_parameters
+from ml_core.vibration.spectral.parameters import Parameters
 from ml_core.vibration.spectral.verdict import Observation, conclude
 from ml_core.vibration.spectral.views import NO_SPEED_HZ, SPEED_ERROR, View
 
@@ -52,7 +52,7 @@ class SpectralModel(Diagnoser):
     rate_hz: float
     speeds_hz: list[float]
     baselines: dict[str, Baseline]
-    bands: list[Knowledge]
+    bands: list[Parameters]
 
     def __post_init__(self) -> None:
         self.labels = self.bands[0].labels
@@ -84,13 +84,13 @@ class SpectralModel(Diagnoser):
             ]
             baselines[machine] = Baseline.fit(*np.transpose(pairs))
         learned = [
-            learn(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
+            fit_parameters(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
             for top in TOPS[:bands]
         ]
         tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
         return cls(settings, channels, rate_hz, tried, baselines, learned)
 
-    def _band_for(self, rate_hz: float) -> Knowledge | None:
+    def _band_for(self, rate_hz: float) -> Parameters | None:
         return next((band for band in self.bands if band.top_hz <= 0.45 * rate_hz), None)
 
     def misfit(self, recording: Recording) -> str | None:
@@ -125,7 +125,7 @@ class SpectralModel(Diagnoser):
         )
 
     def observe(
-        self, recording: Recording, clips: list[np.ndarray], band: Knowledge
+        self, recording: Recording, clips: list[np.ndarray], band: Parameters
     ) -> Observation:
         trained_on = {machine for _, machine in band.groups}
         # A recording that names no machine is from the one machine, if there is just one.
@@ -158,13 +158,13 @@ class SpectralModel(Diagnoser):
         }
         any_line = _median([view.any_line() for view in seen])
         baseline, level = self.baselines.get(name), median(map(level_db, clips))
-        roughness = median(view.roughness for view in seen)
+        log_kurtosis = median(view.log_kurtosis for view in seen)
         return Observation(
             distances[best],
             band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
             lines,
             any_line,
-            roughness,
+            log_kurtosis,
             name,
             new_speed,
             baseline.rise(level, speed_hz) if baseline else None,
@@ -185,7 +185,7 @@ class SpectralModel(Diagnoser):
             "baselines": {
                 machine: asdict(baseline) for machine, baseline in self.baselines.items()
             },
-            "bands": [vars(band) | {"discriminant": None} for band in self.bands],
+            "bands": [band.config() for band in self.bands],
         }
         arrays: Arrays = {}
         for n, band in enumerate(self.bands):
@@ -196,7 +196,7 @@ class SpectralModel(Diagnoser):
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         machines = {name: Kinematics(**m) for name, m in config["settings"]["machines"].items()}
         bands = [
-            Knowledge(**band | {"discriminant": Discriminant.restore(f"band{n}", arrays)})
+            Parameters.restore(band, Discriminant.restore(f"band{n}", arrays))
             for n, band in enumerate(config["bands"])
         ]
         baselines = {

@@ -1,7 +1,8 @@
-"""What the default model knows of a monitor's labels, within one band of frequencies."""
+"""The default model's fitted parameters, within one band of frequencies."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,11 +12,23 @@ from ml_core.vibration.spectral.discriminant import Discriminant
 CLEAR_DB = 15.0  # a line this strong is no noise
 SOFTNESS_DB = 1.5
 NO_LINE = ""
+# The fields that a bundle stores under another key.
+STORED_AS = {
+    "line_thresholds_db": "bars",
+    "any_line_threshold_db": "any_bar",
+    "line_rates": "shown",
+    "inverse_temperature": "sharpness",
+    "novelty_threshold": "far",
+}
 
 
-def line_chances(lines: Mapping[str, Line], bars: Mapping[str, float]) -> dict[str, float]:
-    """The chance that each fault's line, or none, is the one showing."""
-    margins = {fault: line.strength - bars.get(fault, CLEAR_DB) for fault, line in lines.items()}
+def line_probabilities(
+    lines: Mapping[str, Line], thresholds_db: Mapping[str, float]
+) -> dict[str, float]:
+    """The probability that each fault's line, or none, is the one showing."""
+    margins = {
+        fault: line.strength - thresholds_db.get(fault, CLEAR_DB) for fault, line in lines.items()
+    }
     odds = {
         fault: np.exp(np.clip(margin / SOFTNESS_DB, -30, 30)) for fault, margin in margins.items()
     }
@@ -24,23 +37,34 @@ def line_chances(lines: Mapping[str, Line], bars: Mapping[str, float]) -> dict[s
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class Parameters:
     """`groups` gives each centre's label and machine, as each machine has a sound of its own.
 
-    `bars` is, by machine, how strong each line must be to count, and `any_bar` the same
-    for a line at any order. `shown` is how often each label shows each line. `sharpness` turns
-    distances into odds, and `far` is the distance of a stranger.
+    `line_thresholds_db` is, by machine, how strong each fault's line must be to count, and
+    `any_line_threshold_db` the same for a line at any order. `line_rates` is how often each label
+    shows each line. `inverse_temperature` turns distances into odds.
     """
 
     top_hz: float
     gear_size: int
     groups: list[list[str]]
-    bars: dict[str, dict[str, float]]
-    any_bar: float
-    shown: dict[str, dict[str, float]]
-    sharpness: float
-    far: float
+    line_thresholds_db: dict[str, dict[str, float]]
+    any_line_threshold_db: float
+    line_rates: dict[str, dict[str, float]]
+    inverse_temperature: float
+    novelty_threshold: float
     discriminant: Discriminant
+
+    def config(self) -> dict[str, Any]:
+        """What a bundle stores as JSON. The discriminant goes with its arrays."""
+        stored = {STORED_AS.get(name, name): value for name, value in vars(self).items()}
+        return stored | {"discriminant": None}
+
+    @classmethod
+    def restore(cls, config: dict[str, Any], discriminant: Discriminant) -> Self:
+        names = {key: name for name, key in STORED_AS.items()}
+        stored = {names.get(key, key): value for key, value in config.items()}
+        return cls(**stored | {"discriminant": discriminant})
 
     @property
     def labels(self) -> list[str]:
@@ -52,26 +76,32 @@ class Knowledge:
         return np.column_stack([distances[:, of == label].min(axis=1) for label in self.labels])
 
     def shows(self, label: str, fault: str) -> float:
-        """The chance that a label shows a line. One with the fault's name means that fault."""
-        seen = self.shown.get(label, {NO_LINE: 1}).get(fault, 0)
+        """The probability that a label shows a line. One with the fault's name means that fault."""
+        seen = self.line_rates.get(label, {NO_LINE: 1}).get(fault, 0)
         return max(seen, 0.5) if label.casefold() == fault.casefold() else seen
 
-    def line_logits(self, chances: Mapping[str, float]) -> np.ndarray:
+    def line_logits(self, probabilities: Mapping[str, float]) -> np.ndarray:
         """How well each label accounts for the lines. With none looked for, all do alike."""
-        if len(chances) == 1:
+        if len(probabilities) == 1:
             return np.zeros(len(self.labels))
         fits = [
-            sum(p * self.shows(label, fault) for fault, p in chances.items())
+            sum(p * self.shows(label, fault) for fault, p in probabilities.items())
             for label in self.labels
         ]
         return np.log(np.array(fits) + 0.01)
 
 
-def bars_of(bars: Mapping[str, dict[str, float]], machine: str) -> dict[str, float]:
-    """A machine with no healthy recording borrows the highest bar that any has."""
-    if machine in bars:
-        return bars[machine]
-    return {f: max(b.get(f, CLEAR_DB) for b in bars.values()) for own in bars.values() for f in own}
+def line_thresholds_of(
+    thresholds_db: Mapping[str, dict[str, float]], machine: str
+) -> dict[str, float]:
+    """A machine with no healthy recording borrows the highest threshold that any has."""
+    if machine in thresholds_db:
+        return thresholds_db[machine]
+    return {
+        f: max(b.get(f, CLEAR_DB) for b in thresholds_db.values())
+        for own in thresholds_db.values()
+        for f in own
+    }
 
 
 def posterior(logits: np.ndarray) -> np.ndarray:

@@ -15,12 +15,12 @@ TONE_ORDERS = np.geomspace(0.8, 100, 41)
 SIZES = {
     "floor": SHAPE_BANDS,
     "shape": SHAPE_BANDS,
-    "roughness": 2 * len(BANDS),
+    "kurtosis": 2 * len(BANDS),
     "envelope": len(BANDS) * (len(ENVELOPE_ORDERS) - 1),
     "tones": len(TONE_ORDERS) - 1,
 }
 # How far each feature strays on its own, between operating conditions.
-ERRORS = {"floor": 0.12, "shape": 1.5, "roughness": 0.3, "envelope": 0.2, "tones": 0.3}
+ERRORS = {"floor": 0.12, "shape": 1.5, "kurtosis": 0.3, "envelope": 0.2, "tones": 0.3}
 GEAR_ERROR = 0.15
 COLOUR, COLOUR_WIDTH = 0.25, 0.1
 LEAST_DEPTH = 0.02  # a shallower modulation is noise, whose level would tell only the clip's length
@@ -37,7 +37,7 @@ def signature(spectra: Spectra, shaft_hz: float) -> np.ndarray:
     parts = (
         floor - level,
         shape - level,
-        spectra.roughness.ravel(),
+        np.column_stack([spectra.log_mean_square, spectra.log_kurtosis]).ravel(),
         np.log(envelope + LEAST_DEPTH).ravel(),
         np.log(tones + LEAST_TONE),
     )

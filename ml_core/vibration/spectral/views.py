@@ -91,6 +91,6 @@ class View:
         return max(found, key=lambda line: line.strength)
 
     @property
-    def roughness(self) -> float:
-        """The log kurtosis of the most impulsive envelope: 0.7 for noise."""
-        return max(float(spectra.roughness[:, 1].max()) for spectra in self.channels)
+    def log_kurtosis(self) -> float:
+        """Of the most impulsive envelope: 0.7 for noise."""
+        return max(float(spectra.log_kurtosis.max()) for spectra in self.channels)

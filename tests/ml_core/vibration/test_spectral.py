@@ -72,11 +72,11 @@ def test_with_no_speed_it_works_at_the_speed_it_has_seen(model):
 
 def test_a_new_fault_is_named_by_the_geometry_or_else_unknown():
     assert fit(["normal", "inner"]).diagnose(bearing("outer")).verdict == "outer"
-    stranger = fit(["normal", "inner"], {}).diagnose(
+    novel = fit(["normal", "inner"], {}).diagnose(
         replace(bearing("outer", machine="fan"), machine="pump")
     )
-    assert stranger.verdict == "unknown"
-    assert stranger.confidence <= 0.5
+    assert novel.verdict == "unknown"
+    assert novel.confidence <= 0.5
 
 
 def test_a_learned_label_comes_before_the_geometrys_name():
