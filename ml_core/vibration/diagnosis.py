@@ -12,6 +12,7 @@ from ml_core.bundle import Model
 from ml_core.errors import ModelError
 from ml_core.vibration.dsp import quality
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.thresholds import Thresholds
 
 UNUSABLE = "unusable"
 UNKNOWN = "unknown"
@@ -34,6 +35,7 @@ class Diagnoser(Model, ABC):
 
     labels: list[str]
     channels: int
+    thresholds: Thresholds
 
     @abstractmethod
     def misfit(self, recording: Recording) -> str | None:

@@ -4,20 +4,21 @@ import numpy as np
 
 from ml_core.vibration.dsp.spectra import BANDS, Spectra
 from ml_core.vibration.kinematics import Kinematics
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 MESH_HARMONICS = np.arange(1, 4)
 SIDEBANDS = np.arange(1, 11)
-DISTINCT = 30  # times the median power around it: a mesh line that can be trusted for the speed
 
 
-def refined_speed(spectra: Spectra, shaft_hz: float, mesh: float, error: float) -> float | None:
+def refined_speed(
+    spectra: Spectra, shaft_hz: float, mesh: float, error: float, thresholds: Thresholds = DEFAULTS
+) -> float | None:
     """The speed within `error` at which the mesh's harmonics are strongest, if they stand out."""
     speeds = shaft_hz * (1 + np.linspace(-error, error, 241))
     power = np.interp(mesh * MESH_HARMONICS[:, None] * speeds, spectra.hz, spectra.power, right=0)
     comb = np.sqrt(power).sum(axis=0)
-    return (
-        float(speeds[comb.argmax()]) if comb.max() ** 2 > DISTINCT * np.median(comb) ** 2 else None
-    )
+    prominent = comb.max() ** 2 > thresholds.mesh_prominence * np.median(comb) ** 2
+    return float(speeds[comb.argmax()]) if prominent else None
 
 
 def gear_size(machine: Kinematics) -> int:

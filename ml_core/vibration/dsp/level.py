@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-LEAST_RISE_DB = 6.0
-USUAL_SLOPE = 25.0  # dB per tenfold speed
-SLOPE_ERROR = 15.0
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
+
 VELOCITY_BAND_HZ = (10, 1000)
 # To mm/s or mm/s², and how many times to integrate.
 UNITS = {
@@ -35,18 +34,25 @@ class Baseline:
     log_speeds: list[float]  # lowest, mean and highest
 
     @classmethod
-    def fit(cls, levels: np.ndarray, speeds_hz: np.ndarray) -> Self:
+    def fit(
+        cls, levels: np.ndarray, speeds_hz: np.ndarray, thresholds: Thresholds = DEFAULTS
+    ) -> Self:
         logs = np.log10(speeds_hz)
         offsets, rises = logs - logs.mean(), levels - levels.mean()
         # Pulled towards the usual slope, which is all there is to go by at a single speed.
-        slope = (np.mean(offsets * rises) + 1e-3 * USUAL_SLOPE) / (offsets.var() + 1e-3)
+        slope = (np.mean(offsets * rises) + 1e-3 * thresholds.usual_slope_db) / (
+            offsets.var() + 1e-3
+        )
         spread = (rises - slope * offsets).std()
         return cls(levels.mean(), slope, spread, [logs.min(), logs.mean(), logs.max()])
 
-    def rise(self, level: float, speed_hz: float) -> tuple[float, float]:
+    def rise(
+        self, level: float, speed_hz: float, thresholds: Thresholds = DEFAULTS
+    ) -> tuple[float, float]:
         """The dB above the baseline, and how many would be a departure."""
         (low, middle, high), log = self.log_speeds, np.log10(speed_hz)
-        allowed = max(LEAST_RISE_DB, 4 * self.spread) + SLOPE_ERROR * max(low - log, log - high, 0)
+        allowed = max(thresholds.least_rise_db, thresholds.rise_deviations * self.spread)
+        allowed += thresholds.slope_error_db * max(low - log, log - high, 0)
         return float(level - self.level - self.slope * (log - middle)), float(allowed)
 
 

@@ -9,7 +9,7 @@ from ml_core.vibration.diagnosis import Diagnoser
 from ml_core.vibration.dsp.windows import evenly_spaced
 from ml_core.vibration.evaluation.scores import answers
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral.views import SPEED_ERROR
+from ml_core.vibration.thresholds import DEFAULTS
 
 MOST_HELD_OUT = 3  # of the speeds, and of the loads: the ends and the middle
 CLIPS_PER_CLASS = 12
@@ -60,6 +60,6 @@ def nominal_speeds(recordings: Sequence[Recording]) -> pd.Series:
     """Speeds that a nominal figure cannot tell apart count as one: the lowest of them."""
     group, lowest = {}, 0.0
     for rpm in sorted({recording.rpm for recording in recordings if recording.rpm}):
-        lowest = lowest if rpm <= lowest * (1 + SPEED_ERROR) else rpm
+        lowest = lowest if rpm <= lowest * (1 + DEFAULTS.speed_error) else rpm
         group[rpm] = lowest
     return pd.Series([recording.rpm for recording in recordings], dtype=float).map(group)

@@ -33,6 +33,7 @@ from ml_core.vibration.networks.sampler import (
 from ml_core.vibration.networks.snapshots import Snapshots
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 LEARNING_RATE = 3e-4
 EPOCH_WINDOWS = (256, 4096)  # an epoch draws as many windows as the data holds, within these
@@ -52,6 +53,7 @@ class Settings:
     device: str = "auto"
     learning_rate: float = LEARNING_RATE
     epoch_windows: int | None = None
+    thresholds: Thresholds = DEFAULTS
 
 
 class WindowClassifier(Diagnoser):
@@ -64,12 +66,8 @@ class WindowClassifier(Diagnoser):
     def __init__(
         self, settings: Settings, labels: list[str], channels: int, timebase: Timebase
     ) -> None:
-        self.settings, self.labels, self.channels, self.timebase = (
-            settings,
-            labels,
-            channels,
-            timebase,
-        )
+        self.settings, self.thresholds = settings, settings.thresholds
+        self.labels, self.channels, self.timebase = labels, channels, timebase
         size = {"width": settings.width} if settings.width else {}
         builder = pkgutil.resolve_name((NETWORKS | ABLATIONS)[settings.model])
         self.network: nn.Module = builder(channels, len(labels), settings.window, **size).eval()
@@ -203,10 +201,9 @@ class WindowClassifier(Diagnoser):
             1 - SMOOTHING
         )
         label, confidence = self.labels[best], round(min(unsmoothed, 1.0), 4)
-        if self.novelty.is_novel(cut):
-            return Diagnosis(
-                UNKNOWN, label, min(confidence, 0.5), evidence="unlike anything learned"
-            )
+        if self.novelty.is_novel(cut, self.thresholds):
+            confidence = min(confidence, self.thresholds.most_novel_confidence)
+            return Diagnosis(UNKNOWN, label, confidence, evidence="unlike anything learned")
         agreeing = int((probabilities.argmax(1) == best).sum())
         return Diagnosis(
             label, label, confidence, evidence=f"{agreeing} of {len(cut)} windows agree"
@@ -219,8 +216,10 @@ class WindowClassifier(Diagnoser):
         return self.logits(np.tile(chirp[None, :, None], self.channels)).numpy()
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
+        settings = asdict(self.settings)
         config = {
-            "settings": asdict(self.settings),
+            "thresholds": settings.pop("thresholds"),
+            "settings": settings,
             "labels": self.labels,
             "channels": self.channels,
             "timebase": asdict(self.timebase),
@@ -229,8 +228,9 @@ class WindowClassifier(Diagnoser):
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
-        settings, timebase = Settings(**config["settings"]), Timebase(**config["timebase"])
-        model = cls(settings, config["labels"], config["channels"], timebase)
+        thresholds = Thresholds(**config.get("thresholds", {}))
+        settings = Settings(**config["settings"], thresholds=thresholds)
+        model = cls(settings, config["labels"], config["channels"], Timebase(**config["timebase"]))
         set_weights(model.network, arrays)
         model.novelty = NoveltyDetector(Discriminant.restore(NOVELTY_KEY, arrays))
         model.network.to(scoring_device(settings.device))

@@ -12,14 +12,14 @@ import numpy as np
 from ml_core.vibration.dsp import windows
 from ml_core.vibration.dsp.spectra import Spectra
 from ml_core.vibration.recording import Samples
-from ml_core.vibration.spectral import verdict
 from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.signature import nuisance, signature
+from ml_core.vibration.spectral.verdict import is_novel
+from ml_core.vibration.thresholds import Thresholds
 
 WINDOWS_PER_CLASS = 60
 MOST_WINDOWS = 16
 MOST_CHANNELS = 4
-FAR = 1.8  # less than the default model's, as a network holds only at the conditions it has seen
 TOP = 0.4  # of the sampling rate
 TURNS = 8  # with no speed to go by, a window counts as this many turns
 
@@ -35,14 +35,12 @@ class NoveltyDetector:
         prior = nuisance(min(drawn.shape[2], MOST_CHANNELS), 0)
         return cls(Discriminant.fit(_signatures(drawn), classes, len(by_class), prior))
 
-    def is_novel(self, cut: np.ndarray) -> bool:
+    def is_novel(self, cut: np.ndarray, thresholds: Thresholds) -> bool:
         """`cut` is one recording's windows, (count, window, channels)."""
-        discriminant, mean = (
-            self.discriminant,
-            _signatures(cut[:: -(-len(cut) // MOST_WINDOWS)]).mean(0),
-        )
-        separation = discriminant.separation(mean, np.arange(len(discriminant.centres)))
-        return verdict.is_novel(discriminant.distances(mean[None])[0], separation, FAR)
+        mean = _signatures(cut[:: -(-len(cut) // MOST_WINDOWS)]).mean(0)
+        distances = self.discriminant.distances(mean[None])[0]
+        separation = self.discriminant.separation(mean, np.arange(len(distances)))
+        return is_novel(distances, separation, thresholds.network_novelty_distance, thresholds)
 
 
 def _signatures(cut: np.ndarray) -> np.ndarray:

@@ -6,29 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
-from ml_core.vibration.spectral.parameters import (
-    CLEAR_DB,
-    Parameters,
-    line_probabilities,
-    line_thresholds_of,
-    posterior,
-)
+from ml_core.vibration.spectral.parameters import Parameters, line_probabilities
 from ml_core.vibration.spectral.signature import nuisance
 from ml_core.vibration.spectral.views import NO_SPEED_HZ, View, clips_of
+from ml_core.vibration.thresholds import Thresholds
 
 CLIPS_PER_RECORDING = 12
 CLIPS_PER_CLASS = 240
 JITTERS = 3
 JITTER = 0.04  # of a nominal speed
-CLEAR_ANYWHERE_DB = 20.0  # a line this strong is no noise, even where any order will do
-ABOVE_HEALTHY_DB = 5.0
-FAR = 3.3  # a distance beyond what speed and load explain
-LONE_FAR = 1.6  # times that, where no second label can speak for a recording
-SHARPNESS = 10.0  # until held-out recordings say otherwise
 FOLDS = 3
 
 
@@ -38,9 +29,10 @@ def fit_parameters(
     gear_size: int,
     machines: Mapping[str, Kinematics],
     healthy: str | None,
+    thresholds: Thresholds,
     rng: np.random.Generator,
 ) -> Parameters:
-    clips, signatures = _clips(recordings, top_hz, gear_size, machines, rng)
+    clips, signatures = _clips(recordings, top_hz, gear_size, machines, thresholds, rng)
     healthy_clips, grouped = clips[clips.label == healthy], clips.groupby(["label", "machine"])
     groups, prior = (
         grouped.ngroup().to_numpy(),
@@ -52,11 +44,14 @@ def fit_parameters(
         return Discriminant.fit(rows, groups[chosen].repeat(JITTERS), len(grouped), prior)
 
     by_machine = {
-        str(machine): _line_thresholds(own) for machine, own in healthy_clips.groupby("machine")
+        str(machine): _line_thresholds(own, thresholds)
+        for machine, own in healthy_clips.groupby("machine")
     }
+    any_line_db = healthy_clips.any_line.quantile(thresholds.healthy_quantile)
+    any_line_db = np.fmax(thresholds.any_line_db, any_line_db + thresholds.above_healthy_db)
+    factor = thresholds.single_label_factor if clips.label.nunique() == 1 else 1
     clips["probabilities"] = [
-        line_probabilities(c.lines, line_thresholds_of(by_machine, c.machine))
-        for c in clips.itertuples()
+        line_probabilities(c.lines, c.machine, by_machine, thresholds) for c in clips.itertuples()
     ]
     looked = pd.DataFrame(list(clips.probabilities))[clips.lines.map(bool)].fillna(0)
     parameters = Parameters(
@@ -64,13 +59,12 @@ def fit_parameters(
         gear_size=gear_size,
         groups=[list(key) for key in grouped.size().index],
         line_thresholds_db=by_machine,
-        any_line_threshold_db=float(
-            np.fmax(CLEAR_ANYWHERE_DB, healthy_clips.any_line.quantile(0.9) + ABOVE_HEALTHY_DB)
-        ),
+        any_line_threshold_db=float(any_line_db),
         line_rates=looked.groupby(clips.label).mean().to_dict("index"),
-        inverse_temperature=SHARPNESS,
-        novelty_threshold=FAR * (LONE_FAR if clips.label.nunique() == 1 else 1),
+        inverse_temperature=thresholds.inverse_temperature,
+        novelty_threshold=thresholds.novelty_distance * factor,
         discriminant=fit(np.ones(len(clips), bool)),
+        thresholds=thresholds,
     )
     return _calibrated(parameters, clips, signatures[:, 0], fit)
 
@@ -80,6 +74,7 @@ def _clips(
     top_hz: float,
     gear_size: int,
     machines: Mapping[str, Kinematics],
+    thresholds: Thresholds,
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """A row per clip, and its signatures at jittered speeds: (clips, JITTERS, features)."""
@@ -89,7 +84,8 @@ def _clips(
         machine = recording.machine or ""
         facts = (recording.label, machine, recording.specimen, number)
         clips = list(clips_of(recording, int(count)))
-        for view in View.of_each(clips, recording, top_hz, machines.get(machine, Kinematics())):
+        geometry = machines.get(machine, Kinematics())
+        for view in View.of_each(clips, recording, top_hz, geometry, thresholds):
             jitter = 1 + rng.uniform(-JITTER, JITTER, JITTERS) / (10 if view.refined else 1)
             speeds = list((view.shaft_hz or NO_SPEED_HZ) * jitter)
             signatures.append(view.signatures(speeds, gear_size))
@@ -98,12 +94,13 @@ def _clips(
     return pd.DataFrame(rows, columns=columns), np.stack(signatures)
 
 
-def _line_thresholds(healthy_clips: pd.DataFrame) -> dict[str, float]:
+def _line_thresholds(healthy_clips: pd.DataFrame, thresholds: Thresholds) -> dict[str, float]:
     """Some lines are there in health too, such as the planets passing the sensor."""
     strengths = pd.DataFrame(
         {f: line.strength for f, line in own.items()} for own in healthy_clips.lines
     )
-    return (strengths.quantile(0.9) + ABOVE_HEALTHY_DB).clip(lower=CLEAR_DB).to_dict()
+    above = strengths.quantile(thresholds.healthy_quantile) + thresholds.above_healthy_db
+    return above.clip(lower=thresholds.line_db).to_dict()
 
 
 def _calibrated(
@@ -127,23 +124,23 @@ def _calibrated(
 
     distances, clips = distances[tested], clips[tested]
     truth, recordings = np.searchsorted(parameters.labels, clips.label), clips.recording.nunique()
-    usual = float(np.quantile(distances[np.arange(len(truth)), truth], 0.95))
+    thresholds, novelty = parameters.thresholds, parameters.thresholds.novelty_distance
+    own_distances = distances[np.arange(len(truth)), truth]
+    usual = float(np.quantile(own_distances, thresholds.held_out_quantile))
     if len(parameters.labels) == 1:  # the more recordings, the less is left to assume
-        return replace(
-            parameters,
-            novelty_threshold=max(FAR * max(0.75, LONE_FAR / recordings**0.25), 1.5 * usual),
-        )
+        factor = thresholds.single_label_factor / recordings**0.25
+        novelty *= max(thresholds.least_single_label_factor, factor)
+        novelty = max(novelty, thresholds.single_label_margin * usual)
+        return replace(parameters, novelty_threshold=novelty)
 
     # The likeliest temperature, under a prior that a few easy recordings cannot override.
     candidates = np.geomspace(0.2, 60, 40)
-    from_lines = np.array(
-        [parameters.line_logits(probabilities) for probabilities in clips.probabilities]
-    )
-    probabilities = posterior(from_lines - candidates[:, None, None] * np.log(distances))
-    fits = recordings * np.log(probabilities[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
-    inverse_temperature = candidates[np.argmax(fits - np.log(candidates / SHARPNESS) ** 2 / 2)]
+    from_lines = np.array([parameters.line_logits(own) for own in clips.probabilities])
+    posterior = softmax(from_lines - candidates[:, None, None] * np.log(distances), axis=-1)
+    fits = recordings * np.log(posterior[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
+    log_prior = -(np.log(candidates / thresholds.inverse_temperature) ** 2) / 2
     return replace(
         parameters,
-        inverse_temperature=float(inverse_temperature),
-        novelty_threshold=max(FAR, usual) if by_specimen else FAR,
+        inverse_temperature=float(candidates[np.argmax(fits + log_prior)]),
+        novelty_threshold=max(novelty, usual) if by_specimen else novelty,
     )

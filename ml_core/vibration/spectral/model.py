@@ -21,7 +21,8 @@ from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.fitting import CLIPS_PER_CLASS, fit_parameters
 from ml_core.vibration.spectral.parameters import Parameters
 from ml_core.vibration.spectral.verdict import Observation, conclude
-from ml_core.vibration.spectral.views import NO_SPEED_HZ, SPEED_ERROR, View
+from ml_core.vibration.spectral.views import NO_SPEED_HZ, View
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 # Of the lowest rate in training, below where anti-alias filters roll off. The lower two bands
 # serve recordings that are sampled more slowly.
@@ -39,6 +40,7 @@ class Settings:
     healthy: str | None = None
     unit: str | None = None
     machines: Mapping[str, Kinematics] = field(default_factory=dict)
+    thresholds: Thresholds = DEFAULTS
 
 
 @dataclass
@@ -55,7 +57,7 @@ class SpectralModel(Diagnoser):
     bands: list[Parameters]
 
     def __post_init__(self) -> None:
-        self.labels = self.bands[0].labels
+        self.labels, self.thresholds = self.bands[0].labels, self.settings.thresholds
         self.healthy = healthy_label(self.labels, self.settings.healthy)
 
     @classmethod
@@ -74,7 +76,7 @@ class SpectralModel(Diagnoser):
         meshed = [m for r in chosen if (m := settings.machines.get(r.machine or "")) and m.mesh]
         gear_size = gears.gear_size(meshed[0]) if meshed else 0
 
-        baselines = {}
+        baselines, thresholds = {}, settings.thresholds
         for machine in sorted({r.machine or "" for r in chosen if r.label == healthy}):
             own = [r for r in chosen if r.label == healthy and (r.machine or "") == machine]
             pairs = [
@@ -82,9 +84,12 @@ class SpectralModel(Diagnoser):
                 for r in own
                 for c in views.clips_of(r, 4)
             ]
-            baselines[machine] = Baseline.fit(*np.transpose(pairs))
+            levels, speeds_hz = np.transpose(pairs)
+            baselines[machine] = Baseline.fit(levels, speeds_hz, thresholds)
         learned = [
-            fit_parameters(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
+            fit_parameters(
+                chosen, top * rate_hz, gear_size, settings.machines, healthy, thresholds, rng
+            )
             for top in TOPS[:bands]
         ]
         tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
@@ -132,7 +137,7 @@ class SpectralModel(Diagnoser):
         name = recording.machine or (next(iter(trained_on)) if len(trained_on) == 1 else "")
         machine = self.settings.machines.get(name, Kinematics())
         name = "" if trained_on == {""} else name
-        seen = View.of_each(clips, recording, band.top_hz, machine)
+        seen = View.of_each(clips, recording, band.top_hz, machine, self.thresholds)
 
         def speeds(view: View) -> list[float]:
             """With no speed given, each that training saw is tried."""
@@ -149,7 +154,8 @@ class SpectralModel(Diagnoser):
         best = int(distances.min(axis=1).argmin())
         speed_hz = speeds(seen[0])[best]
         new_speed = all(
-            abs(speed_hz / known - 1) > SPEED_ERROR for known in self.speeds_hz or [speed_hz]
+            abs(speed_hz / known - 1) > self.thresholds.speed_error
+            for known in self.speeds_hz or [speed_hz]
         )
 
         found = [view.lines() for view in seen]
@@ -167,7 +173,7 @@ class SpectralModel(Diagnoser):
             log_kurtosis,
             name,
             new_speed,
-            baseline.rise(level, speed_hz) if baseline else None,
+            baseline.rise(level, speed_hz, self.thresholds) if baseline else None,
         )
 
     def probe(self) -> np.ndarray:
@@ -177,8 +183,10 @@ class SpectralModel(Diagnoser):
         return np.log(self.observe(recording, [recording.samples[:]], self.bands[0]).distances)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
+        settings = asdict(self.settings)
         config = {
-            "settings": asdict(self.settings),
+            "thresholds": settings.pop("thresholds"),
+            "settings": settings,
             "channels": self.channels,
             "rate_hz": self.rate_hz,
             "speeds_hz": self.speeds_hz,
@@ -194,15 +202,16 @@ class SpectralModel(Diagnoser):
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
+        thresholds = Thresholds(**config.get("thresholds", {}))
         machines = {name: Kinematics(**m) for name, m in config["settings"]["machines"].items()}
         bands = [
-            Parameters.restore(band, Discriminant.restore(f"band{n}", arrays))
+            Parameters.restore(band, Discriminant.restore(f"band{n}", arrays), thresholds)
             for n, band in enumerate(config["bands"])
         ]
         baselines = {
             machine: Baseline(**baseline) for machine, baseline in config["baselines"].items()
         }
-        settings = Settings(**config["settings"] | {"machines": machines})
+        settings = Settings(**config["settings"] | {"machines": machines}, thresholds=thresholds)
         return cls(
             settings, config["channels"], config["rate_hz"], config["speeds_hz"], baselines, bands
         )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from ml_core.vibration.dsp.lines import Line
 from ml_core.vibration.spectral.discriminant import Discriminant
+from ml_core.vibration.thresholds import Thresholds
 
-CLEAR_DB = 15.0  # a line this strong is no noise
-SOFTNESS_DB = 1.5
 NO_LINE = ""
 # The fields that a bundle stores under another key.
 STORED_AS = {
@@ -23,22 +23,27 @@ STORED_AS = {
 
 
 def line_probabilities(
-    lines: Mapping[str, Line], thresholds_db: Mapping[str, float]
+    lines: Mapping[str, Line],
+    machine: str,
+    line_thresholds_db: Mapping[str, dict[str, float]],
+    thresholds: Thresholds,
 ) -> dict[str, float]:
-    """The probability that each fault's line, or none, is the one showing."""
-    margins = {
-        fault: line.strength - thresholds_db.get(fault, CLEAR_DB) for fault, line in lines.items()
-    }
-    odds = {
-        fault: np.exp(np.clip(margin / SOFTNESS_DB, -30, 30)) for fault, margin in margins.items()
-    }
-    total = 1 + sum(odds.values())
-    return {fault: float(value / total) for fault, value in (odds | {NO_LINE: 1}).items()}
+    """The probability that each fault's line, or none, is the one showing.
+
+    A machine with no healthy recording borrows the highest threshold that any has.
+    """
+    sources = [machine] if machine in line_thresholds_db else list(line_thresholds_db)
+    margins_db = []
+    for fault, line in lines.items():
+        fitted = [line_thresholds_db[name].get(fault, thresholds.line_db) for name in sources]
+        margins_db.append(line.strength - max(fitted, default=thresholds.line_db))
+    logits = np.clip(np.array([*margins_db, 0]) / thresholds.line_softness_db, -30, 30)
+    return dict(zip([*lines, NO_LINE], softmax(logits).tolist(), strict=True))
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """`groups` gives each centre's label and machine, as each machine has a sound of its own.
+    """`groups` gives each centre's label and machine, as each machine has a signature of its own.
 
     `line_thresholds_db` is, by machine, how strong each fault's line must be to count, and
     `any_line_threshold_db` the same for a line at any order. `line_rates` is how often each label
@@ -54,17 +59,21 @@ class Parameters:
     inverse_temperature: float
     novelty_threshold: float
     discriminant: Discriminant
+    thresholds: Thresholds
 
     def config(self) -> dict[str, Any]:
-        """What a bundle stores as JSON. The discriminant goes with its arrays."""
+        """What a bundle stores as JSON. The model stores the discriminant and the thresholds."""
         stored = {STORED_AS.get(name, name): value for name, value in vars(self).items()}
+        del stored["thresholds"]
         return stored | {"discriminant": None}
 
     @classmethod
-    def restore(cls, config: dict[str, Any], discriminant: Discriminant) -> Self:
+    def restore(
+        cls, config: dict[str, Any], discriminant: Discriminant, thresholds: Thresholds
+    ) -> Self:
         names = {key: name for name, key in STORED_AS.items()}
         stored = {names.get(key, key): value for key, value in config.items()}
-        return cls(**stored | {"discriminant": discriminant})
+        return cls(**stored | {"discriminant": discriminant}, thresholds=thresholds)
 
     @property
     def labels(self) -> list[str]:
@@ -77,8 +86,9 @@ class Parameters:
 
     def shows(self, label: str, fault: str) -> float:
         """The probability that a label shows a line. One with the fault's name means that fault."""
-        seen = self.line_rates.get(label, {NO_LINE: 1}).get(fault, 0)
-        return max(seen, 0.5) if label.casefold() == fault.casefold() else seen
+        rate = self.line_rates.get(label, {NO_LINE: 1}).get(fault, 0)
+        named = label.casefold() == fault.casefold()
+        return max(rate, self.thresholds.covering_rate) if named else rate
 
     def line_logits(self, probabilities: Mapping[str, float]) -> np.ndarray:
         """How well each label accounts for the lines. With none looked for, all do alike."""
@@ -89,21 +99,3 @@ class Parameters:
             for label in self.labels
         ]
         return np.log(np.array(fits) + 0.01)
-
-
-def line_thresholds_of(
-    thresholds_db: Mapping[str, dict[str, float]], machine: str
-) -> dict[str, float]:
-    """A machine with no healthy recording borrows the highest threshold that any has."""
-    if machine in thresholds_db:
-        return thresholds_db[machine]
-    return {
-        f: max(b.get(f, CLEAR_DB) for b in thresholds_db.values())
-        for own in thresholds_db.values()
-        for f in own
-    }
-
-
-def posterior(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)

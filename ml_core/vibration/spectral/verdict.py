@@ -3,25 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnosis
 from ml_core.vibration.dsp.lines import Line
-from ml_core.vibration.spectral.parameters import (
-    NO_LINE,
-    Parameters,
-    line_probabilities,
-    line_thresholds_of,
-    posterior,
-)
-
-TIED = 0.85  # nearest distance over second nearest: above it, no class stands out
-LEANING = 0.2  # of the two classes' own distance
-VERY_FAR = 2.2  # times `far`: a stranger, even if one class is nearer than the rest
-IMPULSIVE = 1.6  # log kurtosis of an envelope
-NEW_SPEED = 1.4  # times `far`, for a healthy-only baseline at a speed that it has not seen
-LINES_ALONE = 0.9  # the most confidence that lines give without a signature to back them
-SURE_LINE = 0.95  # a line this likely overrules spectra that look familiar
-NO_BASELINE = 0.6  # confidence in "healthy" for a machine that was never recorded so
+from ml_core.vibration.spectral.parameters import NO_LINE, Parameters, line_probabilities
+from ml_core.vibration.thresholds import Thresholds
 
 
 @dataclass(frozen=True)
@@ -38,20 +25,26 @@ class Observation:
     rise: tuple[float, float] | None
 
 
-def is_novel(distances: np.ndarray, separation: float, far: float) -> bool:
+def is_novel(
+    distances: np.ndarray, separation: float, limit: float, thresholds: Thresholds
+) -> bool:
     """Far from every class, and hardly nearer to one than to the next; or very far.
 
     Two classes that lie close are about equally far from anything. So a signature that has come
     clearly over to one of them is not tied between them.
     """
     nearest, second = np.sort(np.append(distances, np.inf))[:2]
-    tied = nearest > TIED * second and second - nearest < LEANING * separation
-    return bool(nearest > VERY_FAR * far or (nearest > far and tied))
+    tied = (
+        nearest > thresholds.tie_ratio * second
+        and second - nearest < thresholds.tie_margin * separation
+    )
+    return bool(nearest > thresholds.outright_novelty_factor * limit or (nearest > limit and tied))
 
 
 def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> Diagnosis:
+    thresholds = parameters.thresholds
     probabilities = line_probabilities(
-        seen.lines, line_thresholds_of(parameters.line_thresholds_db, seen.machine)
+        seen.lines, seen.machine, parameters.line_thresholds_db, thresholds
     )
     fault = max(probabilities, key=lambda name: probabilities[name])
     strongest = max(seen.lines, key=lambda name: probabilities[name], default=None)
@@ -66,20 +59,15 @@ def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> 
         )
     else:
         verdict, guess, confidence, why = _among_labels(seen, parameters, healthy, probabilities)
-    if verdict == healthy and fault and 1 - probabilities[NO_LINE] > SURE_LINE:
+    if verdict == healthy and fault and 1 - probabilities[NO_LINE] > thresholds.certain_line:
         verdict, why = UNKNOWN, "healthy recordings have no such line"
     elif verdict == healthy and seen.any_line.strength > parameters.any_line_threshold_db:
-        line, verdict, confidence = seen.any_line, UNKNOWN, min(confidence, 0.2)
-        why = f"healthy recordings have no such line as that {_place(line)}"
+        verdict, confidence = UNKNOWN, min(confidence, thresholds.most_any_line_confidence)
+        why = f"healthy recordings have no such line as that {_place(seen.any_line)}"
     if fault:
+        new_machine = _is_new_machine(seen, parameters)
         verdict, guess, confidence = _by_line(
-            fault,
-            probabilities[fault],
-            parameters,
-            verdict,
-            guess,
-            confidence,
-            _is_new_machine(seen, parameters),
+            fault, probabilities[fault], parameters, verdict, guess, confidence, new_machine
         )
     evidence = "; ".join([*words, why])
     return Diagnosis(
@@ -106,12 +94,17 @@ def _by_line(
     new_machine: bool,
 ) -> tuple[str, str, float]:
     """A learned label comes first; the geometry names what no label covers."""
-    covering = [label for label in parameters.labels if parameters.shows(label, fault) >= 0.5]
-    if verdict != UNKNOWN and (covering or probability <= SURE_LINE):
+    thresholds = parameters.thresholds
+    covering = [
+        label
+        for label in parameters.labels
+        if parameters.shows(label, fault) >= thresholds.covering_rate
+    ]
+    if verdict != UNKNOWN and (covering or probability <= thresholds.certain_line):
         return verdict, guess, confidence
     name = next((label for label in covering if label.casefold() == fault.casefold()), fault)
     if name in covering or not covering:
-        return name, name, LINES_ALONE * probability
+        return name, name, thresholds.most_line_confidence * probability
     # The line vouches for the kind of fault. On a machine learned from, the spectra grade it.
     return name if new_machine else guess if guess in covering else UNKNOWN, guess, confidence
 
@@ -123,7 +116,7 @@ def _health_index(seen: Observation, parameters: Parameters, healthy: str | None
     index = (
         seen.distances[parameters.labels.index(healthy)]
         / parameters.novelty_threshold
-        / (NEW_SPEED if seen.new_speed else 1)
+        / (parameters.thresholds.new_speed_factor if seen.new_speed else 1)
     )
     # A mild fault of a known kind lies within the novelty threshold, so it sets the edge instead.
     own = np.array(parameters.labels) == healthy
@@ -160,26 +153,25 @@ def _against_baseline(
 def _among_labels(
     seen: Observation, parameters: Parameters, healthy: str | None, probabilities: dict[str, float]
 ) -> Answer:
-    labels, nearest = parameters.labels, float(seen.distances.min())
+    labels, thresholds = parameters.labels, parameters.thresholds
     from_lines = parameters.line_logits(probabilities)
     new_machine = _is_new_machine(seen, parameters)
     if new_machine and seen.lines:
         # Another machine's spectrum says nothing. Its lines do, and whether it is impulsive.
-        smooth = seen.log_kurtosis < IMPULSIVE
-        is_healthy = np.array(labels) == healthy
-        odds = posterior(from_lines + np.where(is_healthy, 2 if smooth else -3, 0))
-        guess, why = (
-            labels[int(odds.argmax())],
-            f"a machine not learned from, {'smooth' if smooth else 'impulsive'}",
-        )
-        cleared = guess == healthy and probabilities[NO_LINE] > SURE_LINE
-        return guess if cleared else UNKNOWN, guess, NO_BASELINE * odds.max(), why
+        smooth = seen.log_kurtosis < thresholds.impulsive_log_kurtosis
+        logit = thresholds.smooth_healthy_logit if smooth else thresholds.impulsive_healthy_logit
+        posterior = softmax(from_lines + np.where(np.array(labels) == healthy, logit, 0))
+        guess = labels[int(posterior.argmax())]
+        why = f"a machine not learned from, {'smooth' if smooth else 'impulsive'}"
+        cleared = guess == healthy and probabilities[NO_LINE] > thresholds.certain_line
+        confidence = thresholds.most_new_machine_confidence * posterior.max()
+        return guess if cleared else UNKNOWN, guess, confidence, why
 
-    odds = posterior(from_lines - parameters.inverse_temperature * np.log(seen.distances))
-    guess = labels[int(odds.argmax())]
-    if new_machine or is_novel(seen.distances, seen.separation, parameters.novelty_threshold):
-        novelty = nearest / parameters.novelty_threshold
+    posterior = softmax(from_lines - parameters.inverse_temperature * np.log(seen.distances))
+    guess, limit = labels[int(posterior.argmax())], parameters.novelty_threshold
+    if new_machine or is_novel(seen.distances, seen.separation, limit, thresholds):
+        novelty = seen.distances.min() / limit
         why = f"unlike anything learned: {novelty:.1f} times the usual limit"
-        return UNKNOWN, guess, min(0.5, odds.max() / novelty), why
-    runner_up = labels[int(np.argsort(odds)[-2])]
-    return guess, guess, odds.max(), f"its spectra are most like {guess}, then {runner_up}"
+        return UNKNOWN, guess, min(thresholds.most_novel_confidence, posterior.max() / novelty), why
+    runner_up = labels[int(np.argsort(posterior)[-2])]
+    return guess, guess, posterior.max(), f"its spectra are most like {guess}, then {runner_up}"

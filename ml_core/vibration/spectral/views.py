@@ -12,12 +12,10 @@ from ml_core.vibration.dsp.windows import evenly_spaced
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.signature import signature
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 CLIP_TURNS = 24
 CLIP_SAMPLES = (2048, 2**20)
-SPEED_ERROR = 1 / 0.95 - 1  # a nominal speed can be 5% off
-REFINED_ERROR = 0.01
-FEWEST_TURNS = 6  # with fewer, neighbouring faults' lines run together
 NO_SPEED_HZ = 30.0  # stands in where there is no speed: orders are then frequencies in disguise
 
 
@@ -44,16 +42,27 @@ class View:
     shaft_hz: float | None
     refined: bool
     seconds: float
+    thresholds: Thresholds
 
     @classmethod
     def of(
-        cls, clip: np.ndarray, recording: Recording, top_hz: float, machine: Kinematics
+        cls,
+        clip: np.ndarray,
+        recording: Recording,
+        top_hz: float,
+        machine: Kinematics,
+        thresholds: Thresholds = DEFAULTS,
     ) -> "View":
-        return cls.of_each([clip], recording, top_hz, machine)[0]
+        return cls.of_each([clip], recording, top_hz, machine, thresholds)[0]
 
     @classmethod
     def of_each(
-        cls, clips: Sequence[np.ndarray], recording: Recording, top_hz: float, machine: Kinematics
+        cls,
+        clips: Sequence[np.ndarray],
+        recording: Recording,
+        top_hz: float,
+        machine: Kinematics,
+        thresholds: Thresholds = DEFAULTS,
     ) -> list["View"]:
         """Of clips that have one length. That is faster than one by one."""
         rate_hz, (length, count) = recording.rate_hz, clips[0].shape
@@ -61,9 +70,12 @@ class View:
         nominal, refined, seen = recording.rpm and recording.rpm / 60, None, []
         for first in range(0, len(spectra), count):
             if nominal and machine.mesh:
-                refined = gears.refined_speed(spectra[first], nominal, machine.mesh, SPEED_ERROR)
+                refined = gears.refined_speed(
+                    spectra[first], nominal, machine.mesh, thresholds.speed_error, thresholds
+                )
             channels = spectra[first : first + count]
-            seen.append(cls(channels, machine, refined or nominal, bool(refined), length / rate_hz))
+            shaft_hz, seconds = refined or nominal, length / rate_hz
+            seen.append(cls(channels, machine, shaft_hz, bool(refined), seconds, thresholds))
         return seen
 
     def signatures(self, speeds_hz: Sequence[float], gear_size: int) -> np.ndarray:
@@ -78,16 +90,18 @@ class View:
 
     def lines(self) -> dict[str, Line]:
         """Each fault's line, in the channel that shows it best."""
-        if not self.shaft_hz or self.shaft_hz * self.seconds < FEWEST_TURNS:
+        thresholds, orders = self.thresholds, self.machine.faults
+        if not self.shaft_hz or self.shaft_hz * self.seconds < thresholds.fewest_turns:
             return {}
-        error = REFINED_ERROR if self.refined else SPEED_ERROR
-        found = [find_lines(s, self.shaft_hz, self.machine.faults, error) for s in self.channels]
+        error = thresholds.refined_speed_error if self.refined else thresholds.speed_error
+        found = [find_lines(s, self.shaft_hz, orders, error, thresholds) for s in self.channels]
         return {
             f: max((lines[f] for lines in found), key=lambda line: line.strength) for f in found[0]
         }
 
     def any_line(self) -> Line:
-        found = (strongest_line(spectra, self.shaft_hz or NO_SPEED_HZ) for spectra in self.channels)
+        shaft_hz = self.shaft_hz or NO_SPEED_HZ
+        found = (strongest_line(spectra, shaft_hz, self.thresholds) for spectra in self.channels)
         return max(found, key=lambda line: line.strength)
 
     @property
