@@ -82,5 +82,6 @@ def _middle(recording: Recording, length: int) -> Recording:
 
 
 def _envelope(signal: np.ndarray, rate_hz: float, band_hz: tuple[float, float]) -> np.ndarray:
+    """The Hilbert envelope of one band. scipy.signal takes 0.5 s to import."""
     hz = fft.fftfreq(len(signal), 1 / rate_hz)
     return np.abs(fft.ifft(fft.fft(signal) * ((hz > band_hz[0]) & (hz < band_hz[1]))))

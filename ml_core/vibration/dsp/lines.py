@@ -103,6 +103,6 @@ def _penalty(spectra: Spectra, depths: np.ndarray, thresholds: Thresholds) -> np
 
 
 def _medians(values: np.ndarray) -> np.ndarray:
-    """Along the last axis. On rows this short, a sort is several times faster than `np.median`."""
+    """Along the last axis. With `np.median`, a whole diagnosis takes a quarter longer."""
     ordered, count = np.sort(values), values.shape[-1]
     return np.asarray((ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2)

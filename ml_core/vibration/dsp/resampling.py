@@ -43,9 +43,9 @@ def _ratio(wanted_hz: float, given_hz: float) -> Fraction:
 
 @lru_cache
 def _low_pass(factor: int, band: float) -> np.ndarray:
-    taps = np.arange(-HALF_LENGTH * factor, HALF_LENGTH * factor + 1)
-    kernel = np.sinc(taps * band / factor) * np.kaiser(len(taps), 8.0)
-    return kernel / kernel.sum()
+    from scipy.signal import firwin
+
+    return firwin(2 * HALF_LENGTH * factor + 1, band / factor, window=("kaiser", 8.0))
 
 
 @dataclass(frozen=True)

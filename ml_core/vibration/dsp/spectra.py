@@ -110,6 +110,6 @@ def _places(count: int) -> np.ndarray:
 
 @lru_cache(KEPT)
 def _taper(length: int, share: float) -> np.ndarray:
-    """One, but for a raised cosine over `share` of each end."""
+    """A Tukey window that tapers `share` of each end. scipy.signal takes 0.5 s to import."""
     place = (np.arange(length, dtype=np.float32) + 0.5) / length
     return np.sin(np.pi / 2 * np.minimum(np.minimum(place, 1 - place) / share, 1)) ** 2

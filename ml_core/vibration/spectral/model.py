@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from statistics import median
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -160,11 +159,11 @@ class SpectralModel(Diagnoser):
 
         found = [view.lines() for view in seen]
         lines = {
-            fault: _median([each[fault] for each in found]) for fault in found[0] if all(found)
+            fault: _median_line([each[fault] for each in found]) for fault in found[0] if all(found)
         }
-        any_line = _median([view.any_line() for view in seen])
-        baseline, level = self.baselines.get(name), median(map(level_db, clips))
-        log_kurtosis = median(view.log_kurtosis for view in seen)
+        any_line = _median_line([view.any_line() for view in seen])
+        baseline, level = self.baselines.get(name), float(np.median([level_db(c) for c in clips]))
+        log_kurtosis = float(np.median([view.log_kurtosis for view in seen]))
         return Observation(
             distances[best],
             band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
@@ -217,5 +216,5 @@ class SpectralModel(Diagnoser):
         )
 
 
-def _median(lines: list[Line]) -> Line:
+def _median_line(lines: list[Line]) -> Line:
     return sorted(lines, key=lambda line: line.strength)[len(lines) // 2]
