@@ -33,6 +33,7 @@ from ml_core.vibration.networks.sampler import (
 from ml_core.vibration.networks.snapshots import Snapshots
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
+from ml_core.vibration.spectral.verdict import NOVEL
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 LEARNING_RATE = 3e-4
@@ -203,7 +204,7 @@ class WindowClassifier(Diagnoser):
         label, confidence = self.labels[best], round(min(unsmoothed, 1.0), 4)
         if self.novelty.is_novel(cut, self.thresholds):
             confidence = min(confidence, self.thresholds.most_novel_confidence)
-            return Diagnosis(UNKNOWN, label, confidence, evidence="unlike anything learned")
+            return Diagnosis(UNKNOWN, label, confidence, evidence=NOVEL)
         agreeing = int((probabilities.argmax(1) == best).sum())
         return Diagnosis(
             label, label, confidence, evidence=f"{agreeing} of {len(cut)} windows agree"

@@ -73,7 +73,8 @@ class Parameters:
     ) -> Self:
         names = {key: name for name, key in STORED_AS.items()}
         stored = {names.get(key, key): value for key, value in config.items()}
-        return cls(**stored | {"discriminant": discriminant}, thresholds=thresholds)
+        stored.update(discriminant=discriminant, thresholds=thresholds)
+        return cls(**stored)
 
     @property
     def labels(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A clip's signature: what the spectrum's shape says, and what the envelope and order spectra say.
 
 The shape is by frequency, as a housing rings at the same pitch at any speed. The rest is by shaft
-order, as faults strike in step with the shaft. All of it is in logarithms, free of the gain.
+order, as a fault's impacts come in step with the shaft. It is in logarithms, free of the gain.
 """
 
 import numpy as np

@@ -10,6 +10,9 @@ from ml_core.vibration.dsp.lines import Line
 from ml_core.vibration.spectral.parameters import NO_LINE, Parameters, line_probabilities
 from ml_core.vibration.thresholds import Thresholds
 
+RESEMBLES_HEALTHY = "it resembles the healthy recordings"
+NOVEL = "it resembles no condition seen in training"
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -60,10 +63,10 @@ def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> 
     else:
         verdict, guess, confidence, why = _among_labels(seen, parameters, healthy, probabilities)
     if verdict == healthy and fault and 1 - probabilities[NO_LINE] > thresholds.certain_line:
-        verdict, why = UNKNOWN, "healthy recordings have no such line"
+        verdict, why = UNKNOWN, f"{RESEMBLES_HEALTHY}, but they lack this line"
     elif verdict == healthy and seen.any_line.strength > parameters.any_line_threshold_db:
         verdict, confidence = UNKNOWN, min(confidence, thresholds.most_any_line_confidence)
-        why = f"healthy recordings have no such line as that {_place(seen.any_line)}"
+        why = f"{RESEMBLES_HEALTHY}, but has impacts that they lack, {_place(seen.any_line)}"
     if fault:
         new_machine = _is_new_machine(seen, parameters)
         verdict, guess, confidence = _by_line(
@@ -136,18 +139,18 @@ def _against_baseline(
 ) -> Answer:
     probability = 1 / (1 + index**6)
     level = (
-        f"level {seen.rise[0]:+.0f} dB against the baseline"
+        f"its level is {seen.rise[0]:+.0f} dB against the baseline"
         if seen.rise
-        else "no baseline of its own"
+        else "the machine has no baseline of its own"
     )
     if index <= 1:
-        return healthy, healthy, probability, f"like the healthy recordings, {level}"
+        return healthy, healthy, probability, f"{RESEMBLES_HEALTHY}, and {level}"
     guess, confidence = (
         (strongest, (1 - probability) / len(seen.lines) / 2)
         if strongest
         else (healthy, probability)
     )
-    return UNKNOWN, guess, confidence, f"unlike the healthy recordings, {level}"
+    return UNKNOWN, guess, confidence, f"it departs from the healthy recordings, and {level}"
 
 
 def _among_labels(
@@ -162,7 +165,8 @@ def _among_labels(
         logit = thresholds.smooth_healthy_logit if smooth else thresholds.impulsive_healthy_logit
         posterior = softmax(from_lines + np.where(np.array(labels) == healthy, logit, 0))
         guess = labels[int(posterior.argmax())]
-        why = f"a machine not learned from, {'smooth' if smooth else 'impulsive'}"
+        kurtosis = "low" if smooth else "high"
+        why = f"the machine was not seen in training, and its envelope kurtosis is {kurtosis}"
         cleared = guess == healthy and probabilities[NO_LINE] > thresholds.certain_line
         confidence = thresholds.most_new_machine_confidence * posterior.max()
         return guess if cleared else UNKNOWN, guess, confidence, why
@@ -171,7 +175,7 @@ def _among_labels(
     guess, limit = labels[int(posterior.argmax())], parameters.novelty_threshold
     if new_machine or is_novel(seen.distances, seen.separation, limit, thresholds):
         novelty = seen.distances.min() / limit
-        why = f"unlike anything learned: {novelty:.1f} times the usual limit"
+        why = f"{NOVEL}, at {novelty:.1f} times the novelty threshold"
         return UNKNOWN, guess, min(thresholds.most_novel_confidence, posterior.max() / novelty), why
     runner_up = labels[int(np.argsort(posterior)[-2])]
     return guess, guess, posterior.max(), f"its spectra are most like {guess}, then {runner_up}"

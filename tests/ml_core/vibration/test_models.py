@@ -1,6 +1,8 @@
 """One suite that every vibration model passes, on each device."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,12 @@ from safetensors.numpy import load_file, save_file
 
 from ml_core import bundle
 from ml_core.errors import ModelError
+from ml_core.vibration import models
 from ml_core.vibration.evaluation.scores import evaluate
 from ml_core.vibration.networks import NETWORKS
 from ml_core.vibration.networks.classifier import Settings, WindowClassifier
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral import model as spectral
+from ml_core.vibration.thresholds import DEFAULTS
 from tests.toy import PITCHES_HZ, RATE_HZ, hum
 
 
@@ -28,11 +31,11 @@ def fit(data, **settings):
     return WindowClassifier.fit(data, Settings(**settings))[1]
 
 
-@pytest.fixture(scope="module", params=["spectral", *NETWORKS])
+@pytest.fixture(scope="module", params=[models.DEFAULT_MODEL, *NETWORKS])
 def model(request, device):
-    if request.param == "spectral":
-        return spectral.SpectralModel.fit(recordings(), spectral.Settings(window=256))
-    return fit(recordings(), model=request.param, device=device)
+    size = {"width": 8, "epochs": 8} if request.param in NETWORKS else {}
+    settings = {"model": request.param, "window": 256, **size}
+    return models.fit(settings, recordings(), recordings(), device=device)[1]
 
 
 @pytest.fixture
@@ -128,6 +131,26 @@ def test_a_network_weighs_each_sample_at_the_recordings_own_rate(model):
         weights = model.attended(Recording(hum("inner", count, 1, rate_hz)[:, None], rate_hz))
         assert weights.shape == (count,)
         assert 0 <= weights.min() < weights.mean() < 3
+
+
+def test_thresholds_come_from_the_bundle_or_else_are_the_defaults(saved):
+    edit(saved, lambda description: description["config"]["thresholds"].update(tie_ratio=0.5))
+    assert bundle.load(saved).thresholds.tie_ratio == 0.5
+    edit(saved, lambda description: description["config"].pop("thresholds"))
+    assert bundle.load(saved).thresholds == DEFAULTS
+
+
+def test_the_default_model_needs_no_slow_import():
+    script = """
+import sys
+import numpy as np
+from ml_core.vibration import models
+from ml_core.vibration.recording import Recording
+data = [Recording(np.random.default_rng(0).normal(size=(6000, 1)), 8000, label="normal")]
+models.fit({"model": models.DEFAULT_MODEL}, data, data)[1].diagnose(data[0])
+assert not {"torch", "sklearn", "scipy.signal"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_newer_bundle_is_refused(saved):

@@ -11,6 +11,7 @@ from ml_core.vibration.evaluation.transfer import transfer_scores
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.model import Settings, SpectralModel
+from ml_core.vibration.thresholds import Thresholds
 
 MACHINES = {
     "pump": Kinematics({"inner": 5.415, "outer": 3.585}),
@@ -19,16 +20,16 @@ MACHINES = {
 
 
 def bearing(label, rpm=1500, machine="pump", rate_hz=12_000, seed=0, gain=1.0, off=0.0):
-    """Simulated: a fault strikes at its order and rings the housing. The true speed is `off`."""
+    """Simulated: impacts at the fault's order ring the housing. The true speed is `off`."""
     rng, time = np.random.default_rng([seed, rpm, len(label)]), np.arange(3 * rate_hz) / rate_hz
     signal = rng.normal(0, (rate_hz / 12_000) ** 0.5, len(time))
     if label != "normal":
-        strikes = np.diff(
+        impacts = np.diff(
             (time * rpm / 60 * (1 + off) * MACHINES[machine].faults[label]) // 1, prepend=0
         )
         ring = time[: rate_hz // 100]
         hz = {"pump": 1900, "fan": 3600}[machine]
-        signal += lfilter(8 * np.exp(-700 * ring) * np.sin(2 * np.pi * hz * ring), [1], strikes)
+        signal += lfilter(8 * np.exp(-700 * ring) * np.sin(2 * np.pi * hz * ring), [1], impacts)
     return Recording(gain * signal[:, None], rate_hz, rpm, machine, label)
 
 
@@ -79,6 +80,27 @@ def test_a_new_fault_is_named_by_the_geometry_or_else_unknown():
     assert novel.confidence <= 0.5
 
 
+@pytest.mark.parametrize(
+    ("machines", "verdict", "words"),
+    [(MACHINES, "outer", "but they lack this line"), ({}, "unknown", "impacts that they lack, at")],
+)
+def test_impacts_overrule_a_signature_that_passes_for_healthy(machines, verdict, words):
+    model = fit(["normal"], machines, thresholds=Thresholds(novelty_distance=1000))
+    answer = model.diagnose(bearing("outer", gain=0.3))
+    assert answer.verdict == verdict
+    assert words in answer.evidence
+
+
+def test_a_restored_model_answers_by_the_thresholds_it_was_fitted_with():
+    deaf = fit(["normal"], thresholds=Thresholds(line_db=90))
+    assert SpectralModel.restore(*deaf.state()).diagnose(bearing("inner")).verdict == "unknown"
+
+
+def test_a_bundles_keys_stay_as_they_were_released(model):
+    released = "top_hz gear_size groups bars any_bar shown sharpness far discriminant"
+    assert set(model.state()[0]["bands"][0]) == set(released.split())
+
+
 def test_a_learned_label_comes_before_the_geometrys_name():
     training = [bearing("normal"), replace(bearing("inner"), label="spall")]
     model = SpectralModel.fit(training, Settings(machines=MACHINES))
@@ -87,9 +109,9 @@ def test_a_learned_label_comes_before_the_geometrys_name():
 
 def test_healthy_recordings_alone_give_a_baseline_in_which_level_counts():
     model = fit(["normal"])
-    sound, louder, loud = (model.diagnose(bearing("normal", seed=1, gain=g)) for g in (1, 1.6, 4))
-    assert [d.verdict for d in (sound, louder, loud)] == ["normal", "normal", "unknown"]
-    assert sound.health_index < louder.health_index < 1 < loud.health_index
+    healthy, louder, loud = (model.diagnose(bearing("normal", seed=1, gain=g)) for g in (1, 1.6, 4))
+    assert [d.verdict for d in (healthy, louder, loud)] == ["normal", "normal", "unknown"]
+    assert healthy.health_index < louder.health_index < 1 < loud.health_index
     assert "+12 dB" in loud.evidence
     assert model.diagnose(bearing("inner")).verdict == "inner"
 
