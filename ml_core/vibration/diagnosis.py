@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ml_core.bundle import Model
 from ml_core.errors import ModelError
 from ml_core.vibration.dsp import quality
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.thresholds import Thresholds
 
 UNUSABLE = "unusable"
 UNKNOWN = "unknown"
@@ -28,11 +30,12 @@ class Diagnosis:
     velocity_rms_mm_s: float | None = None
 
 
-class Diagnoser(ABC):
+class Diagnoser(Model, ABC):
     """A vibration model. A broken sensor is caught here, before it can pass for a fault."""
 
     labels: list[str]
     channels: int
+    thresholds: Thresholds
 
     @abstractmethod
     def misfit(self, recording: Recording) -> str | None:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
 from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.dsp.windows import evenly_spaced
 from ml_core.vibration.evaluation.scores import answers
 from ml_core.vibration.recording import Recording
-from ml_core.vibration.spectral.views import SPEED_ERROR
+from ml_core.vibration.thresholds import DEFAULTS
 
 MOST_HELD_OUT = 3  # of the speeds, and of the loads: the ends and the middle
 CLIPS_PER_CLASS = 12
@@ -53,14 +53,13 @@ def transfer_scores(
 
 
 def ends_and_middle(ordered: Sequence[T]) -> list[T]:
-    picks = np.unique(np.linspace(0, len(ordered) - 1, MOST_HELD_OUT).astype(int))
-    return [ordered[pick] for pick in picks]
+    return [ordered[pick] for pick in evenly_spaced(len(ordered) - 1, MOST_HELD_OUT)]
 
 
 def nominal_speeds(recordings: Sequence[Recording]) -> pd.Series:
     """Speeds that a nominal figure cannot tell apart count as one: the lowest of them."""
     group, lowest = {}, 0.0
     for rpm in sorted({recording.rpm for recording in recordings if recording.rpm}):
-        lowest = lowest if rpm <= lowest * (1 + SPEED_ERROR) else rpm
+        lowest = lowest if rpm <= lowest * (1 + DEFAULTS.speed_error) else rpm
         group[rpm] = lowest
     return pd.Series([recording.rpm for recording in recordings], dtype=float).map(group)

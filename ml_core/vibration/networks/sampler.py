@@ -1,4 +1,4 @@
-"""Feeds a window network to the training loop: fresh, disturbed windows in every epoch."""
+"""Feeds a window network to the training loop: fresh, augmented windows in every epoch."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from ml_core.training.loop import Batch, Objective, Recipe, train
 from ml_core.training.progress import OnEpoch
 from ml_core.vibration.dsp import windows
-from ml_core.vibration.evaluation.splits import cut_tail
-from ml_core.vibration.networks.augmentation import disturbed
+from ml_core.vibration.networks.augmentation import augmented
 from ml_core.vibration.recording import Excerpt, Samples
 
 BATCH = 16
@@ -40,7 +39,7 @@ def with_validation(whole: ByClass, window: int) -> tuple[ByClass, ByClass | Non
     tails: ByClass = [[] for _ in whole]
     for members, own_heads, own_tails in zip(whole, heads, tails, strict=True):
         for number, samples in enumerate(members, start=1):
-            cut = cut_tail(len(samples), window, VALIDATION_SHARE)
+            cut = windows.cut_tail(len(samples), window, VALIDATION_SHARE)
             if cut and cut[0] >= 2 * window:
                 own_heads.append(Excerpt(samples, 0, cut[0]))
                 own_tails.append(Excerpt(samples, cut[1], len(samples)))
@@ -55,7 +54,7 @@ def batches_for(network: nn.Module, array: np.ndarray) -> tuple[Tensor, ...]:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Sampler:
     """An epoch draws `count` windows from `training`."""
 
     network: nn.Module
@@ -64,7 +63,7 @@ class Lessons:
     count: int
     rng: np.random.Generator
 
-    def teach(
+    def train(
         self,
         recipe: Recipe,
         stage: str,
@@ -77,7 +76,7 @@ class Lessons:
 
         def fresh() -> Iterator[Batch]:
             drawn, classes = windows.draw(self.training, self.count, self.window, self.rng)
-            return batches(disturbed(drawn, self.rng), classes)
+            return batches(augmented(drawn, self.rng), classes)
 
         fixed = validation and windows.draw(
             validation, max(self.count // 4, len(validation)), self.window, self.rng

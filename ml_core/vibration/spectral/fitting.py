@@ -1,4 +1,4 @@
-"""Learns the default model's knowledge from labelled recordings, and calibrates it."""
+"""Fits the default model's parameters to labelled recordings, and calibrates them."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -6,42 +6,34 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
-from ml_core.vibration.spectral.parameters import (
-    CLEAR_DB,
-    Knowledge,
-    bars_of,
-    line_chances,
-    posterior,
-)
+from ml_core.vibration.spectral.parameters import Parameters, line_probabilities
 from ml_core.vibration.spectral.signature import nuisance
 from ml_core.vibration.spectral.views import NO_SPEED_HZ, View, clips_of
+from ml_core.vibration.thresholds import Thresholds
 
 CLIPS_PER_RECORDING = 12
 CLIPS_PER_CLASS = 240
 JITTERS = 3
 JITTER = 0.04  # of a nominal speed
-CLEAR_ANYWHERE_DB = 20.0  # a line this strong is no noise, even where any order will do
-ABOVE_HEALTHY_DB = 5.0
-FAR = 3.3  # a distance beyond what speed and load explain
-LONE_FAR = 1.6  # times that, where no second label can speak for a recording
-SHARPNESS = 10.0  # until held-out recordings say otherwise
 FOLDS = 3
 
 
-def learn(
+def fit_parameters(
     recordings: Sequence[Recording],
     top_hz: float,
     gear_size: int,
     machines: Mapping[str, Kinematics],
     healthy: str | None,
+    thresholds: Thresholds,
     rng: np.random.Generator,
-) -> Knowledge:
-    clips, signatures = _clips(recordings, top_hz, gear_size, machines, rng)
-    sound, grouped = clips[clips.label == healthy], clips.groupby(["label", "machine"])
+) -> Parameters:
+    clips, signatures = _clips(recordings, top_hz, gear_size, machines, thresholds, rng)
+    healthy_clips, grouped = clips[clips.label == healthy], clips.groupby(["label", "machine"])
     groups, prior = (
         grouped.ngroup().to_numpy(),
         nuisance(recordings[0].samples[:1].shape[1], gear_size),
@@ -51,21 +43,30 @@ def learn(
         rows = np.vstack(list(signatures[chosen]))
         return Discriminant.fit(rows, groups[chosen].repeat(JITTERS), len(grouped), prior)
 
-    bars = {str(machine): _bars(own) for machine, own in sound.groupby("machine")}
-    clips["chances"] = [line_chances(c.lines, bars_of(bars, c.machine)) for c in clips.itertuples()]
-    looked = pd.DataFrame(list(clips.chances))[clips.lines.map(bool)].fillna(0)
-    known = Knowledge(
+    by_machine = {
+        str(machine): _line_thresholds(own, thresholds)
+        for machine, own in healthy_clips.groupby("machine")
+    }
+    any_line_db = healthy_clips.any_line.quantile(thresholds.healthy_quantile)
+    any_line_db = np.fmax(thresholds.any_line_db, any_line_db + thresholds.above_healthy_db)
+    factor = thresholds.single_label_factor if clips.label.nunique() == 1 else 1
+    clips["probabilities"] = [
+        line_probabilities(c.lines, c.machine, by_machine, thresholds) for c in clips.itertuples()
+    ]
+    looked = pd.DataFrame(list(clips.probabilities))[clips.lines.map(bool)].fillna(0)
+    parameters = Parameters(
         top_hz=top_hz,
         gear_size=gear_size,
         groups=[list(key) for key in grouped.size().index],
-        bars=bars,
-        any_bar=float(np.fmax(CLEAR_ANYWHERE_DB, sound.any_line.quantile(0.9) + ABOVE_HEALTHY_DB)),
-        shown=looked.groupby(clips.label).mean().to_dict("index"),
-        sharpness=SHARPNESS,
-        far=FAR * (LONE_FAR if clips.label.nunique() == 1 else 1),
+        line_thresholds_db=by_machine,
+        any_line_threshold_db=float(any_line_db),
+        line_rates=looked.groupby(clips.label).mean().to_dict("index"),
+        inverse_temperature=thresholds.inverse_temperature,
+        novelty_threshold=thresholds.novelty_distance * factor,
         discriminant=fit(np.ones(len(clips), bool)),
+        thresholds=thresholds,
     )
-    return _calibrated(known, clips, signatures[:, 0], fit)
+    return _calibrated(parameters, clips, signatures[:, 0], fit)
 
 
 def _clips(
@@ -73,6 +74,7 @@ def _clips(
     top_hz: float,
     gear_size: int,
     machines: Mapping[str, Kinematics],
+    thresholds: Thresholds,
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """A row per clip, and its signatures at jittered speeds: (clips, JITTERS, features)."""
@@ -82,7 +84,8 @@ def _clips(
         machine = recording.machine or ""
         facts = (recording.label, machine, recording.specimen, number)
         clips = list(clips_of(recording, int(count)))
-        for view in View.of_each(clips, recording, top_hz, machines.get(machine, Kinematics())):
+        geometry = machines.get(machine, Kinematics())
+        for view in View.of_each(clips, recording, top_hz, geometry, thresholds):
             jitter = 1 + rng.uniform(-JITTER, JITTER, JITTERS) / (10 if view.refined else 1)
             speeds = list((view.shaft_hz or NO_SPEED_HZ) * jitter)
             signatures.append(view.signatures(speeds, gear_size))
@@ -91,18 +94,21 @@ def _clips(
     return pd.DataFrame(rows, columns=columns), np.stack(signatures)
 
 
-def _bars(sound: pd.DataFrame) -> dict[str, float]:
+def _line_thresholds(healthy_clips: pd.DataFrame, thresholds: Thresholds) -> dict[str, float]:
     """Some lines are there in health too, such as the planets passing the sensor."""
-    strengths = pd.DataFrame({f: line.strength for f, line in own.items()} for own in sound.lines)
-    return (strengths.quantile(0.9) + ABOVE_HEALTHY_DB).clip(lower=CLEAR_DB).to_dict()
+    strengths = pd.DataFrame(
+        {f: line.strength for f, line in own.items()} for own in healthy_clips.lines
+    )
+    above = strengths.quantile(thresholds.healthy_quantile) + thresholds.above_healthy_db
+    return above.clip(lower=thresholds.line_db).to_dict()
 
 
 def _calibrated(
-    known: Knowledge,
+    parameters: Parameters,
     clips: pd.DataFrame,
     signatures: np.ndarray,
     fit: Callable[[np.ndarray], Discriminant],
-) -> Knowledge:
+) -> Parameters:
     """On specimens, or failing that recordings, that a fit has not seen."""
     by_specimen = bool((clips.groupby("label").specimen.nunique() > 1).all())
     unit = clips.specimen.fillna("") if by_specimen else clips.recording
@@ -110,22 +116,31 @@ def _calibrated(
     folds = (places % FOLDS).where(places.groupby(clips.label).transform("max") > 1).to_numpy()
     tested = np.isfinite(folds)
     if not tested.any():
-        return known
-    distances = np.empty((len(clips), len(known.labels)))
+        return parameters
+    distances = np.empty((len(clips), len(parameters.labels)))
     for fold in np.unique(folds[tested]):
         held = folds == fold
-        distances[held] = known.by_label(fit(~held).distances(signatures[held]))
+        distances[held] = parameters.by_label(fit(~held).distances(signatures[held]))
 
     distances, clips = distances[tested], clips[tested]
-    truth, recordings = np.searchsorted(known.labels, clips.label), clips.recording.nunique()
-    usual = float(np.quantile(distances[np.arange(len(truth)), truth], 0.95))
-    if len(known.labels) == 1:  # the more recordings, the less is left to assume
-        return replace(known, far=max(FAR * max(0.75, LONE_FAR / recordings**0.25), 1.5 * usual))
+    truth, recordings = np.searchsorted(parameters.labels, clips.label), clips.recording.nunique()
+    thresholds, novelty = parameters.thresholds, parameters.thresholds.novelty_distance
+    own_distances = distances[np.arange(len(truth)), truth]
+    usual = float(np.quantile(own_distances, thresholds.held_out_quantile))
+    if len(parameters.labels) == 1:  # the more recordings, the less is left to assume
+        factor = thresholds.single_label_factor / recordings**0.25
+        novelty *= max(thresholds.least_single_label_factor, factor)
+        novelty = max(novelty, thresholds.single_label_margin * usual)
+        return replace(parameters, novelty_threshold=novelty)
 
-    # The likeliest sharpness, under a prior that a few easy recordings cannot override.
+    # The likeliest temperature, under a prior that a few easy recordings cannot override.
     candidates = np.geomspace(0.2, 60, 40)
-    from_lines = np.array([known.line_logits(chances) for chances in clips.chances])
-    chances = posterior(from_lines - candidates[:, None, None] * np.log(distances))
-    fits = recordings * np.log(chances[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
-    sharpness = candidates[np.argmax(fits - np.log(candidates / SHARPNESS) ** 2 / 2)]
-    return replace(known, sharpness=float(sharpness), far=max(FAR, usual) if by_specimen else FAR)
+    from_lines = np.array([parameters.line_logits(own) for own in clips.probabilities])
+    posterior = softmax(from_lines - candidates[:, None, None] * np.log(distances), axis=-1)
+    fits = recordings * np.log(posterior[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
+    log_prior = -(np.log(candidates / thresholds.inverse_temperature) ** 2) / 2
+    return replace(
+        parameters,
+        inverse_temperature=float(candidates[np.argmax(fits + log_prior)]),
+        novelty_threshold=max(novelty, usual) if by_specimen else novelty,
+    )

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from statistics import median
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,10 +17,11 @@ from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
 from ml_core.vibration.spectral.discriminant import Discriminant
-from ml_core.vibration.spectral.fitting import CLIPS_PER_CLASS, learn
-from ml_core.vibration.spectral.parameters import Knowledge
+from ml_core.vibration.spectral.fitting import CLIPS_PER_CLASS, fit_parameters
+from ml_core.vibration.spectral.parameters import Parameters
 from ml_core.vibration.spectral.verdict import Observation, conclude
-from ml_core.vibration.spectral.views import NO_SPEED_HZ, SPEED_ERROR, View
+from ml_core.vibration.spectral.views import NO_SPEED_HZ, View
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 # Of the lowest rate in training, below where anti-alias filters roll off. The lower two bands
 # serve recordings that are sampled more slowly.
@@ -39,6 +39,7 @@ class Settings:
     healthy: str | None = None
     unit: str | None = None
     machines: Mapping[str, Kinematics] = field(default_factory=dict)
+    thresholds: Thresholds = DEFAULTS
 
 
 @dataclass
@@ -52,10 +53,10 @@ class SpectralModel(Diagnoser):
     rate_hz: float
     speeds_hz: list[float]
     baselines: dict[str, Baseline]
-    bands: list[Knowledge]
+    bands: list[Parameters]
 
     def __post_init__(self) -> None:
-        self.labels = self.bands[0].labels
+        self.labels, self.thresholds = self.bands[0].labels, self.settings.thresholds
         self.healthy = healthy_label(self.labels, self.settings.healthy)
 
     @classmethod
@@ -74,7 +75,7 @@ class SpectralModel(Diagnoser):
         meshed = [m for r in chosen if (m := settings.machines.get(r.machine or "")) and m.mesh]
         gear_size = gears.gear_size(meshed[0]) if meshed else 0
 
-        baselines = {}
+        baselines, thresholds = {}, settings.thresholds
         for machine in sorted({r.machine or "" for r in chosen if r.label == healthy}):
             own = [r for r in chosen if r.label == healthy and (r.machine or "") == machine]
             pairs = [
@@ -82,15 +83,18 @@ class SpectralModel(Diagnoser):
                 for r in own
                 for c in views.clips_of(r, 4)
             ]
-            baselines[machine] = Baseline.fit(*np.transpose(pairs))
+            levels, speeds_hz = np.transpose(pairs)
+            baselines[machine] = Baseline.fit(levels, speeds_hz, thresholds)
         learned = [
-            learn(chosen, top * rate_hz, gear_size, settings.machines, healthy, rng)
+            fit_parameters(
+                chosen, top * rate_hz, gear_size, settings.machines, healthy, thresholds, rng
+            )
             for top in TOPS[:bands]
         ]
         tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
         return cls(settings, channels, rate_hz, tried, baselines, learned)
 
-    def _band_for(self, rate_hz: float) -> Knowledge | None:
+    def _band_for(self, rate_hz: float) -> Parameters | None:
         return next((band for band in self.bands if band.top_hz <= 0.45 * rate_hz), None)
 
     def misfit(self, recording: Recording) -> str | None:
@@ -125,14 +129,14 @@ class SpectralModel(Diagnoser):
         )
 
     def observe(
-        self, recording: Recording, clips: list[np.ndarray], band: Knowledge
+        self, recording: Recording, clips: list[np.ndarray], band: Parameters
     ) -> Observation:
         trained_on = {machine for _, machine in band.groups}
         # A recording that names no machine is from the one machine, if there is just one.
         name = recording.machine or (next(iter(trained_on)) if len(trained_on) == 1 else "")
         machine = self.settings.machines.get(name, Kinematics())
         name = "" if trained_on == {""} else name
-        seen = View.of_each(clips, recording, band.top_hz, machine)
+        seen = View.of_each(clips, recording, band.top_hz, machine, self.thresholds)
 
         def speeds(view: View) -> list[float]:
             """With no speed given, each that training saw is tried."""
@@ -149,25 +153,26 @@ class SpectralModel(Diagnoser):
         best = int(distances.min(axis=1).argmin())
         speed_hz = speeds(seen[0])[best]
         new_speed = all(
-            abs(speed_hz / known - 1) > SPEED_ERROR for known in self.speeds_hz or [speed_hz]
+            abs(speed_hz / known - 1) > self.thresholds.speed_error
+            for known in self.speeds_hz or [speed_hz]
         )
 
         found = [view.lines() for view in seen]
         lines = {
-            fault: _median([each[fault] for each in found]) for fault in found[0] if all(found)
+            fault: _median_line([each[fault] for each in found]) for fault in found[0] if all(found)
         }
-        any_line = _median([view.any_line() for view in seen])
-        baseline, level = self.baselines.get(name), median(map(level_db, clips))
-        roughness = median(view.roughness for view in seen)
+        any_line = _median_line([view.any_line() for view in seen])
+        baseline, level = self.baselines.get(name), float(np.median([level_db(c) for c in clips]))
+        log_kurtosis = float(np.median([view.log_kurtosis for view in seen]))
         return Observation(
             distances[best],
             band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
             lines,
             any_line,
-            roughness,
+            log_kurtosis,
             name,
             new_speed,
-            baseline.rise(level, speed_hz) if baseline else None,
+            baseline.rise(level, speed_hz, self.thresholds) if baseline else None,
         )
 
     def probe(self) -> np.ndarray:
@@ -177,15 +182,17 @@ class SpectralModel(Diagnoser):
         return np.log(self.observe(recording, [recording.samples[:]], self.bands[0]).distances)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
+        settings = asdict(self.settings)
         config = {
-            "settings": asdict(self.settings),
+            "thresholds": settings.pop("thresholds"),
+            "settings": settings,
             "channels": self.channels,
             "rate_hz": self.rate_hz,
             "speeds_hz": self.speeds_hz,
             "baselines": {
                 machine: asdict(baseline) for machine, baseline in self.baselines.items()
             },
-            "bands": [vars(band) | {"discriminant": None} for band in self.bands],
+            "bands": [band.config() for band in self.bands],
         }
         arrays: Arrays = {}
         for n, band in enumerate(self.bands):
@@ -194,19 +201,20 @@ class SpectralModel(Diagnoser):
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
+        thresholds = Thresholds(**config.get("thresholds", {}))
         machines = {name: Kinematics(**m) for name, m in config["settings"]["machines"].items()}
         bands = [
-            Knowledge(**band | {"discriminant": Discriminant.restore(f"band{n}", arrays)})
+            Parameters.restore(band, Discriminant.restore(f"band{n}", arrays), thresholds)
             for n, band in enumerate(config["bands"])
         ]
         baselines = {
             machine: Baseline(**baseline) for machine, baseline in config["baselines"].items()
         }
-        settings = Settings(**config["settings"] | {"machines": machines})
+        settings = Settings(**config["settings"] | {"machines": machines}, thresholds=thresholds)
         return cls(
             settings, config["channels"], config["rate_hz"], config["speeds_hz"], baselines, bands
         )
 
 
-def _median(lines: list[Line]) -> Line:
+def _median_line(lines: list[Line]) -> Line:
     return sorted(lines, key=lambda line: line.strength)[len(lines) // 2]

@@ -1,7 +1,7 @@
 """A clip's signature: what the spectrum's shape says, and what the envelope and order spectra say.
 
 The shape is by frequency, as a housing rings at the same pitch at any speed. The rest is by shaft
-order, as faults strike in step with the shaft. All of it is in logarithms, free of the gain.
+order, as a fault's impacts come in step with the shaft. It is in logarithms, free of the gain.
 """
 
 import numpy as np
@@ -15,12 +15,12 @@ TONE_ORDERS = np.geomspace(0.8, 100, 41)
 SIZES = {
     "floor": SHAPE_BANDS,
     "shape": SHAPE_BANDS,
-    "roughness": 2 * len(BANDS),
+    "kurtosis": 2 * len(BANDS),
     "envelope": len(BANDS) * (len(ENVELOPE_ORDERS) - 1),
     "tones": len(TONE_ORDERS) - 1,
 }
 # How far each feature strays on its own, between operating conditions.
-ERRORS = {"floor": 0.12, "shape": 1.5, "roughness": 0.3, "envelope": 0.2, "tones": 0.3}
+ERRORS = {"floor": 0.12, "shape": 1.5, "kurtosis": 0.3, "envelope": 0.2, "tones": 0.3}
 GEAR_ERROR = 0.15
 COLOUR, COLOUR_WIDTH = 0.25, 0.1
 LEAST_DEPTH = 0.02  # a shallower modulation is noise, whose level would tell only the clip's length
@@ -37,7 +37,7 @@ def signature(spectra: Spectra, shaft_hz: float) -> np.ndarray:
     parts = (
         floor - level,
         shape - level,
-        spectra.roughness.ravel(),
+        np.column_stack([spectra.log_mean_square, spectra.log_kurtosis]).ravel(),
         np.log(envelope + LEAST_DEPTH).ravel(),
         np.log(tones + LEAST_TONE),
     )

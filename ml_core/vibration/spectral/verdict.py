@@ -3,25 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnosis
 from ml_core.vibration.dsp.lines import Line
-from ml_core.vibration.spectral.parameters import (
-    NO_LINE,
-    Knowledge,
-    bars_of,
-    line_chances,
-    posterior,
-)
+from ml_core.vibration.spectral.parameters import NO_LINE, Parameters, line_probabilities
+from ml_core.vibration.thresholds import Thresholds
 
-TIED = 0.85  # nearest distance over second nearest: above it, no class stands out
-LEANING = 0.2  # of the two classes' own distance
-VERY_FAR = 2.2  # times `far`: a stranger, even if one class is nearer than the rest
-IMPULSIVE = 1.6  # log kurtosis of an envelope
-NEW_SPEED = 1.4  # times `far`, for a healthy-only baseline at a speed that it has not seen
-LINES_ALONE = 0.9  # the most confidence that lines give without a signature to back them
-SURE_LINE = 0.95  # a line this likely overrules spectra that look familiar
-NO_BASELINE = 0.6  # confidence in "healthy" for a machine that was never recorded so
+RESEMBLES_HEALTHY = "it resembles the healthy recordings"
+NOVEL = "it resembles no condition seen in training"
 
 
 @dataclass(frozen=True)
@@ -32,46 +22,55 @@ class Observation:
     separation: float
     lines: dict[str, Line]
     any_line: Line
-    roughness: float
+    log_kurtosis: float
     machine: str
     new_speed: bool
     rise: tuple[float, float] | None
 
 
-def is_strange(distances: np.ndarray, separation: float, far: float) -> bool:
+def is_novel(
+    distances: np.ndarray, separation: float, limit: float, thresholds: Thresholds
+) -> bool:
     """Far from every class, and hardly nearer to one than to the next; or very far.
 
     Two classes that lie close are about equally far from anything. So a signature that has come
     clearly over to one of them is not tied between them.
     """
     nearest, second = np.sort(np.append(distances, np.inf))[:2]
-    tied = nearest > TIED * second and second - nearest < LEANING * separation
-    return bool(nearest > VERY_FAR * far or (nearest > far and tied))
+    tied = (
+        nearest > thresholds.tie_ratio * second
+        and second - nearest < thresholds.tie_margin * separation
+    )
+    return bool(nearest > thresholds.outright_novelty_factor * limit or (nearest > limit and tied))
 
 
-def conclude(seen: Observation, known: Knowledge, healthy: str | None) -> Diagnosis:
-    chances = line_chances(seen.lines, bars_of(known.bars, seen.machine))
-    fault = max(chances, key=lambda name: chances[name])
-    strongest = max(seen.lines, key=lambda name: chances[name], default=None)
+def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> Diagnosis:
+    thresholds = parameters.thresholds
+    probabilities = line_probabilities(
+        seen.lines, seen.machine, parameters.line_thresholds_db, thresholds
+    )
+    fault = max(probabilities, key=lambda name: probabilities[name])
+    strongest = max(seen.lines, key=lambda name: probabilities[name], default=None)
     if fault:
         words = [f"{fault} line {_place(seen.lines[fault])}"]
     else:
         words = ["no fault line stands out"] if seen.lines else []
-    index = _health_index(seen, known, healthy)
-    if known.labels == [healthy]:
+    index = _health_index(seen, parameters, healthy)
+    if parameters.labels == [healthy]:
         verdict, guess, confidence, why = _against_baseline(
             seen, str(healthy), index or 0, strongest
         )
     else:
-        verdict, guess, confidence, why = _among_labels(seen, known, healthy, chances)
-    if verdict == healthy and fault and 1 - chances[NO_LINE] > SURE_LINE:
-        verdict, why = UNKNOWN, "healthy recordings have no such line"
-    elif verdict == healthy and seen.any_line.strength > known.any_bar:
-        line, verdict, confidence = seen.any_line, UNKNOWN, min(confidence, 0.2)
-        why = f"healthy recordings have no such line as that {_place(line)}"
+        verdict, guess, confidence, why = _among_labels(seen, parameters, healthy, probabilities)
+    if verdict == healthy and fault and 1 - probabilities[NO_LINE] > thresholds.certain_line:
+        verdict, why = UNKNOWN, f"{RESEMBLES_HEALTHY}, but they lack this line"
+    elif verdict == healthy and seen.any_line.strength > parameters.any_line_threshold_db:
+        verdict, confidence = UNKNOWN, min(confidence, thresholds.most_any_line_confidence)
+        why = f"{RESEMBLES_HEALTHY}, but has impacts that they lack, {_place(seen.any_line)}"
     if fault:
+        new_machine = _is_new_machine(seen, parameters)
         verdict, guess, confidence = _by_line(
-            fault, chances[fault], known, verdict, guess, confidence, _is_foreign(seen, known)
+            fault, probabilities[fault], parameters, verdict, guess, confidence, new_machine
         )
     evidence = "; ".join([*words, why])
     return Diagnosis(
@@ -83,45 +82,50 @@ def _place(line: Line) -> str:
     return f"at {line.order:.2f} orders, {line.decibels:.0f} dB above the noise"
 
 
-def _is_foreign(seen: Observation, known: Knowledge) -> bool:
-    learned_from = any(machine == seen.machine for _, machine in known.groups)
-    return not learned_from and bool(seen.distances.min() > known.far)
+def _is_new_machine(seen: Observation, parameters: Parameters) -> bool:
+    learned_from = any(machine == seen.machine for _, machine in parameters.groups)
+    return not learned_from and bool(seen.distances.min() > parameters.novelty_threshold)
 
 
 def _by_line(
     fault: str,
-    chance: float,
-    known: Knowledge,
+    probability: float,
+    parameters: Parameters,
     verdict: str,
     guess: str,
     confidence: float,
-    foreign: bool,
+    new_machine: bool,
 ) -> tuple[str, str, float]:
     """A learned label comes first; the geometry names what no label covers."""
-    covering = [label for label in known.labels if known.shows(label, fault) >= 0.5]
-    if verdict != UNKNOWN and (covering or chance <= SURE_LINE):
+    thresholds = parameters.thresholds
+    covering = [
+        label
+        for label in parameters.labels
+        if parameters.shows(label, fault) >= thresholds.covering_rate
+    ]
+    if verdict != UNKNOWN and (covering or probability <= thresholds.certain_line):
         return verdict, guess, confidence
     name = next((label for label in covering if label.casefold() == fault.casefold()), fault)
     if name in covering or not covering:
-        return name, name, LINES_ALONE * chance
+        return name, name, thresholds.most_line_confidence * probability
     # The line vouches for the kind of fault. On a machine learned from, the spectra grade it.
-    return name if foreign else guess if guess in covering else UNKNOWN, guess, confidence
+    return name if new_machine else guess if guess in covering else UNKNOWN, guess, confidence
 
 
-def _health_index(seen: Observation, known: Knowledge, healthy: str | None) -> float | None:
+def _health_index(seen: Observation, parameters: Parameters, healthy: str | None) -> float | None:
     """How far from healthy, where 1 is the edge of what health has looked like."""
-    if healthy not in known.labels:
+    if healthy not in parameters.labels:
         return None
     index = (
-        seen.distances[known.labels.index(healthy)]
-        / known.far
-        / (NEW_SPEED if seen.new_speed else 1)
+        seen.distances[parameters.labels.index(healthy)]
+        / parameters.novelty_threshold
+        / (parameters.thresholds.new_speed_factor if seen.new_speed else 1)
     )
-    # A mild fault of a known kind lies nearer than a stranger does, so it sets the edge instead.
-    own = np.array(known.labels) == healthy
+    # A mild fault of a known kind lies within the novelty threshold, so it sets the edge instead.
+    own = np.array(parameters.labels) == healthy
     index = max(index, seen.distances[own][0] / seen.distances[~own].min(initial=np.inf))
     # With fault labels the gain may vary, and the level is no evidence.
-    if seen.rise and known.labels == [healthy]:
+    if seen.rise and parameters.labels == [healthy]:
         index = max(index, seen.rise[0] / seen.rise[1])
     return float(index)
 
@@ -133,42 +137,45 @@ Answer = tuple[str, str, float, str]
 def _against_baseline(
     seen: Observation, healthy: str, index: float, strongest: str | None
 ) -> Answer:
-    chance = 1 / (1 + index**6)
+    probability = 1 / (1 + index**6)
     level = (
-        f"level {seen.rise[0]:+.0f} dB against the baseline"
+        f"its level is {seen.rise[0]:+.0f} dB against the baseline"
         if seen.rise
-        else "no baseline of its own"
+        else "the machine has no baseline of its own"
     )
     if index <= 1:
-        return healthy, healthy, chance, f"like the healthy recordings, {level}"
+        return healthy, healthy, probability, f"{RESEMBLES_HEALTHY}, and {level}"
     guess, confidence = (
-        (strongest, (1 - chance) / len(seen.lines) / 2) if strongest else (healthy, chance)
+        (strongest, (1 - probability) / len(seen.lines) / 2)
+        if strongest
+        else (healthy, probability)
     )
-    return UNKNOWN, guess, confidence, f"unlike the healthy recordings, {level}"
+    return UNKNOWN, guess, confidence, f"it departs from the healthy recordings, and {level}"
 
 
 def _among_labels(
-    seen: Observation, known: Knowledge, healthy: str | None, chances: dict[str, float]
+    seen: Observation, parameters: Parameters, healthy: str | None, probabilities: dict[str, float]
 ) -> Answer:
-    labels, nearest = known.labels, float(seen.distances.min())
-    from_lines = known.line_logits(chances)
-    foreign = _is_foreign(seen, known)
-    if foreign and seen.lines:
-        # Another machine's sound says nothing. Its lines do, and whether it is impulsive.
-        quiet = seen.roughness < IMPULSIVE
-        is_healthy = np.array(labels) == healthy
-        odds = posterior(from_lines + np.where(is_healthy, 2 if quiet else -3, 0))
-        guess, why = (
-            labels[int(odds.argmax())],
-            f"a machine not learned from, {'smooth' if quiet else 'impulsive'}",
-        )
-        sound = guess == healthy and chances[NO_LINE] > SURE_LINE
-        return guess if sound else UNKNOWN, guess, NO_BASELINE * odds.max(), why
+    labels, thresholds = parameters.labels, parameters.thresholds
+    from_lines = parameters.line_logits(probabilities)
+    new_machine = _is_new_machine(seen, parameters)
+    if new_machine and seen.lines:
+        # Another machine's spectrum says nothing. Its lines do, and whether it is impulsive.
+        smooth = seen.log_kurtosis < thresholds.impulsive_log_kurtosis
+        logit = thresholds.smooth_healthy_logit if smooth else thresholds.impulsive_healthy_logit
+        posterior = softmax(from_lines + np.where(np.array(labels) == healthy, logit, 0))
+        guess = labels[int(posterior.argmax())]
+        kurtosis = "low" if smooth else "high"
+        why = f"the machine was not seen in training, and its envelope kurtosis is {kurtosis}"
+        cleared = guess == healthy and probabilities[NO_LINE] > thresholds.certain_line
+        confidence = thresholds.most_new_machine_confidence * posterior.max()
+        return guess if cleared else UNKNOWN, guess, confidence, why
 
-    odds = posterior(from_lines - known.sharpness * np.log(seen.distances))
-    guess = labels[int(odds.argmax())]
-    if foreign or is_strange(seen.distances, seen.separation, known.far):
-        why = f"unlike anything learned: {nearest / known.far:.1f} times the usual limit"
-        return UNKNOWN, guess, min(0.5, odds.max() * known.far / nearest), why
-    runner_up = labels[int(np.argsort(odds)[-2])]
-    return guess, guess, odds.max(), f"its spectra are most like {guess}, then {runner_up}"
+    posterior = softmax(from_lines - parameters.inverse_temperature * np.log(seen.distances))
+    guess, limit = labels[int(posterior.argmax())], parameters.novelty_threshold
+    if new_machine or is_novel(seen.distances, seen.separation, limit, thresholds):
+        novelty = seen.distances.min() / limit
+        why = f"{NOVEL}, at {novelty:.1f} times the novelty threshold"
+        return UNKNOWN, guess, min(thresholds.most_novel_confidence, posterior.max() / novelty), why
+    runner_up = labels[int(np.argsort(posterior)[-2])]
+    return guess, guess, posterior.max(), f"its spectra are most like {guess}, then {runner_up}"
