@@ -10,8 +10,14 @@ MOST_LOADED_BYTES = 4 * 10**9  # of a format that is read whole
 MOST_HISTORY_VALUES = 10**8  # held at once: 500 tags at 10 minutes for nearly four years
 MOST_YEARS = 30
 YEARS = (1950, 2100)
+FEW_ROWS = 5
 MOST_EXPANSION = 100  # measurements are noisy, and compress far less than this
 ANY_EXPANSION_BYTES = 2**28
+
+
+def is_few(rows: int, total: int, share: float = 0.1) -> bool:
+    """Whether so many odd rows are mishaps, and say nothing about the file."""
+    return rows <= max(FEW_ROWS, share * total)
 
 
 def check(count: int, most: int, what: str, remedy: str = "split it") -> None:

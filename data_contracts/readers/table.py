@@ -1,7 +1,7 @@
 """What every reader of tables returns."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,7 +23,7 @@ class Table:
     """`headings` has "" for a column without one. `decimal` is the mark in cells that are text.
 
     `read` streams the rows, and leaves the columns that it is given as text. `sample` streams the
-    first of them more cheaply.
+    first of them more cheaply. `lines` finds those lines of some rising rows that are certain.
     """
 
     headings: list[str]
@@ -34,9 +34,17 @@ class Table:
     stated: Stated = field(default_factory=Stated)
     notes: list[str] = field(default_factory=list)
     sheet: str = ""
+    lines: Callable[[Sequence[int]], dict[int, int]] | None = None
 
     def name(self, column: int) -> str:
         return self.headings[column] or str(column + 1)
+
+    def places(self, rows: Sequence[int]) -> list[str]:
+        """Where a person finds these rising rows, which count from 0. It may read them again."""
+        with filesystem.opening():
+            lines = self.lines(rows) if self.lines and rows else {row: row + 1 for row in rows}
+        word = "line" if self.lines and not self.sheet else "row"
+        return [f"{word} {lines[row]}" if row in lines else f"data row {row + 1}" for row in rows]
 
     def blocks(self, as_text: Collection[int] = ()) -> Iterator[Block]:
         values = 0

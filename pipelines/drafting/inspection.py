@@ -18,6 +18,7 @@ from data_contracts.readers.text.times import Clock
 from data_contracts.samples import stretches
 
 RECORDING, HISTORY = "recording", "history"
+LEFT_OUT = "left out: "
 USUAL_MARKERS = (-999.0, -999.9, -999.25, -9999.0, -9999.9, -99999.0, -32768.0, -7999.0, 99999.0)
 
 
@@ -109,7 +110,7 @@ def _history(path: Path, clock: Clock) -> Inspection:
         str(path),
         HISTORY,
         list(columns.values()),
-        export.notes + notes,
+        [*export.notes, *(LEFT_OUT + row for row in export.left_out), *notes],
         start=start,
         end=end,
         rows=export.rows,

@@ -14,7 +14,7 @@ from data_contracts.readers.text.units import standard
 from data_contracts.sources import filesystem
 from data_contracts.sources.manifest import COLUMNS, as_cell
 from ml_core.vibration.dsp.level import UNITS
-from pipelines.drafting.inspection import Column, Inspection
+from pipelines.drafting.inspection import LEFT_OUT, Column, Inspection
 from pipelines.drafting.labels import is_healthy, labels_of
 from pipelines.drafting.survey import Survey
 
@@ -157,7 +157,7 @@ def _sensors(root: Path, files: list[Path], found: Survey, clock: Clock) -> Draf
     if any(note.endswith("taken as UTC") for each in seen for note in each.notes):
         draft.check.append("`timezone`: the times have no offset, and are taken as UTC")
     for path, each in zip(files, seen, strict=True):
-        doubts = (note for note in each.notes if "repeat" in note or "mistyped" in note)
+        doubts = (note for note in each.notes if "repeat" in note or note.startswith(LEFT_OUT))
         draft.check += [f"{filesystem.name_in(root, path)}: {note}" for note in doubts]
     if markers := sorted({f"{marker:g}" for each in seen for marker in each.suspect_markers}):
         draft.check.append(f"`missing`: {listing(markers)} is read as a value, but may mean none")

@@ -147,7 +147,7 @@ def test_a_tag_that_leaves_the_exports_is_missing_from_then_on(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("t,a\n2026-01-01,1\n2096-01-02,2\n", "mistyped year"),
+        ("t,a\n2026-01-01,1\n1956-01-02,2\n", "mistyped year"),
         ("t,a,b\n2026-01-01,1,2\n2026-01-02,1,2\nt,b,a\n2026-01-03,2,1\n", "other headings"),
         ("t,tag,value,quality\n2026-01-01,a,1,3\n2026-01-02,a,2,7\n", "set `good_quality`"),
         ("t,a\n2026-01-01 00:00 CST,1\n2026-01-01 01:00 CST,2\n", "set `timezone`"),

@@ -94,10 +94,10 @@ def test_day_and_month_are_never_guessed(tmp_path):
     [
         ("a,b\n1,2\n3,4\n", "no column holds dates"),
         (
-            "t,a\n2026-01-01,1\n2026-13-45,2\n2026-01-03,3\n",
-            'row 2 has no valid time: "2026-13-45"',
+            "t,a\n2026-01-01,1\n" + "2026-13-45,2\n" * 6,
+            '6 rows have no valid time.*line 3: "2026-13',
         ),
-        ("t,a\n2026-01-01,1\n2206-01-02,2\n", "outside the years"),
+        ("t,a\n2206-01-01,1\n2206-01-02,2\n", "line 2: 2206-01-01 00:00 lies outside the years"),
         ("t,a\n" + "2026-01-01,1\n2026-01-01,2\n2026-01-01,3\n", "times repeat"),
         ("t,a\n2026-01-01 00:00Z,1\n2026-01-01 01:00,2\n", "no UTC offset"),
     ],

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from data_contracts.errors import DataError
 from data_contracts.readers.recording.stated import Stated, in_preamble
 from data_contracts.readers.table import Block, Table
 from data_contracts.readers.text.decoding import encoding_of
-from data_contracts.readers.text.layout import Layout, find_layout
+from data_contracts.readers.text.layout import Layout, find_layout, row_starts
 from data_contracts.readers.text.numbers import as_text
 
 HEAD = 2**18  # characters in which the layout is sought
@@ -80,6 +80,7 @@ def table_in(
         layout.decimal,
         Stated.among(in_preamble(layout.preamble)),
         notes,
+        lines=partial(_lines_of, opened, layout),
     )
 
 
@@ -93,6 +94,14 @@ def _blocks(
     opened: Callable[[], TextIO], layout: Layout, size: int, text: Collection[int]
 ) -> Iterator[Block]:
     worded, before = set(text), 0
+    for lines in _texts(opened, layout, size):
+        if not lines.isspace():
+            block = _parse(lines, layout, worded, before)
+            before += len(block[0])
+            yield block
+
+
+def _texts(opened: Callable[[], TextIO], layout: Layout, size: int) -> Iterator[str]:
     with opened() as source:
         for _ in range(layout.skipped):  # a parser would heed a stray quote in a title
             source.readline()
@@ -104,10 +113,23 @@ def _blocks(
             if not lines.endswith("\n"):
                 lines = lines.rstrip("\x1a")
                 _require_whole_last_line(lines, layout.separator)
-            if lines and not lines.isspace():
-                block = _parse(lines, layout, worded, before)
-                before += len(block[0])
-                yield block
+            if lines:
+                yield lines
+
+
+def _lines_of(opened: Callable[[], TextIO], layout: Layout, rows: Sequence[int]) -> dict[int, int]:
+    """The parsers count no lines, so a block's are trusted only if they come to as many rows."""
+    found, worded, before, above = dict[int, int](), set[int](), 0, layout.skipped
+    for lines in _texts(opened, layout, BLOCK):
+        count = 0 if lines.isspace() else len(_parse(lines, layout, worded, before)[0])
+        if here := [row for row in rows if before <= row < before + count]:
+            starts = row_starts(lines.split("\n"), layout.separator)
+            if len(starts) == count:
+                found |= {row: above + starts[row - before] + 1 for row in here}
+        before, above = before + count, above + lines.count("\n")
+        if before > rows[-1]:
+            break
+    return found
 
 
 def _rest_of_cell(source: TextIO) -> str:

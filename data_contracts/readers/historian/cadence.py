@@ -29,7 +29,8 @@ Keep = Callable[[Iterator[pa.Table]], Sequence[Part]]
 class Export:
     """One file's readings. Times and periods are in microseconds.
 
-    `holds` has the period of each tag that does not simply have a cell in every row.
+    `holds` has the period of each tag that does not simply have a cell in every row. `left_out`
+    names the rows with impossible times, and `silent` the tags whose columns are empty.
     """
 
     parts: Sequence[Part]
@@ -43,6 +44,8 @@ class Export:
     holds: dict[str, int]
     units: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    silent: list[str] = field(default_factory=list)
 
     def facts(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
@@ -96,7 +99,8 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
         _require_plain_repeats(parts[0](None))
 
     holds = _holds(samples, is_long)
-    dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
+    silent = [tag for tag in tags if empty[tag] == logged]
+    dense = len(tags) - len(samples) - len(silent)
     paced = [(_step_of(own), tag) for tag, own in samples.items() if len(own) > FEWEST_STEPS]
     paced = sorted(paced + [(_step_of(row_sample), "")] * (dense or not paced))
     step, usual = paced[(len(paced) - 1) // 2]
@@ -104,11 +108,8 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
         step = int(ROUND_SECONDS[np.abs(np.log(ROUND_SECONDS * 1e6 / step)).argmin()]) * 10**6
     phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
     notes = _notes(holds, step, logged - distinct)
-    if len(row_sample) > 2 and np.diff(row_sample)[[0, -1]].max() > 0.9 * YEAR > 10 * step:
-        notes.append("its first or last time lies a year or more from the rest; it may be mistyped")
-    return Export(
-        parts, list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds, {}, notes
-    )
+    facts = (list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds)
+    return Export(parts, *facts, notes=notes, silent=silent)
 
 
 def _check_span(start: int, end: int) -> None:

@@ -1,7 +1,7 @@
 """Streams one table of a historian's export as pieces of readings."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
@@ -13,6 +13,7 @@ from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.readers.historian import pieces, quality, zones
 from data_contracts.readers.historian.roles import VALUE, VALUE_SUFFIX, Stamp, key_of, roles_of
+from data_contracts.readers.historian.strays import MOST_NAMED, REASONS, Calendar, LeftOut
 from data_contracts.readers.table import Block, Table, require_distinct
 from data_contracts.readers.text import dates, times
 from data_contracts.readers.text.numbers import as_array, as_numbers, as_text
@@ -20,16 +21,15 @@ from data_contracts.readers.text.numbers import as_array, as_numbers, as_text
 OVERFLOW = 1e37  # loggers write the largest number that they have for "no value"
 SUMMARY = re.compile(r"(grand )?(total|sum|summe|gesamt|average|avg|mean|min|max|mittel)\w*\W*")
 FIRST = {"d": "day", "m": "month", "y": "year"}
-EARLIEST, LATEST = np.datetime64(str(limits.YEARS[0])), np.datetime64(str(limits.YEARS[1] + 1))
 
 
 class Readings:
-    """`units` and `notes` are complete once `pieces` has been read to its end.
+    """`units`, `notes` and `left_out` are complete once `pieces` has been read to its end.
 
     `title` names the tag of a table whose one column is just called `Value`.
     """
 
-    def __init__(self, table: Table, clock: times.Clock, title: str) -> None:
+    def __init__(self, table: Table, clock: times.Clock, title: str, calendar: Calendar) -> None:
         self._table, self._clock, self._roles = table, clock, roles_of(table)
         roles = self._roles
         columns = [n for values in roles.groups.values() for n in values]
@@ -48,9 +48,24 @@ class Readings:
         self._judges = {n: self._judge(n) for n in self._coded}
         self._order = cache(self._date_order)
         self._in_utc: dict[Stamp, bool] = {}
+        self._calendar, self.left_out = calendar, LeftOut()
+        self.columns = [] if roles.keys else list(self._names.values())
+
+    def named(self, rows: LeftOut) -> list[tuple[str, str]]:
+        """The places of the first rows, each with its reason."""
+        first = sorted(rows.reasons)[:MOST_NAMED]
+        return list(
+            zip(self._table.places(first), map(rows.reasons.__getitem__, first), strict=True)
+        )
 
     def pieces(self) -> Iterator[pa.Table]:
-        yield from zones.in_utc(self._local_pieces(), self._clock.timezone, self.notes)
+        local = self._local_pieces()
+        try:
+            yield from zones.in_utc(local, self._clock.timezone, self.notes)
+        except zones.SkippedHourError:  # a mistyped year can put a row there
+            deque(local, maxlen=0)
+            self._calendar.settle()
+            raise
         if not all(self._in_utc.values()):
             self.notes.append(f"times have no UTC offset, and are taken as {self._clock.timezone}")
 
@@ -72,9 +87,9 @@ class Readings:
         return is_good
 
     def _date_order(self, column: int) -> dates.Order:
-        found = times.dates_in(self._table.head[column])
+        found = dates.without_strays(times.dates_in(self._table.head[column]))
         if dates.shown_order(found) is None or len(found) < 3:
-            found = found.union(*map(times.dates_in, self._column(column)))
+            found = dates.without_strays(sum(map(times.dates_in, self._column(column)), Counter()))
         order = dates.shown_order(found) or dates.asked_order(found, self._clock.day_first)
         if any(dates.to_date(date, "dmy") != dates.to_date(date, "mdy") for date in found):
             self.notes.append(f"dates have the {FIRST[order[0]]} first")
@@ -97,11 +112,6 @@ class Readings:
             moments, utc = moments - np.timedelta64(dates.minutes_ahead(zone[0]) or 0, "m"), True
         if not np.isnat(moments).all() and self._in_utc.setdefault(stamp, utc) != utc:
             raise DataError("some of its times have no UTC offset, while others have one")
-        if (odd := (moments < EARLIEST) | (moments >= LATEST)).any():
-            raise DataError(
-                f"the time {moments[odd][0].astype('datetime64[s]')} lies outside the years "
-                f"{limits.YEARS[0]} to {limits.YEARS[1]}"
-            )
         return moments
 
     def _has_offset(self, column: int) -> bool:
@@ -121,17 +131,25 @@ class Readings:
         return pc.if_else(bad, np.nan, values) if bad.any() else values
 
     def _local_pieces(self) -> Iterator[pa.Table]:
-        roles, row, lost = self._roles, 0, dict[Stamp, str]()
+        roles, row, dated = self._roles, 0, Counter[Stamp]()
+        unread, footers = defaultdict[Stamp, LeftOut](LeftOut), defaultdict[Stamp, LeftOut](LeftOut)
         written = [stamp.column for stamp in roles.groups if not stamp.tick]
         for block in pieces.ahead(self._table.blocks([*written, *roles.keys, *self._coded])):
             for stamp, columns in roles.groups.items():
                 moments = self._times(block, stamp)
                 values = {self._names[n]: self._values(block, n) for n in columns}
                 timed = ~np.isnat(moments)
-                if timed.any() and stamp in lost:
-                    raise DataError(lost[stamp])
-                if not timed.all() and (reason := self._lost(block, stamp, timed, values, row)):
-                    lost[stamp] = reason
+                dated[stamp] += int(np.count_nonzero(timed))
+                if stamp in footers and timed.any():
+                    unread[stamp].update(footers.pop(stamp))
+                if not timed.all():
+                    lost, last = self._lost(block, stamp, timed, values, row)
+                    unread[stamp].add(row, lost & ~last, partial(_unread, block, stamp))
+                    footers[stamp].add(row, lost & last, partial(_unread, block, stamp))
+                faults = self._calendar.faults(moments, self._in_utc.get(stamp, False))
+                if faults.any():
+                    self.left_out.add(row, timed & (faults > 0), partial(_why, moments, faults))
+                    timed = faults == 0
                 zone = "UTC" if self._in_utc.get(stamp) else None
                 piece = pa.table(
                     {pieces.TIME: pa.array(moments, pa.timestamp("us", zone)), **values}
@@ -142,11 +160,16 @@ class Readings:
                     piece = piece if timed.all() else piece.filter(timed)
                     yield pieces.as_long(piece) if len(roles.groups) > 1 else piece
             row += len(block[0])
+        for stamp, rows in unread.items():
+            if not limits.is_few(count := len(rows), count + dated[stamp]):
+                place, reason = self.named(rows)[0]
+                raise DataError(f"{count:,} rows have no valid time, such as {place}: {reason}")
+            self.left_out.update(rows)
 
     def _lost(
         self, block: Block, stamp: Stamp, timed: np.ndarray, values: dict[str, pa.Array], row: int
-    ) -> str | None:
-        """Below the last time lies a footer at most. Above it, a row of readings needs its time."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The readings without a time, and the rows that are a footer unless a time follows."""
         cells, headings = as_text(block[stamp.column]), self._table.headings
         filled = np.any([np.isfinite(as_array(column)) for column in values.values()], axis=0)
         for again in np.flatnonzero(
@@ -160,15 +183,12 @@ class Readings:
                     "as its own file"
                 )
             filled[again] = False
-        for number in np.flatnonzero(filled & ~timed):
-            cell = cells[number].as_py() or ""
-            first = as_text(block[0][number : number + 1])[0].as_py() or ""
-            if not SUMMARY.fullmatch((cell or first).casefold()):
-                reason = f'data row {row + number + 1} has no valid time: "{cell[:60]}"'
-                if timed[number:].any() or cell[:1].isdigit():
-                    raise DataError(reason)
-                return reason
-        return None
+        labels = pc.coalesce(cells, as_text(block[0]), "")
+        found = labels.filter(filled & ~timed).unique().to_pylist()
+        totals = pa.array([text for text in found if SUMMARY.fullmatch(text.casefold())], "string")
+        worded = ~as_array(pc.match_substring_regex(cells, r"^\d").fill_null(False))
+        below = ~np.logical_or.accumulate(timed[::-1])[::-1]
+        return filled & ~timed & ~as_array(pc.is_in(labels, totals)), worded & below
 
     def _named(self, block: Block, piece: pa.Table, timed: np.ndarray) -> pa.Table:
         """The rows of a long export, each with its tag."""
@@ -189,3 +209,13 @@ class Readings:
             raise DataError("some of its rows have a value but no tag")
         long = [pa.table([piece[pieces.TIME], *part], pieces.LONG).filter(named) for part in parts]
         return pa.concat_tables(long).drop_null()
+
+
+def _unread(block: Block, stamp: Stamp, row: int) -> str:
+    cells = (block[n][row : row + 1] for n in (stamp.column, stamp.of_day) if n is not None)
+    text = " ".join(as_text(cell)[0].as_py() or "" for cell in cells).strip()
+    return f'"{text[:60]}" is no valid time' if text else "its time is missing"
+
+
+def _why(moments: np.ndarray, faults: np.ndarray, row: int) -> str:
+    return f"{np.datetime_as_string(moments[row], 'm').replace('T', ' ')} {REASONS[faults[row]]}"

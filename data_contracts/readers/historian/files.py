@@ -1,6 +1,7 @@
 """A historian's export as a table of readings: a row per UTC time, and a column per tag."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -17,6 +18,7 @@ from data_contracts.readers.historian import merging, pieces
 from data_contracts.readers.historian.cadence import Export, Keep, survey
 from data_contracts.readers.historian.exports import Readings
 from data_contracts.readers.historian.roles import stamps_of
+from data_contracts.readers.historian.strays import MOST_NAMED, Calendar, ReadAgain
 from data_contracts.readers.table import Table
 from data_contracts.readers.text.times import Clock
 
@@ -28,13 +30,18 @@ def read_history(path: Path, clock: Clock) -> pd.DataFrame:
 
     Readings keep their own times if all tags share them, and are otherwise put on one interval.
     """
-    export = _Source(path, clock).export(_held)
+    return read_export(path, clock)[0]
+
+
+def read_export(path: Path, clock: Clock) -> tuple[pd.DataFrame, list[str]]:
+    """The readings as `read_history` gives them, and the rows that were left out."""
+    export = _export(path, clock, _held)
     frames, values = [], 0
     for frame in merging.merge([export], clock.interval, own_times=not export.holds):
         values += frame.size
         limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
         frames.append(frame)
-    return pd.concat(frames)
+    return pd.concat(frames), export.left_out
 
 
 def _held(read: Iterator[pa.Table]) -> list[parquet.Part]:
@@ -53,25 +60,30 @@ def store_export(path: Path, clock: Clock, target: Path) -> Export:
         parquet.write_parts(read, target)
         return parquet.parts_of(target)
 
-    return _Source(path, clock).export(stored)
+    return _export(path, clock, stored)
+
+
+def _export(path: Path, clock: Clock, keep: Keep) -> Export:
+    source = partial(_Source, read_tables(path), path.stem, clock, Calendar(clock.timezone))
+    with suppress(ReadAgain):
+        return source().export(keep)
+    return source().export(keep)
 
 
 class _Source:
     """The readings in all of a file's sheets."""
 
-    def __init__(self, path: Path, clock: Clock) -> None:
-        tables = read_tables(path)
+    def __init__(self, tables: list[Table], name: str, clock: Clock, calendar: Calendar) -> None:
+        self._calendar, self._several, self._prefixes = calendar, len(tables) > 1, False
         dated = [table for table in tables if len(tables) > 1 and stamps_of(table)] or tables[:1]
         self._notes = [f'the sheet "{t.sheet}" has no times' for t in tables if t not in dated]
         self._sheets: dict[str, Readings] = {}
         for table in dated:
-            self._add(
-                table, clock, table.sheet if len(dated) > 1 else path.stem, table is dated[-1]
-            )
+            self._add(table, clock, table.sheet if len(dated) > 1 else name, table is dated[-1])
 
     def _add(self, table: Table, clock: Clock, title: str, last: bool) -> None:
         try:
-            self._sheets[table.sheet] = Readings(table, clock, title)
+            self._sheets[table.sheet] = Readings(table, clock, title, self._calendar)
         except DataError as error:
             if isinstance(error, SettingNeededError) or (last and not self._sheets):
                 raise
@@ -84,6 +96,9 @@ class _Source:
             if len(piece):
                 found += 1
                 yield piece
+        self._calendar.settle()
+        if not found and (left_out := self._left_out()):
+            raise DataError(f"none of its times can be used, such as {left_out[0]}")
         if not found:
             raise DataError("it needs a column of times and at least one of readings")
 
@@ -95,6 +110,7 @@ class _Source:
         }
         if any(_overlap(*pair) for pair in combinations(sheets.values(), 2)):
             self._notes.append("sheets have the same tags and times, so tags are `sheet/tag`")
+            self._prefixes = True
             sheets = {name: _prefixed(f"{name}/", piece) for name, piece in sheets.items()}
         if len({tuple(piece.column_names) for piece in sheets.values()}) > 1:
             return [pieces.as_long(piece) for piece in sheets.values()]
@@ -104,9 +120,25 @@ class _Source:
         export = survey(self.pieces(), keep)
         units = {k: v for sheet in self._sheets.values() for k, v in sheet.units.items() if v}
         notes = [note for sheet in self._sheets.values() for note in sheet.notes]
-        return replace(
-            export, units=units, notes=[*dict.fromkeys(notes), *self._notes, *export.notes]
+        notes = [*dict.fromkeys(notes), *self._notes, *export.notes]
+        # A long piece has no rows for an empty column, so the survey never meets its tag.
+        logged = set(export.tags).difference(export.silent)
+        columns = dict.fromkeys(
+            f"{name}/{tag}" if self._prefixes else tag
+            for name, sheet in self._sheets.items()
+            for tag in sheet.columns
         )
+        silent = [tag for tag in columns if tag not in logged]
+        return replace(export, units=units, notes=notes, left_out=self._left_out(), silent=silent)
+
+    def _left_out(self) -> list[str]:
+        named = [
+            f'{place} of "{name}": {reason}' if self._several else f"{place}: {reason}"
+            for name, sheet in self._sheets.items()
+            for place, reason in sheet.named(sheet.left_out)
+        ][:MOST_NAMED]
+        more = sum(len(sheet.left_out) for sheet in self._sheets.values()) - len(named)
+        return [*named, f"and {more} more row{'s' * (more > 1)}"] if more else named
 
 
 def _overlap(one: pa.Table, other: pa.Table) -> bool:

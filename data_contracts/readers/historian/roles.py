@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.readers.historian import quality
 from data_contracts.readers.table import Table
@@ -91,7 +92,11 @@ class _Columns:
             dated = [cell for cell in dated if ":" in cell]
         if 2 * len(dated) > len(cells):
             return Stamp(column)
-        return Stamp(column, tick=tick) if tick and values.min() > 0.5 * values.max() else None
+        if not tick:
+            return None
+        strays = min(len(values) // 4, max(limits.FEW_ROWS, len(values) // 10))
+        low, high = np.sort(values)[[strays, -1 - strays]]
+        return Stamp(column, tick=tick) if low > 0.5 * high else None
 
     def is_time_of_day(self, column: int) -> bool:
         cells = self.texts(column)

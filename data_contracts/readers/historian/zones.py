@@ -11,6 +11,10 @@ from data_contracts.readers.historian.pieces import TAG, TIME, is_long, times_of
 from data_contracts.readers.text.numbers import as_array
 
 
+class SkippedHourError(DataError):
+    """A local time lies in the hour that spring skips."""
+
+
 def in_utc(pieces: Iterable[pa.Table], timezone: str, notes: list[str]) -> Iterator[pa.Table]:
     """Rows in the hour that autumn repeats come last, when their order can tell them apart."""
     doubtful, direction, earliest = [], 0, np.iinfo(np.int64).max
@@ -36,7 +40,7 @@ def in_utc(pieces: Iterable[pa.Table], timezone: str, notes: list[str]) -> Itera
 def _localised(local: pd.DatetimeIndex, timezone: str, summer: bool) -> np.ndarray:
     times = local.tz_localize(timezone, ambiguous=np.full(len(local), summer), nonexistent="NaT")
     if times.hasnans:
-        raise DataError(
+        raise SkippedHourError(
             f"{local[times.isna()][0]} does not exist in {timezone}, as the clocks went "
             'forward; if the times ignore summer time, set a fixed `timezone` such as "Etc/GMT-1"'
         )

@@ -3,10 +3,12 @@
 import datetime as dt
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
+from data_contracts import limits
 from data_contracts.errors import DataError, SettingNeededError
 
 Order = Literal["dmy", "mdy", "ymd"]
@@ -89,6 +91,19 @@ def date_in(cell: str) -> str | None:
 def is_time_of_day(cell: str) -> bool:
     parted = ":" in cell or cell.count(".") == 2
     return parted and bool(re.fullmatch(rf"{TIME_OF_DAY} ?({ZONE})?", " ".join(cell.split())))
+
+
+def without_strays(rows: Counter[str]) -> set[str]:
+    """The dates that may show the order: not the impossible, nor a few with no day beside them."""
+    possible, beside, total = set[str](), set[str](), rows.total()
+    for order in get_args(Order):
+        days = {date: day.toordinal() for date in rows if (day := to_date(date, order))}
+        taken = set(days.values())
+        possible.update(days)
+        beside.update(date for date, day in days.items() if day - 1 in taken or day + 1 in taken)
+    lone = {d for d in possible - beside if limits.is_few(rows[d], total, 0.05)}
+    count = sum(rows[date] for date in lone)
+    return possible - lone if limits.is_few(count, total) and 3 * count <= total else possible
 
 
 def shown_order(dates: Iterable[str]) -> Order | None:

@@ -58,6 +58,16 @@ def find_layout(lines: list[str], separator: str = "", decimal: str | None = Non
     return Layout(separator, decimal, skipped, names[:width], units[:width], preamble)
 
 
+def row_starts(lines: list[str], separator: str) -> list[int]:
+    """The lines on which rows begin. A blank line is no row, unless it holds separators."""
+    starts, line, blank = [], 0, " " if separator == "\t" else " \t"
+    for record in _records(lines):
+        if record.strip(blank):
+            starts.append(line)
+        line += record.count("\n") + 1
+    return starts
+
+
 def _records(lines: list[str]) -> list[str]:
     """A quoted cell may span a few lines. A quote that does not close by then is a stray."""
     records, number = [], 0

@@ -1,5 +1,6 @@
 """A table's timestamps as times, and what a user can say about how to read an export."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -89,8 +90,13 @@ def _parts(cells: pa.Array) -> tuple[dict[str, pa.Array], pa.Array]:
     return parts, encoded.indices
 
 
-def dates_in(cells: pa.Array) -> set[str]:
-    return set(_parts(cells)[0]["date"].unique().drop_null().to_pylist())
+def dates_in(cells: pa.Array) -> Counter[str]:
+    parts, places = _parts(cells)
+    found = parts["date"].dictionary_encode()
+    codes = as_array(found.indices.take(places).drop_null())
+    return Counter(
+        dict(zip(found.dictionary.to_pylist(), np.bincount(codes).tolist(), strict=True))
+    )
 
 
 def _within_day(parts: dict[str, pa.Array]) -> np.ndarray:
