@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from itertools import islice
@@ -18,6 +18,7 @@ from data_contracts.readers import TABLES
 from data_contracts.readers.text import decoding, numbers
 from data_contracts.readers.text.units import is_unit
 from data_contracts.sources import filesystem
+from data_contracts.spreadsheets import inert
 
 UNITS = {"rate_hz": "hz", "rpm": "rpm"}
 SYNONYMS = {
@@ -102,8 +103,8 @@ def _is_no_recording(row: list[str], file: str) -> bool:
 
 def as_cell(value: str) -> str:
     """Text that a spreadsheet would take for a formula, or a reader for nothing, gets a `'`."""
-    guarded = value.startswith(tuple("=+-@'")) or (value and value.casefold() in NO_VALUE)
-    return f"'{value}" if guarded else value
+    misread = value.startswith("'") or (value and value.casefold() in NO_VALUE)
+    return f"'{value}" if misread else inert(value)
 
 
 def match_files(root: Path, files: str, pattern: re.Pattern[str] | None) -> list[Entry]:
@@ -116,24 +117,24 @@ def match_files(root: Path, files: str, pattern: re.Pattern[str] | None) -> list
     return _one_spelling(entries)
 
 
-def _table(content: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header is the first row with a `file` column, under the separator that gives it most."""
-    tables = []
-    for separator in (",", ";", "\t", "|"):
-        reader = csv.reader(
-            io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        for row in islice(reader, 50):
-            if "file" in (header := _headings(row)):
-                tables.append((header, reader))
-                break
-    if not tables:
+def _table(content: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The header is the first row with a `file` column. The rows follow, each with its line."""
+    text = io.StringIO(content, newline="")
+
+    def read(separator: str) -> tuple[list[str], Any]:
+        text.seek(0)
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        return next((h for h in map(_headings, islice(reader, 50)) if "file" in h), []), reader
+
+    # Paths hold spaces, and a title such as "File list" is no header.
+    separator = decoding.separator_that(lambda each: each != " " and len(read(each)[0]) > 1, ",")
+    header, reader = read(separator)
+    if not header:
         raise DataError(f"no row has a `file` heading; the columns are {listing(COLUMNS)}")
-    header, reader = max(tables, key=lambda table: len(table[0]))
     for name in COLUMNS:
         if header.count(name) > 1:
             raise DataError(f"it has two `{name}` columns")
-    return header, [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    return header, ((reader.line_num, list(map(str.strip, row))) for row in reader)
 
 
 def _headings(row: list[str]) -> list[str]:

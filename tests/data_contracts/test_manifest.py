@@ -3,7 +3,7 @@ import re
 import pytest
 
 from data_contracts.errors import DataError
-from data_contracts.sources.manifest import Entry, match_files, read_manifest
+from data_contracts.sources.manifest import Entry, as_cell, match_files, read_manifest
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,13 @@ def test_a_mistake_is_named(tmp_path, text, message):
     (tmp_path / "m.csv").write_text(text)
     with pytest.raises(DataError, match=message):
         read_manifest(tmp_path / "m.csv")
+
+
+@pytest.mark.parametrize("label", ["=1+1", "+a", "-a", "@a", "\ta", "\ra", "'a", "NA"])
+def test_a_label_that_a_spreadsheet_would_misread_is_guarded_and_reads_back(tmp_path, label):
+    assert as_cell(label) == f"'{label}"
+    (tmp_path / "m.csv").write_text(f'file,label\na.wav,"{as_cell(label)}"\n')
+    assert read_manifest(tmp_path / "m.csv")[0].label == label.strip()
 
 
 def test_a_pattern_stands_in_for_a_manifest(tmp_path):

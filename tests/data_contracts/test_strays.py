@@ -146,7 +146,9 @@ def test_a_row_without_a_time_is_named_and_a_footer_is_not(tmp_path, monkeypatch
     ],
 )
 def test_old_slow_interrupted_and_wholly_future_histories_stay_whole(tmp_path, times):
-    table, left_out = read(tmp_path, pd.DataFrame({"a": np.arange(len(times)) + 0.5}, times).to_csv())
+    table, left_out = read(
+        tmp_path, pd.DataFrame({"a": np.arange(len(times)) + 0.5}, times).to_csv()
+    )
     assert (list(table.index.tz_convert(None)), left_out) == (list(times), [])
 
 

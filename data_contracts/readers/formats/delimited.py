@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 from data_contracts.errors import DataError
 from data_contracts.readers.recording.stated import Stated, in_preamble
 from data_contracts.readers.table import Block, Table
-from data_contracts.readers.text.decoding import encoding_of
+from data_contracts.readers.text.decoding import SEPARATORS, encoding_of
 from data_contracts.readers.text.layout import Layout, find_layout, row_starts
 from data_contracts.readers.text.numbers import as_text
 
@@ -26,7 +26,6 @@ HEAD = 2**18  # characters in which the layout is sought
 HEAD_LINES = (400, 5000)  # the second, where a preamble fills the first
 BLOCK = 2**23
 SPARE = 8  # further columns, which catch rows that are too long
-SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 
 def read(path: Path) -> list[Table]:
@@ -65,7 +64,7 @@ def table_in(
         raise DataError(f"its rows do not form a table: {error}") from error
     notes = []
     if not separator and len(layout.headings) > 1:
-        notes.append(f"columns are parted by {SEPARATOR_NAMES[layout.separator]}")
+        notes.append(f"columns are parted by {SEPARATORS[layout.separator]}")
     if layout.decimal == ",":
         notes.append("the comma is the decimal mark")
     if skipped := sum(map(bool, layout.preamble)):

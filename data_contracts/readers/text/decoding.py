@@ -1,12 +1,15 @@
 """Turns bytes into text, and lines into cells."""
 
 import csv
+from collections.abc import Callable
 
 import charset_normalizer
 
 from data_contracts.errors import DataError
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+# The last two may also lie within a value.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 
 def encoding_of(content: bytes) -> str:
@@ -15,6 +18,11 @@ def encoding_of(content: bytes) -> str:
     if match is None or "\0" in str(match):
         raise DataError("it is not text, or is only partly written; save it as CSV in UTF-8")
     return "utf_8_sig" if match.encoding in ("utf_8", "ascii") else match.encoding
+
+
+def separator_that(fits: Callable[[str], bool], single_column: str) -> str:
+    """The least ambiguous separator that fits, or else the one for a single column."""
+    return next(filter(fits, SEPARATORS), single_column)
 
 
 def split_line(line: str, separator: str) -> list[str]:

@@ -8,9 +8,8 @@ from functools import lru_cache
 from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.readers.text import dates, headings, numbers
-from data_contracts.readers.text.decoding import split_line
+from data_contracts.readers.text.decoding import separator_that, split_line
 
-SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma or a space may also lie within a value
 CELLS_SEEN = 40  # of a row, to tell whether it is data
 NUMBER, MOMENT = "number", "moment"
 MOST_HEADER_LINES = 1000
@@ -169,16 +168,17 @@ def _labels_rows(first: list[str]) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that parts most lines into values. A single column gets the first of all."""
+    """The first that parts most lines into values."""
     filled = [line for line in lines if line.strip(" \t;,|")]
     tail = filled[-40:]
-    for separator in SEPARATORS:
+
+    def parts_values(separator: str) -> bool:
         rows = [split_line(line, separator) for line in tail if separator in line.strip(" ")]
         fits = sum(map(_is_data, rows))
         most = 2 * fits >= len(tail) or (fits > 0 and len(tail) < 40 and _is_data(rows[-1]))
-        if most and not (separator == "," and _commas_are_decimal(filled, tail)):
-            return separator
-    return SEPARATORS[0]
+        return most and not (separator == "," and _commas_are_decimal(filled, tail))
+
+    return separator_that(parts_values, "\t")
 
 
 def _commas_are_decimal(lines: list[str], tail: list[str]) -> bool:
