@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from data_contracts import limits
 from data_contracts.errors import DataError
-from data_contracts.readers.recording.stated import Stated
+from data_contracts.readers.text.stated import Stated
 from data_contracts.sources import filesystem
 
 Block = list[pa.Array]

@@ -7,11 +7,10 @@ import numpy as np
 from data_contracts import limits
 from data_contracts.errors import DataError, listing
 from data_contracts.readers.recording.columns import as_signals
-from data_contracts.readers.recording.signals import Channel, Signals
-from data_contracts.readers.recording.stated import Stated
+from data_contracts.readers.recording.signals import FEWEST_VALUES, Channel, Signals
+from data_contracts.readers.text.stated import Stated
 from data_contracts.readers.text.units import split_unit
 
-FEWEST_VALUES = 16  # a shorter array is a setting, not a signal
 MOST_ARRAYS = 20_000
 
 Place = tuple[str, ...]

@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from data_contracts.errors import DataError
-from data_contracts.readers.recording.stated import Stated, in_preamble
 from data_contracts.readers.table import Block, Table
 from data_contracts.readers.text.decoding import SEPARATORS, encoding_of
 from data_contracts.readers.text.layout import Layout, find_layout, row_starts
 from data_contracts.readers.text.numbers import as_text
+from data_contracts.readers.text.stated import Stated, in_preamble
 
 HEAD = 2**18  # characters in which the layout is sought
 HEAD_LINES = (400, 5000)  # the second, where a preamble fills the first

@@ -11,9 +11,10 @@ import numpy as np
 from data_contracts import limits
 from data_contracts.errors import DataError, parsing
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
-from data_contracts.readers.recording.signals import Channel, Rate, Signals
+from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.table import require_distinct
 from data_contracts.readers.text.decoding import encoding_of
+from data_contracts.readers.text.stated import Rate
 from data_contracts.sources import filesystem
 
 MOST_BYTES = 250_000_000

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from data_contracts import limits
 from data_contracts.errors import DataError, listing, parsing
-from data_contracts.readers.recording.stated import Stated
 from data_contracts.readers.table import Block, Table
+from data_contracts.readers.text.stated import Stated
 from data_contracts.readers.text.units import split_unit
 from data_contracts.sources import filesystem
 

@@ -10,8 +10,8 @@ from nptdms.log import log_manager
 from data_contracts import limits
 from data_contracts.errors import DataError, parsing
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
-from data_contracts.readers.recording.signals import Channel, Rate, Signals
-from data_contracts.readers.recording.stated import Stated
+from data_contracts.readers.recording.signals import Channel, Signals
+from data_contracts.readers.text.stated import Rate, Stated
 from data_contracts.readers.text.units import SECONDS_IN
 from data_contracts.sources import filesystem
 

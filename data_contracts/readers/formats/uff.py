@@ -10,8 +10,8 @@ import pyuff
 from data_contracts import limits
 from data_contracts.errors import DataError, listing, parsing
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
-from data_contracts.readers.recording.signals import Channel, Rate, Signals
-from data_contracts.readers.recording.stated import Stated, in_preamble
+from data_contracts.readers.recording.signals import Channel, Signals
+from data_contracts.readers.text.stated import Rate, Stated, in_preamble
 from data_contracts.readers.text.units import SECONDS_IN
 from data_contracts.sources import filesystem
 

@@ -9,7 +9,8 @@ from scipy.io import wavfile
 
 from data_contracts import limits
 from data_contracts.errors import DataError, parsing
-from data_contracts.readers.recording.signals import Channel, Rate, Signals
+from data_contracts.readers.recording.signals import Channel, Signals
+from data_contracts.readers.text.stated import Rate
 from data_contracts.samples import Lazy
 from data_contracts.sources import filesystem
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from data_contracts.errors import DataError
-from data_contracts.readers.recording.signals import Channel, Rate, Signals
+from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.text import headings
+from data_contracts.readers.text.stated import Rate
 from data_contracts.readers.text.units import PER_MINUTE, SECONDS_IN, split_unit
 from data_contracts.samples import Samples, stretches
 

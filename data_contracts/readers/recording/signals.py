@@ -7,22 +7,11 @@ from dataclasses import dataclass, field
 
 from data_contracts import limits
 from data_contracts.errors import DataError, listing
+from data_contracts.readers.text.stated import Rate
 from data_contracts.readers.text.units import split_unit
 from data_contracts.samples import Samples
 
-
-@dataclass(frozen=True)
-class Rate:
-    """`error` is relative: what the rounding of the file's times leaves open."""
-
-    hz: float
-    error: float = 0.0
-
-    @classmethod
-    def of_step(cls, seconds: float, error: float = 1e-7) -> "Rate":
-        """The roundest figure that the step allows: 12000, not 11999.97."""
-        rounded = (float(f"{1 / seconds:.{digits}g}") for digits in range(2, 18))
-        return cls(next(hz for hz in rounded if abs(hz * seconds - 1) <= error + 1e-9), error)
+FEWEST_VALUES = 16  # a shorter array is a setting, not a signal
 
 
 @dataclass(frozen=True)

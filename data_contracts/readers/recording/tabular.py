@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 
 from data_contracts import limits
 from data_contracts.errors import DataError
-from data_contracts.readers.formats.arrays import FEWEST_VALUES
 from data_contracts.readers.recording.columns import as_signals
-from data_contracts.readers.recording.signals import Channel, Signals
+from data_contracts.readers.recording.signals import FEWEST_VALUES, Channel, Signals
 from data_contracts.readers.table import Block, Table, require_distinct
 from data_contracts.readers.text import dates, times
 from data_contracts.readers.text.numbers import as_array, as_numbers, as_text

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from data_contracts.readers.recording.signals import Rate
 from data_contracts.readers.text import numbers
 from data_contracts.readers.text.units import PER_MINUTE, SECONDS_IN, split_unit
 
@@ -27,6 +26,20 @@ HERTZ_IN = {
     **dict.fromkeys(("khz", "ksps", "ks/s", "ksa/s"), 1e3),
     **dict.fromkeys(("mhz", "ms/s", "msa/s"), 1e6),
 }
+
+
+@dataclass(frozen=True)
+class Rate:
+    """`error` is relative: what the rounding of the file's times leaves open."""
+
+    hz: float
+    error: float = 0.0
+
+    @classmethod
+    def of_step(cls, seconds: float, error: float = 1e-7) -> "Rate":
+        """The roundest figure that the step allows: 12000, not 11999.97."""
+        rounded = (float(f"{1 / seconds:.{digits}g}") for digits in range(2, 18))
+        return cls(next(hz for hz in rounded if abs(hz * seconds - 1) <= error + 1e-9), error)
 
 
 @dataclass(frozen=True)
