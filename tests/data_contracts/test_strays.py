@@ -178,3 +178,9 @@ def test_inspect_shows_what_is_left_out(tmp_path):
         f"left out: line 5: {AHEAD} lies in the future"
         in inspect(tmp_path / "a.csv", Clock()).notes
     )
+
+
+def test_a_line_that_is_in_doubt_is_given_as_a_data_row(tmp_path):
+    remarks = [""] * 2 + ["a\nb\nc\nd\ne\nf"] + [""] * 46
+    _, left_out = read(tmp_path, with_row(AHEAD, 9).assign(remark=remarks).to_csv())
+    assert left_out == [f"data row 10: {AHEAD} lies in the future"]
