@@ -43,6 +43,9 @@ class Single:
     def read(self) -> pd.DataFrame:
         return self.read_with_remark()[0]
 
+    def require(self) -> pd.DataFrame:
+        return parquet.read_table(self.path)
+
     def read_with_remark(self) -> tuple[pd.DataFrame, dict[str, Any]]:
         if not self.path.exists():
             return self.table.of(), {}

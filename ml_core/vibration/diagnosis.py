@@ -72,7 +72,7 @@ class Diagnoser(Model, ABC):
         answers = []
         for number, row in enumerate(frame.to_dict("records"), start=1):
             try:
-                diagnosis = self.diagnose(_recording(row, self.channels))
+                diagnosis = self.diagnose(recording_in(row, self.channels))
             except ModelError as error:
                 raise ModelError(f"Row {number}: {error}.") from error
             answers.append({"file": _given(row, "file"), **asdict(diagnosis)})
@@ -90,7 +90,7 @@ def _given(row: dict[Hashable, Any], key: str) -> Any:
     return None if pd.isna(row.get(key)) else row[key]
 
 
-def _recording(row: dict[Hashable, Any], channels: int) -> Recording:
+def recording_in(row: dict[Any, Any], channels: int) -> Recording:
     try:
         samples = np.asarray(row["samples"], dtype=np.float64)
         rate_hz, rpm = float(row["rate_hz"]), float(_given(row, "rpm") or 0)

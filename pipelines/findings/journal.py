@@ -35,9 +35,9 @@ class Journal:
         self.table.append(tables.JOURNAL.of([{**entry, "at": at} for entry in entries]))
 
     def repairs(self) -> pd.DataFrame:
-        """`subject` and `since`, in order of that time."""
+        """`subject`, `since` and `at`, in order of `since`."""
         entries = self.read()
-        repairs = entries.loc[entries.deed == "repaired", ["subject", "since"]]
+        repairs = entries.loc[entries.deed == "repaired", ["subject", "since", "at"]]
         return repairs.drop_duplicates().sort_values("since")
 
     def labels(self) -> dict[str, str]:

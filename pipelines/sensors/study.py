@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from data_contracts.lake.history import interval_of
+from data_contracts.readers.historian.cadence import interval_of
 from ml_core.evaluation import Evaluation
 from ml_core.research.sensors import experiments, redundancy
 from ml_core.research.sensors.attention import Attention
@@ -13,7 +13,8 @@ from ml_core.sensors.estimators.base import Settings
 from ml_core.sensors.evaluation import splits
 from ml_core.training.progress import OnEpoch
 from pipelines.reports.pages import Block
-from pipelines.sensors.monitor import SensorsMonitor
+from pipelines.sensors.dataset import SensorsDataset
+from pipelines.sensors.settings import SensorsSettings
 from pipelines.sensors.study_report import SUBJECT, findings
 from pipelines.study.base import Results, Study, Trial
 
@@ -26,10 +27,10 @@ SPLIT = "by time: test periods before, within and after the training period"
 
 
 class SensorsStudy(Study):
-    monitor: SensorsMonitor
+    settings: SensorsSettings
 
     def design(self) -> None:
-        history, own = self.monitor.training_history(), self.monitor.settings
+        history, own = SensorsDataset(self.monitor).readings(), self.settings
         self.interval_s = interval_of(history.index).total_seconds()
         training = Periods.of(history).training
         live = [tag for tag in history.columns if tag not in splits.idle_tags(training)]

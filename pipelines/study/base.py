@@ -1,5 +1,6 @@
 """What a kind of study hands to the job: its trials, how to run one, and what they show."""
 
+from pipelines.roles import Dataset
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -63,7 +64,9 @@ class Study(ABC):
 
     def __init__(self, monitor: Monitor, size: Size) -> None:
         self.monitor, self.size = monitor, size
-        self.data_fingerprint = monitor.data_fingerprint()
+        self.settings: Any = monitor.settings
+        self.training = Dataset.of(monitor).training()
+        self.data_fingerprint = self.training.data_fingerprint
         self.experiment = f"{monitor.name}.study"  # in MLflow; no monitor's name has a dot
         self.trials: list[Trial] = []
         self.skipped: dict[str, str] = {}
@@ -85,4 +88,4 @@ class Study(ABC):
         """The report's body, from the trials that gave a result."""
 
     def fingerprint(self, trial: Trial) -> str:
-        return fingerprints.fingerprint(self.data_fingerprint, trial.parameters)
+        return fingerprints.fingerprint(self.data_fingerprint, self.training.algorithm, trial.parameters)

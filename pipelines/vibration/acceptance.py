@@ -1,23 +1,19 @@
 """A machine's new baseline: its recordings since a repair take the place of its healthy ones."""
 
-import datetime as dt
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from data_contracts.errors import listing, suggestion
-from data_contracts.lake.recordings import in_use, labelled
+from data_contracts.lake.recordings import RecordingStore, recorded_or_saved
+from data_contracts.lake.screening import in_use, labelled
 from ml_core.vibration.diagnosis import healthy_label
 from pipelines.errors import SiteError
-from pipelines.site.baselines import Baselines, in_utc
-
-if TYPE_CHECKING:
-    from pipelines.vibration.monitor import VibrationMonitor
+from pipelines.site.baselines import Baselines
+from pipelines.site.monitor import Monitor
 
 
 def applied(catalogue: pd.DataFrame, baselines: pd.DataFrame, healthy: str | None) -> pd.DataFrame:
-    """The recordings to learn from. A baseline whose files are gone, or now labelled, lapses."""
-    known, usable = labelled(catalogue), in_use(catalogue)
+    """The recordings to learn from. A baseline that is forgotten, or now labelled, lapses."""
+    known, usable = labelled(catalogue), in_use(catalogue[catalogue.kept])
     unlabelled = usable[~usable.signal.isin(known.signal)].drop_duplicates("signal")
     for baseline in baselines.dropna(subset="signals").itertuples() if healthy else ():
         accepted = unlabelled[unlabelled.signal.isin(baseline.signals)].assign(label=healthy)
@@ -28,16 +24,15 @@ def applied(catalogue: pd.DataFrame, baselines: pd.DataFrame, healthy: str | Non
 
 
 def accept(
-    monitor: "VibrationMonitor", machine: str | None, since: dt.datetime | None, note: str
-) -> str:
-    from pipelines.vibration.dates import recorded_or_saved
-
-    catalogue, baselines = monitor.store.catalogue(), Baselines(monitor.folder)
+    monitor: Monitor, named: str | None, machine: str | None, since: pd.Timestamp | None, note: str
+) -> tuple[str, str]:
+    """`named` is the monitor's setting `healthy`."""
+    catalogue, baselines = RecordingStore(monitor.folder).catalogue(), Baselines(monitor.folder)
     catalogue["name"] = catalogue.machine.fillna(monitor.name)
-    healthy = healthy_label(list(labelled(catalogue).label.unique()), monitor.settings.healthy)
+    healthy = healthy_label(list(labelled(catalogue).label.unique()), named)
     if not healthy:
         raise SiteError(f'"{monitor.name}" has no healthy label for a baseline to take.')
-    fresh = in_use(catalogue)[in_use(catalogue).label.isna()]
+    fresh = in_use(catalogue[catalogue.kept & catalogue.label.isna()])
     names = list(fresh.name.unique())
     if not names:
         raise SiteError(
@@ -47,8 +42,8 @@ def accept(
     if machine not in names:
         problem = f'"{machine}" has no usable new recording' if machine else "Name the machine"
         raise SiteError(f"{problem}. {suggestion(machine or '', names)}")
-    times = recorded_or_saved(fresh, monitor.root)[fresh.name == machine]
-    start = in_utc(since) if since else times.max()
+    times = recorded_or_saved(fresh)[fresh.name == machine]
+    start = since or times.max()
     fresh = fresh.loc[times.index[times >= start]]
     if fresh.empty:
         raise SiteError(f'"{machine}" has no recording since {start:%Y-%m-%d %H:%M} UTC.')
@@ -62,7 +57,7 @@ def accept(
         signals=list(fresh.signal),
         retired=list(retired),
     )
-    return (
+    return str(machine), (
         f"{machine} is {healthy} in {listing(fresh.file, 5)}. That takes the place of its "
         f"{len(retired)} earlier {healthy} recordings."
     )

@@ -1,5 +1,6 @@
 """From the catalogue to the recordings that a model learns from and is tested on."""
 
+from functools import cache
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from data_contracts.errors import DataError, listing
-from data_contracts.lake.ingestion import records
-from data_contracts.lake.recordings import RecordingStore, labelled
+from data_contracts.tables import records
+from data_contracts.lake.recordings import RecordingStore
+from data_contracts.lake.screening import labelled
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
 from ml_core.vibration.dsp.quality import shorter_than_window
 from ml_core.vibration.evaluation import splits
@@ -17,9 +19,21 @@ from ml_core.vibration.recording import Recording
 Row = Mapping[str, Any]
 
 
-def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """With None where a cell is empty."""
-    return records(table)
+def keys_of(catalogue: pd.DataFrame) -> pd.Series:
+    """For each recording, the hash of all that its verdict rests on beside the model."""
+    facts = catalogue[["signal", "rate_hz", "rpm", "machine", "unit"]]
+    facts = facts.assign(reason=catalogue.reason.where(catalogue.label.isna()))
+    return pd.util.hash_pandas_object(facts, index=False).astype("str")
+
+
+def confirmed(catalogue: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame:
+    """With the labels that people gave through `confirm`, where the manifest has none."""
+    listed = labelled(catalogue)
+    spelt = {label.casefold(): label for label in listed.label}
+    given = catalogue.recording.map({r: spelt.get(v.casefold(), v) for r, v in labels.items()})
+    fresh = given.notna() & ~catalogue.signal.isin(listed.signal)
+    fresh &= ~catalogue.signal.where(fresh).duplicated()
+    return catalogue.assign(label=catalogue.label.fillna(given.astype("str").where(fresh)))
 
 
 def recording_of(store: RecordingStore, row: Row) -> Recording:
@@ -35,12 +49,13 @@ def recording_of(store: RecordingStore, row: Row) -> Recording:
 def too_short(sound: pd.DataFrame, window: int) -> list[str | None]:
     """Judged at the rate that training will use: the lowest among what it can learn from."""
     rate_hz = labelled(sound).query("length >= @window").rate_hz.min()
-    return [
-        shorter_than_window(
-            length, own_hz, window, own_hz if pd.isna(rate_hz) else min(rate_hz, own_hz)
-        )
-        for length, own_hz in zip(sound.length, sound.rate_hz, strict=True)
-    ]
+
+    @cache
+    def reason(length: int, own_hz: float) -> str | None:
+        used_hz = own_hz if pd.isna(rate_hz) else min(rate_hz, own_hz)
+        return shorter_than_window(length, own_hz, window, used_hz)
+
+    return list(map(reason, sound.length.tolist(), sound.rate_hz.tolist()))
 
 
 def require_classes(catalogue: pd.DataFrame, alone: str | None) -> None:
@@ -69,7 +84,7 @@ def require_classes(catalogue: pd.DataFrame, alone: str | None) -> None:
     raise DataError(f"Nothing to learn from: {cause}.{reasons}")
 
 
-def split_table(known: pd.DataFrame, window: int, before: pd.DataFrame | None) -> pd.DataFrame:
+def split_table(known: pd.DataFrame, window: int, before: pd.DataFrame) -> pd.DataFrame:
     """A row per span of a labelled recording, with its side of the split."""
     rate_hz = known.rate_hz.min()
     items = [
@@ -80,11 +95,9 @@ def split_table(known: pd.DataFrame, window: int, before: pd.DataFrame | None) -
             r["length"],
             math.ceil(window * r["rate_hz"] / rate_hz),
         )
-        for r in rows_of(known)
+        for r in records(known)
     ]
-    sides = (
-        [] if before is None else [set(before.signal[before.role == r]) for r in ("train", "test")]
-    )
+    sides = [set(before.signal[before.role == role]) for role in ("train", "test")]
     spans = pd.DataFrame(splits.split(items, *sides)).rename(columns={"id": "signal"})
     # Sorted, so that the manifest's order changes neither the model nor its fingerprint.
     return known.merge(spans, on="signal").sort_values(["label", "signal", "start"])

@@ -14,7 +14,7 @@ from ml_core.vibration.recording import Recording
 from pipelines.reports import charts
 from pipelines.reports.pages import Badge, Block, Chart, Facts, Heading, Text
 from pipelines.site.settings import Machine
-from pipelines.vibration.judging import sureness
+from pipelines.vibration.wording import confidence
 
 # The share of the samples that lie below each shade of attention, and its colour.
 SHADES = (("more attention", 0.75, "#f0a030"), ("most", 0.93, charts.RED))
@@ -22,37 +22,40 @@ WAVEFORM_BUCKETS = 1500
 SPECTRUM_BUCKETS = 4000
 
 
-def badge(verdict: str, healthy: str | None) -> Badge:
-    tones = {healthy: "good", UNUSABLE: "warn"}
-    return Badge(verdict, tones.get(verdict, "bad"))
+def badge(verdict: str, faulty: bool) -> Badge:
+    return Badge(verdict, "warn" if verdict == UNUSABLE else "bad" if faulty else "good")
 
 
-def exhibit(
-    answer: Mapping[str, Any],
-    healthy: str | None,
-    model: Diagnoser,
-    recording: Recording | None,
-    machines: Mapping[str, Machine],
-) -> list[Block]:
+def summary(answer: Mapping[str, Any]) -> list[Block]:
     facts = {
-        "Verdict": badge(answer["verdict"], healthy),
+        "Verdict": badge(answer["verdict"], answer["faulty"]),
         "Best guess": answer["best_guess"] if answer["verdict"] == UNKNOWN else None,
-        "Confidence": sureness(answer["confidence"]),
+        "Confidence": confidence(answer["confidence"]),
         "Health index": answer["health_index"],
         "Velocity RMS, mm/s": answer["velocity_rms_mm_s"],
         "Recorded": answer.get("time"),
-        "Nominal rpm": recording and recording.rpm,
+        "Nominal rpm": answer["rpm"],
     }
     why = answer["reason"] if answer["verdict"] == UNUSABLE else answer["evidence"]
-    blocks: list[Block] = [Heading(answer["file"]), Facts(facts), Text(f"Why: {why}.")]
-    if not recording or answer["verdict"] == UNUSABLE:
-        return blocks
+    return [Heading(answer["file"]), Facts(facts), Text(f"Why: {why}.")]
+
+
+def evidence(
+    answer: Mapping[str, Any],
+    model: Diagnoser,
+    recording: Recording,
+    machines: Mapping[str, Machine],
+) -> list[Block]:
+    """An earlier champion may have judged a recording that this one cannot take."""
+    fits = recording.samples[:1].shape[1] == model.channels and not model.misfit(recording)
+    if answer["verdict"] == UNUSABLE or not fits:
+        return []
     machine = machines.get(recording.machine or "", Machine()).kinematics()
     seen = evidence_of(model, recording, machine)
-    return [*blocks, _waveform(seen, recording), _spectrum(seen, machine), _envelope(seen, machine)]
+    return [_waveform(seen, recording), _spectrum(seen, machine), _envelope(seen, machine)]
 
 
-def trend(rows: pd.DataFrame, healthy: str | None) -> list[Chart]:
+def trend(rows: pd.DataFrame) -> list[Chart]:
     """`rows` are one machine's answers, in order of `time`."""
     found = []
     for column, title, caption in (
@@ -66,7 +69,7 @@ def trend(rows: pd.DataFrame, healthy: str | None) -> list[Chart]:
         traces = [charts.line(times, values, title, charts.GREY) | {"connectgaps": True}]
         for verdict, own in known.groupby("verdict").indices.items():
             own = own[:: -(-len(own) // charts.BUCKETS)]
-            colour = charts.BLUE if verdict == healthy else charts.RED
+            colour = charts.RED if known.faulty.iloc[own[0]] else charts.BLUE
             points = charts.line(times[own], values[own], str(verdict), colour)
             traces.append(points | {"mode": "markers", "marker": {"color": colour, "size": 8}})
         edge = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}

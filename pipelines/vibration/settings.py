@@ -1,5 +1,8 @@
 """A vibration monitor's table in `plantwatch.toml`."""
 
+from collections.abc import Mapping
+from ml_core.vibration.models import DEFAULT_MODEL
+from pipelines.site.settings import Duration, Machine
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -14,7 +17,6 @@ from ml_core.vibration.dsp.level import UNITS
 from ml_core.vibration.networks import NETWORKS
 from pipelines.site.settings import Count, MonitorSettings, Positive, Table, one_of
 
-DEFAULT_MODEL = "spectral"
 
 
 class RecordingFacts(Table):
@@ -45,6 +47,7 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
     window: Annotated[int, Field(ge=256, le=65_536)] = 2048
     healthy: str | None = None
     unit: str | None = None
+    keep: Duration | None = None
 
     @field_validator("unit")
     @classmethod
@@ -76,3 +79,11 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
         if self.manifest:
             return read_manifest(root / self.manifest.replace("\\", "/"))
         return match_files(root, str(self.files), self.pattern)
+
+    def parameters(self, machines: Mapping[str, Machine]) -> dict[str, Any]:
+        """Those that shape the model."""
+        own = {"healthy", "unit"} if self.model == DEFAULT_MODEL else {"width", "epochs"}
+        chosen = self.model_dump(include={"model", "window", "seed", *own}, exclude_none=True)
+        if self.model == DEFAULT_MODEL:
+            chosen["machines"] = {name: machine.kinematics() for name, machine in machines.items()}
+        return chosen

@@ -12,9 +12,9 @@ from ml_core.training.progress import OnEpoch
 from ml_core.vibration.networks import ABLATIONS, NETWORKS
 from pipelines.reports.pages import Block
 from pipelines.study.base import Results, Study, Trial
-from pipelines.vibration import models
-from pipelines.vibration.monitor import VibrationMonitor
-from pipelines.vibration.settings import DEFAULT_MODEL
+from pipelines.vibration.dataset import VibrationDataset
+from pipelines.vibration.settings import VibrationSettings
+from ml_core.vibration.models import DEFAULT_MODEL
 from pipelines.vibration.study_report import SUBJECT, WINDOWS, findings
 
 MODELS = (*NETWORKS, DEFAULT_MODEL)
@@ -32,13 +32,13 @@ SPLITS = {
 
 
 class VibrationStudy(Study):
-    monitor: VibrationMonitor
+    settings: VibrationSettings
 
     def design(self) -> None:
-        self.recordings = self.monitor.recordings()
+        self.recordings = VibrationDataset(self.monitor).recordings()
         self.conditions = Conditions.of(self.recordings)
         self.rate_hz = min(recording.rate_hz for recording in self.recordings)
-        self.window, self.clips = self.monitor.settings.window, CLIPS_PER_CLASS[self.size.quick]
+        self.window, self.clips = self.settings.window, CLIPS_PER_CLASS[self.size.quick]
         self.rehearsed: dict[tuple[str, int], tuple[float, float]] = {}
         if len(labels_of(self.recordings)) < 2:
             self.skipped["all"] = "the experiments tell classes apart, and there is only one label"
@@ -84,9 +84,9 @@ class VibrationStudy(Study):
                     self._add(name, "condition", model, window, condition=condition)
 
     def _add(self, name: str, experiment: str, model: str, window: int, **details: Any) -> None:
-        own = self.monitor.settings.model_copy(update={"model": model, "window": window})
+        own = self.settings.model_copy(update={"model": model, "window": window})
         if model == DEFAULT_MODEL:
-            settings = models.parameters(own, self.monitor.machines)
+            settings = own.parameters(self.monitor.machines)
         else:
             settings = own.model_dump(include={"model", "window", "seed", "device"})
             settings |= (QUICK if self.size.quick else PAPER) | self.size.overrides

@@ -24,8 +24,6 @@ def compare(
     A recording that moved between two labels that both know is disputed, and tests neither.
     """
     old = champion.split()
-    if old is None:
-        return Comparison("what the champion was trained on is not recorded")
     spans = spans.assign(was=spans.signal.map(dict(zip(old.signal, old.label, strict=True))))
     shared = spans.dropna(subset="was").drop_duplicates("signal")
     moved = (shared.was != shared.label) & shared.was.isin(spans.label)

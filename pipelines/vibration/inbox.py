@@ -1,0 +1,101 @@
+"""Brings a vibration monitor's files into the lake, and says what came of them."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from data_contracts.errors import DataError, UnavailableError
+from data_contracts.lake import screening
+from data_contracts.lake.forgetting import Selection
+from data_contracts.lake.recordings import Ingested, RecordingStore, recorded_or_saved
+from data_contracts.sources import filesystem
+from ml_core.vibration.dsp.quality import RULES
+from pipelines.findings.conditions import INFO, Condition, absent, set_aside
+from pipelines.roles import Inbox, Outcome
+from pipelines.vibration import data
+from pipelines.vibration.settings import VibrationSettings
+
+SHOWN = ["file", "label", "channel", "rate_hz", "rpm", "unit", "length", "reason"]
+
+
+class VibrationInbox(Inbox):
+    settings: VibrationSettings
+    asset = "recordings"
+    description = (
+        "A catalogue row per recording that was ever ingested: where it came from, and its "
+        "validated samples in Parquet or the reason it was set aside."
+    )
+    checks = screening.CHECKS
+
+    def files(self) -> list[Path]:
+        root, manifest = self.monitor.root, self.settings.manifest
+        found = filesystem.find(root, manifest) if manifest else []
+        with suppress(DataError):  # `ingest` reports it
+            found += [entry.file for entry in self.settings.entries(root)]
+        return found
+
+    def ingest(self) -> Outcome:
+        store, root, away = RecordingStore(self.folder), self.monitor.root, {}
+        try:
+            entries = self.settings.entries(root)
+        except DataError as error:
+            unreachable = isinstance(error.__cause__, UnavailableError)
+            if not unreachable or store.catalogue(["file"]).empty:
+                raise
+            entries, away = [], {str(self.settings.manifest): str(error.__cause__)}
+        too_short = partial(data.too_short, window=self.settings.window)
+        found = store.ingest(root, entries, self.settings.defaults(), RULES, too_short)
+        catalogue, away = found.catalogue, away or self._away(found)
+        aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced]
+        unusable = aside[~aside.file.isin(found.look.missing) | aside.content_hash.notna()]
+        conditions = [*map(set_aside, unusable.file, unusable.reason), *_undated(catalogue)]
+        used = len(screening.in_use(catalogue))
+        return Outcome(
+            [
+                f"{used} recordings in use ({found.read} newly read), {len(aside)} set aside",
+                *(f"set aside {row.file}: {row.reason}" for row in aside.itertuples()),
+            ],
+            {"dagster/row_count": len(catalogue), "newly_read": found.read, "path": store.table.path},
+            {"catalogue": catalogue[SHOWN][::-1]},
+            failures={str(k): rows[["file", "reason"]] for k, rows in aside.groupby("failed_check")},
+            conditions=conditions + [absent(self.monitor.name, away)] * bool(away),
+        )
+
+    def _away(self, found: Ingested) -> dict[str, str]:
+        """Old files may be purged. But a machine's latest should be there, and so should some."""
+        rows, look = found.catalogue, found.look
+        there = rows.file.isin(look.present) | rows.file.isin(look.refused)
+        fed = rows.assign(name=rows.machine.fillna(self.monitor.name), there=there)
+        fed = fed.assign(at=recorded_or_saved(fed))[rows.label.isna() | (not there.any())]
+        latest = fed.sort_values("at").drop_duplicates("name", keep="last").set_index("name")
+        lost = ~fed.groupby("name").there.any() | latest.file.isin(look.missing)
+        away = {str(name): "its latest files are not there" for name in lost.index[lost]}
+        never = rows[rows.content_hash.isna() & ~rows.machine.fillna(self.monitor.name).isin(away)]
+        return away | {name: look.missing[name] for name in never.file if name in look.missing}
+
+    def deliveries(self) -> dict[str, pd.Series]:
+        columns = ["label", "machine", "time", "saved_at", "content_hash"]
+        rows = RecordingStore(self.folder).catalogue(columns)
+        fed = rows[rows.label.isna() & rows.content_hash.notna()]
+        return dict(iter(recorded_or_saved(fed).groupby(fed.machine.fillna(self.monitor.name))))
+
+    def forget(self, selection: Selection, dry_run: bool) -> pd.DataFrame:
+        store = RecordingStore(self.folder)
+        rows = store.selected(selection, self.monitor.name)
+        if len(rows) and not dry_run:
+            store.forget(rows)
+        return rows[["file", "machine", "label"]].assign(time=recorded_or_saved(rows))
+
+
+def _undated(catalogue: pd.DataFrame) -> list[Condition]:
+    unclear = catalogue[catalogue.recorded_at.notna() & catalogue.time.isna()]
+    if unclear.empty:
+        return []
+    sentence = (
+        f"It is unclear or impossible for {len(unclear)} recording(s), such as "
+        f'"{unclear.recorded_at.iloc[0]}" for {unclear.file.iloc[0]}. They are in no trend.'
+    )
+    action = "Write it as 2026-02-01 14:00."
+    return [Condition("set_aside", "unclear dates", "recorded_at", sentence, action, INFO)]
