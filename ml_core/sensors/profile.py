@@ -85,7 +85,7 @@ class Profile:
     def standardised(self, values: np.ndarray) -> np.ndarray:
         return np.clip((values - self.mean) / self.scale, -1e4, 1e4).astype(np.float32)
 
-    def rest_limit(self, tag: int, values: np.ndarray) -> np.ndarray:
+    def rest_limit(self, tag: np.ndarray | int, values: np.ndarray) -> np.ndarray:
         return self.flat_limit[tag, _level(values, self.low[tag], self.high[tag])]
 
 
@@ -99,8 +99,10 @@ def _partners(matrix: np.ndarray) -> list[np.ndarray]:
     return [partners, (1 - np.take_along_axis(shared, partners, axis=1)) ** -0.5]
 
 
-def _level(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    return np.clip((values - low) / ((high - low) or 1) * LEVELS, 0, LEVELS - 1).astype(int)
+def _level(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.clip(
+        (values - low) / np.where(high > low, high - low, 1) * LEVELS, 0, LEVELS - 1
+    ).astype(int)
 
 
 def _learn_tag(series: np.ndarray, missing: np.ndarray) -> tuple[float | np.ndarray, ...]:

@@ -2,6 +2,7 @@
 
 import copy
 import pkgutil
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -13,50 +14,26 @@ from ml_core.bundle import Arrays
 from ml_core.errors import ModelError
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.cleaning import cleaned
-from ml_core.sensors.detection import alarms
+from ml_core.sensors.detection.alarms import Alarm
+from ml_core.sensors.detection.detector import Detector
 from ml_core.sensors.detection.screening import dropouts
 from ml_core.sensors.detection.sequential import Limits, Residuals
-from ml_core.sensors.detection.watch import FAULTY, STATUSES, UNMONITORED, Watch
+from ml_core.sensors.detection.settings import DetectionSettings
+from ml_core.sensors.detection.state import State
+from ml_core.sensors.detection.takeover import inherit
+from ml_core.sensors.detection.window import Learned
 from ml_core.sensors.estimators.base import Estimator, Rows, Settings
 from ml_core.sensors.evaluation.splits import chronological, idle_tags
-from ml_core.sensors.grid import Grid, rows_per_day
-from ml_core.sensors.offsets import Offset, shifts
+from ml_core.sensors.grid import Grid, dense_rows, rows_per_day, times_of
+from ml_core.sensors.offsets import Offset
 from ml_core.sensors.profile import Profile
+from ml_core.sensors.validation import Feed, Step, Validation
 from ml_core.training.device import pick_device, scoring_device
 from ml_core.training.progress import OnEpoch, ignore
 from ml_core.training.weights import set_weights, weights_of
 
 MONTH_S = 30 * 86_400
-
-
-@dataclass(frozen=True)
-class Alarm:
-    """`tag` is None for the process. `size` is in the tag's units; `also` cannot be ruled out."""
-
-    tag: str | None
-    kind: str
-    start: pd.Timestamp
-    end: pd.Timestamp
-    size: float | None
-    also: list[str]
-    ongoing: bool
-
-
-@dataclass(frozen=True)
-class Findings:
-    """`columns` are (times, tags): measured, estimate, low, high, and the status as a code."""
-
-    times: pd.DatetimeIndex
-    tags: list[str]
-    columns: dict[str, np.ndarray]
-    alarms: list[Alarm]
-
-    def table(self) -> pd.DataFrame:
-        """A row per time and tag."""
-        tags = pd.array(self.tags, "str").take(np.tile(np.arange(len(self.tags)), len(self.times)))
-        columns = {name: values.ravel() for name, values in self.columns.items()}
-        columns["status"] = pd.array(STATUSES, "str").take(columns["status"])
-        return pd.DataFrame({"time": self.times.repeat(len(self.tags)), "tag": tags, **columns})
+DEFAULT_DETECTION = DetectionSettings()
 
 
 @dataclass
@@ -81,6 +58,7 @@ class SensorValidator:
         interval_s: float,
         settings: Settings,
         on_epoch: OnEpoch = ignore,
+        detection: DetectionSettings = DEFAULT_DETECTION,
     ) -> tuple[Self, Self]:
         """The held-out fit, and the refit on all of `history`, which is indexed by UTC time.
 
@@ -100,7 +78,7 @@ class SensorValidator:
             rows = Rows(profile.standardised(sound), grid.times[: len(sound)])
             unseen = Residuals(rows.values[split:], *estimator.estimate(rows, split))
             budget = settings.false_alarms * interval_s / MONTH_S
-            return Limits.learn(unseen, profile.resolution / profile.scale, budget)
+            return Limits.learn(unseen, profile.resolution / profile.scale, budget, detection)
 
         early, sound = cleaned(grid.values[:end], day), cleaned(grid.values, day)
         profile = Profile.learn(early, dropouts(grid.values[:end]))
@@ -119,66 +97,63 @@ class SensorValidator:
         final.estimator.refit(rows, on_epoch)
         return held_out, final
 
+    @classmethod
+    def around(cls, old: Any) -> Self:
+        """Today's detection around what an earlier release's validator learned, and its network."""
+        settings, profile = Settings(**vars(old.settings)), Profile(**vars(old.profile))
+        limits = Limits(**_arrays(old.limits), settings=DEFAULT_DETECTION)
+        learned = profile, old.estimator, limits, [Offset(**vars(o)) for o in old.offsets]
+        return cls(settings, old.interval_s, list(old.tags), dict(old.idle), *learned)
+
     @property
     def day(self) -> int:
         return rows_per_day(self.interval_s)
 
-    def validate(self, readings: pd.DataFrame) -> Findings:
+    def start(self, standing: Sequence[Alarm] = (), lead_in: pd.DataFrame | None = None) -> bytes:
+        """The state before the first step.
+
+        `standing` are an earlier model's ongoing alarms, which go on. `lead_in` is the readings
+        just before: they warm the estimator and the screens, and are not judged.
+        """
+        feed = self._feed()
+        if lead_in is not None:
+            feed.warm(lead_in)
+        inherit(feed.detector, standing, self.interval_s)
+        return feed.detector.state.to_bytes()
+
+    def step(
+        self,
+        state: bytes,
+        readings: pd.DataFrame,
+        following: pd.DataFrame | None = None,
+        ended: Sequence[str | None] = (),
+    ) -> Step:
+        """Judges the next block of rows. How a history is cut into blocks changes nothing.
+
+        `following` is the row after the block, which shows whether its last was a spike. `ended`
+        are the tags, or None for the process, that a person put right just before the block.
+        """
+        feed = self._feed(state)
+        detector = feed.detector
+        for tag in ended:
+            detector.final += detector.ledger.end(tag)
+        validation = feed.judge(readings, following)
+        return Step(detector.state.to_bytes(), validation, feed.by_start(detector.ledger.pending()))
+
+    def validate(self, readings: pd.DataFrame) -> Validation:
         """`readings` is indexed by rising UTC times. A tag that it lacks has dropped out."""
-        everything = [*self.tags, *self.idle]
-        measured = readings.reindex(columns=everything).to_numpy(np.float64)
-        measured = np.where(np.isfinite(measured), measured, np.nan)
-        read = pd.DataFrame(measured[:, : len(self.tags)], readings.index, self.tags)
-        if np.isnan(read.to_numpy()).all():
+        if not np.isfinite(readings.reindex(columns=self.tags).to_numpy(np.float64)).any():
             raise ModelError(f"it has no readings of the model's tags, such as {self.tags[0]}")
-        shift = shifts(read, self.offsets)
-        grid, profile = Grid.of(read - shift, self.interval_s), self.profile
-        watch = Watch(self.estimator, self.limits, profile, grid, self.day).run()
+        dense_rows(times_of(readings), self.interval_s)
+        feed = self._feed()
+        validation = feed.judge(readings)
+        alarms = [*validation.alarms, *feed.detector.ledger.pending()]
+        return replace(validation, alarms=feed.by_start(alarms))
 
-        estimate = watch.residuals.estimate * profile.scale + profile.mean
-        margin = watch.residuals.spread * self.limits.widening * profile.scale
-        status = np.where(np.isnan(estimate) & (watch.status != FAULTY), UNMONITORED, watch.status)
-        constants = np.array(list(self.idle.values()), dtype=float)
-
-        def column(modelled: np.ndarray, idle: np.ndarray | int) -> np.ndarray:
-            return np.hstack([modelled, np.broadcast_to(idle, (len(readings), len(self.idle)))])
-
-        centre, margin = estimate[grid.row_of] + shift, margin[grid.row_of]
-        columns = {
-            "measured": measured,
-            "estimate": column(centre, constants),
-            "low": column(centre - margin, constants),
-            "high": column(centre + margin, constants),
-            "status": column(status[grid.row_of], UNMONITORED),
-        }
-        return Findings(readings.index, everything, columns, self._alarms(watch, grid, estimate))
-
-    def _alarms(self, watch: Watch, grid: Grid, estimate: np.ndarray) -> list[Alarm]:
-        unit, found = self.limits.unit(watch.residuals.spread), []
-        still_on = [alarm.episode for alarm in (*watch.open, watch.process) if alarm]
-        for episode in alarms.merged(watch.episodes, self.day):
-            tag, kind, start, size = episode.tag, "process", episode.start, None
-            if tag is not None:
-                values = grid.values[:, tag]
-                kind, start, size = alarms.characterise(
-                    episode, values, values - estimate[:, tag], unit[:, tag]
-                )
-            ongoing = episode.stop == len(estimate) or any(
-                e.tag == tag and e.start < episode.stop
-                for e in still_on
-                if e.start >= episode.start
-            )
-            first, last = (
-                pd.Timestamp(grid.times[row], tz="UTC") for row in (start, episode.stop - 1)
-            )
-            name, also = (
-                None if tag is None else self.tags[tag],
-                [self.tags[t] for t in episode.also],
-            )
-            found.append(
-                Alarm(name, kind, first, last, size and float(f"{size:.4g}"), also, bool(ongoing))
-            )
-        return found
+    def _feed(self, saved: bytes | None = None) -> Feed:
+        learned = Learned(self.tags, self.estimator, self.profile, self.limits, self.day)
+        state = State.empty(learned) if saved is None else State.from_bytes(saved, learned)
+        return Feed(Detector(learned, state), self.interval_s, self.idle, self.offsets)
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`time` and a column per tag, to a row per time and tag."""
@@ -201,13 +176,16 @@ class SensorValidator:
     def state(self) -> tuple[dict[str, Any], Arrays]:
         config = {
             "settings": asdict(self.settings),
+            "detection": asdict(self.limits.settings),
             "interval_s": self.interval_s,
             "tags": self.tags,
             "idle": self.idle,
             "offsets": [asdict(offset) for offset in self.offsets],
         }
         arrays = {
-            f"{p}.{k}": v for p in ("profile", "limits") for k, v in vars(getattr(self, p)).items()
+            f"{p}.{k}": v
+            for p in ("profile", "limits")
+            for k, v in _arrays(getattr(self, p)).items()
         }
         return config, arrays | weights_of(self.estimator.network)
 
@@ -220,10 +198,15 @@ class SensorValidator:
         estimator = _estimator(settings, tags)
         set_weights(estimator.network, arrays)
         estimator.network.to(scoring_device(settings.device))
-        profile, limits = Profile(**part("profile")), Limits(**part("limits"))
+        detection = DetectionSettings(**config.get("detection", {}))
+        profile, limits = Profile(**part("profile")), Limits(**part("limits"), settings=detection)
         offsets = [Offset(**offset) for offset in config.get("offsets", [])]
         learned = profile, estimator, limits, offsets
         return cls(settings, config["interval_s"], tags, config["idle"], *learned)
+
+
+def _arrays(learned: object) -> Arrays:
+    return {name: value for name, value in vars(learned).items() if isinstance(value, np.ndarray)}
 
 
 def _estimator(settings: Settings, tags: list[str]) -> Estimator:

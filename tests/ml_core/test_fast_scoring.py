@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ml_core.sensors.detection import screening, sequential
+from ml_core.sensors.detection import sequential
 from ml_core.sensors.detection.replays import Replays, estimates_of, left_out
 from ml_core.sensors.estimators import panels
 from ml_core.sensors.estimators.base import Rows, Settings
 from ml_core.sensors.estimators.peer import SPANS, PeerEstimator, features_of
-from ml_core.sensors.profile import Profile
 from ml_core.vibration.dsp import lines
 from ml_core.vibration.dsp.spectra import Spectra
 from ml_core.vibration.spectral.discriminant import Discriminant
@@ -61,10 +60,10 @@ def test_separation_is_the_distance_from_one_centre_to_its_rival():
 
 @given(gappy(12, 2))
 def test_the_running_median(values):
-    padded = np.pad(values, ((sequential.ROUGH - 1, 0), (0, 0)), constant_values=np.nan)
-    ordered = np.sort(sliding_window_view(padded, sequential.ROUGH, axis=0))
-    expected = ordered[..., sequential.ROUGH // 2]
-    np.testing.assert_array_equal(sequential._running_median(values), expected)
+    padded = np.pad(values, ((5, 0), (0, 0)), constant_values=np.nan)
+    ordered = np.sort(sliding_window_view(padded, 6, axis=0))
+    expected = ordered[..., 3]
+    np.testing.assert_array_equal(sequential._running_median(values, 6), expected)
 
 
 @given(gappy(9, 2), st.integers(0, 8))
@@ -76,18 +75,6 @@ def test_movement_is_the_value_less_the_mean_of_the_rows_before(values, first):
             known = [value for value in past[-span:] if np.isfinite(value)]
             movement = np.nan_to_num(now - np.mean(known)) if known else 0
             assert found == pytest.approx(np.arcsinh(8 * movement) / 2, abs=1e-6)
-
-
-def test_screening_passes_over_no_tag_that_has_a_fault(monkeypatch):
-    profile = Profile.learn(noise(500, 12), np.zeros((500, 12), bool))
-    values = noise(200, 12)
-    for tag in range(8):  # either side of the limit
-        values[50 : 59 + tag, tag] = values[50, tag]
-    values[20:30, 8], values[90, 9], values[120:125] = np.nan, 1e6, np.nan
-    found = screening.screen(values, profile)
-    monkeypatch.setattr(screening, "_doubtful", lambda *_: np.ones(12, bool))
-    assert found == screening.screen(values, profile)
-    assert {episode.cause for episode in found} == {"stuck", "dropout", "unreachable"}
 
 
 def test_a_replay_gives_what_estimating_everything_afresh_gives(device):

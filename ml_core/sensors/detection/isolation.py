@@ -5,14 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ml_core.sensors.detection.sequential import Limits, Residuals, cusum, increments
-
-MOST_SUSPECTS = 3
-STIRRED = 0.25  # of its limit: a sum this high makes a tag a suspect
-CLEAR_LEAD = 2.5  # with less, two tags cannot be told apart
-FLAT_BONUS = 2.0  # a sensor that stands still while the two disagree is the likelier
-MOST_STEP = 1.75  # that a step can count for
-LEAD_IN = 8  # rows before the onset, in which to look for a step
+from ml_core.sensors.detection.sequential import Limits, Residuals, cusum
 
 Replay = Callable[[Sequence[int]], Residuals]
 """The residuals of the rows in question, with these tags left out of all estimates."""
@@ -34,16 +27,16 @@ def blame(
     """`trigger` is the tag whose test fired, and `free` flags those that can be blamed."""
 
     def sums(*without: int) -> np.ndarray:
-        steps = increments(limits.statistics(replay(without)), limits.allowance)
-        return cusum(steps)[-1]
+        return cusum(limits.increments(replay(without)))[-1]
 
     def heights(of: np.ndarray) -> np.ndarray:
         return limits.heights(of) * free
 
-    before = heights(sums())
-    ranked = [int(t) for t in np.argsort(-before) if before[t] > STIRRED * min(1, before[trigger])]
+    settings, before = limits.settings, heights(sums())
+    least = settings.suspect_height * min(1, before[trigger])
+    ranked = [int(t) for t in np.argsort(-before) if before[t] > least][: settings.most_suspects]
     # A twin's own test may be quiet, if the network has learned to doubt the trigger instead.
-    suspects = list(dict.fromkeys([trigger, *ranked[:MOST_SUSPECTS], *filter(free.item, partners)]))
+    suspects = list(dict.fromkeys([trigger, *ranked, *filter(free.item, partners)]))
     after = {tag: sums(tag) for tag in suspects}
     left = {tag: np.delete(heights(after[tag]), tag).clip(max=1).sum() for tag in suspects}
     rivals = [t for t in suspects[1:] if heights(after[t])[trigger] < before[trigger] / 2]
@@ -55,11 +48,14 @@ def blame(
         pair = (rival, trigger)
         cases = np.array([_disagreement(t, together, apart, limits) - 2 * left[t] for t in pair])
         # Beside a flat sensor, a pump that starts looks like a step in the sound one.
-        flat = np.array([_stands_still(t, together) for t in pair])
-        cases += FLAT_BONUS * flat if flat.any() else [_step(t, together, limits) for t in pair]
+        flat = np.array([_flat_share(t, together) > settings.flat_share for t in pair])
+        cases += (
+            settings.flat_score * flat if flat.any() else [_step(t, together, limits) for t in pair]
+        )
         leads[rival] = cases[0] - cases[1]
     tag, *others = sorted(leads, key=lambda t: -leads[t])
-    return Blame(tag, [t for t in others if leads[tag] - leads[t] < CLEAR_LEAD], others, after[tag])
+    also = [t for t in others if leads[tag] - leads[t] < settings.clear_lead]
+    return Blame(tag, also, others, after[tag])
 
 
 def _gap(tag: int, together: Residuals) -> tuple[float, np.ndarray]:
@@ -80,13 +76,13 @@ def _disagreement(tag: int, together: Residuals, apart: Residuals, limits: Limit
     return float((alone @ weight) * (resolved @ weight))
 
 
-def _stands_still(tag: int, together: Residuals) -> bool:
-    return bool(_gap(tag, together)[1][1:] @ (np.diff(together.values[:, tag]) == 0) > 0.9)
+def _flat_share(tag: int, together: Residuals) -> float:
+    return float(_gap(tag, together)[1][1:] @ (np.diff(together.values[:, tag]) == 0))
 
 
 def _step(tag: int, together: Residuals, limits: Limits) -> float:
     """How much more ordinary the tag's move at the onset is with the residual's step taken off."""
-    onset = slice(2 * LEAD_IN)
+    onset, most = slice(2 * limits.settings.rows_before_onset), limits.settings.most_step_score
     moves, shifts = np.diff(together.values[onset, tag]), np.diff(together.error[onset, tag])
     known = np.isfinite(shifts)
     if known.sum() < 4:
@@ -95,4 +91,4 @@ def _step(tag: int, together: Residuals, limits: Limits) -> float:
     step = np.argmax(shifts * _gap(tag, together)[0])
     usual = np.median(np.abs(moves)) + np.median(np.abs(shifts)) + limits.floor[tag] / 4
     odd, mended = (np.log1p((m / usual) ** 2) for m in (moves[step], moves[step] - shifts[step]))
-    return float(np.clip(odd - mended, -MOST_STEP, MOST_STEP))
+    return float(np.clip(odd - mended, -most, most))

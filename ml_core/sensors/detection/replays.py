@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ml_core.sensors.estimators.base import Estimator, Rows
-from ml_core.sensors.estimators.peer import PeerEstimator
 
 
 def left_out(rows: Rows, tags: Sequence[int]) -> Rows:
@@ -16,7 +15,7 @@ def left_out(rows: Rows, tags: Sequence[int]) -> Rows:
 
 def estimates_of(estimator: Estimator, rows: Rows, first: int, tags: list[int]) -> np.ndarray:
     """The estimates and the spreads of these tags alone, (2, rows from `first`, tags)."""
-    if isinstance(estimator, PeerEstimator):
+    if hasattr(estimator, "estimate_tags"):
         return estimator.estimate_tags(rows, first, tags)
     return np.stack(estimator.estimate(rows, first))[..., tags]
 
@@ -41,10 +40,10 @@ class Replays:
                 known, done = [answer], len(seen)
         if done == len(rows):
             return known[0]
-        if without and isinstance(self.estimator, PeerEstimator):
+        if without and hasattr(self.estimator, "readers_of"):
             new = self.estimate(start, rows, first, ())[:, done - first :].copy()
             if readers := self.estimator.readers_of(without):
-                new[..., readers] = self.estimator.estimate_tags(masked, done, readers)
+                new[..., readers] = estimates_of(self.estimator, masked, done, readers)
         else:
             new = np.stack(self.estimator.estimate(masked, done))
         self._kept[key] = values, np.concatenate([*known, new], axis=1)

@@ -1,31 +1,17 @@
 """Faults that show in a tag alone: a jump to an unreachable value, a frozen reading, a dropout."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ml_core.sensors.detection.episodes import Episode
+from ml_core.sensors.detection.settings import DetectionSettings
 from ml_core.sensors.profile import Profile, reach
-from ml_core.sensors.runs import flat_runs, stretches
+from ml_core.sensors.runs import stretches
 
-ABSURD = 10  # widths of a tag's reach: no ramp gets there
-STEPS_RECALLED = 8
-UNSEEN_COARSENESS = 6  # assumed of a tag that has not moved since the data began
-
-
-@dataclass
-class Episode:
-    """Rows `start` to `stop` of a fault, which was known from row `raised`.
-
-    `tag` is None for the process. `cause` is the test that raised it.
-    """
-
-    tag: int | None
-    cause: str
-    start: int
-    raised: int
-    stop: int
-    also: list[int] = field(default_factory=list)
+NEVER = np.iinfo(np.int64).max // 2
 
 
 def dropouts(values: np.ndarray) -> np.ndarray:
@@ -34,63 +20,176 @@ def dropouts(values: np.ndarray) -> np.ndarray:
     return absent & ~absent.all(axis=1, keepdims=True)
 
 
-def screen(values: np.ndarray, profile: Profile) -> list[Episode]:
-    """`values` is (rows, tags), in the tags' own units."""
-    episodes, logged = [], np.flatnonzero(np.isfinite(values).any(axis=1))
-    for tag in np.flatnonzero(_doubtful(values[logged], profile)).tolist():
-        series = values[:, tag]
-        rows = np.flatnonzero(np.isfinite(series))
-        found = {
-            "dropout": (logged, _missing(series[logged], int(profile.gap_limit[tag]))),
-            "unreachable": (rows, _unreachable(series[rows], tag, profile)),
-            "stuck": (rows, _frozen(series[rows], tag, profile)),
+@dataclass(frozen=True)
+class Screened:
+    """One screen's answer, each (rows, tags).
+
+    `telling` flags the rows that can show the fault or its end, and `failed` those of them that
+    show it. `since` is the row at which it would have begun.
+    """
+
+    telling: np.ndarray
+    failed: np.ndarray
+    since: np.ndarray
+
+
+@dataclass
+class Screens:
+    """Each tag's runs so far: of one reading (a rest), of none (a gap), and beyond its reach."""
+
+    reading: np.ndarray
+    steps: np.ndarray  # (tags, steps recalled), the latest last
+    rest_rows: np.ndarray
+    rest_start: np.ndarray
+    rest_limit: np.ndarray
+    gap_rows: np.ndarray
+    gap_start: np.ndarray
+    leapt: np.ndarray
+
+    @classmethod
+    def empty(cls, tags: int, settings: DetectionSettings) -> Self:
+        rest_rows, rest_start, gap_rows, gap_start = np.zeros((4, tags), np.int64)
+        steps = np.full((tags, settings.steps_recalled), np.inf)
+        rest = rest_rows, rest_start, np.full(tags, np.inf)
+        return cls(np.full(tags, np.nan), steps, *rest, gap_rows, gap_start, np.zeros(tags, bool))
+
+    def restart(self, tag: int) -> None:
+        self.reading[tag], self.rest_limit[tag], self.leapt[tag] = np.nan, np.inf, False
+        self.rest_rows[tag] = self.gap_rows[tag] = 0
+
+    def earliest_start(self, profile: Profile) -> np.ndarray:
+        """For each tag, the start of any run that has yet to fail its screen, and still may."""
+        resting = np.isfinite(self.rest_limit) & (self.rest_rows <= self.rest_limit)
+        missing = (self.gap_rows > 0) & (self.gap_rows < profile.gap_limit)
+        starts = np.where([resting, missing], [self.rest_start, self.gap_start], NEVER)
+        return starts.min(axis=0)
+
+    def advance(
+        self, values: np.ndarray, first: int, profile: Profile, settings: DetectionSettings
+    ) -> tuple[dict[str, Screened], np.ndarray]:
+        """Each screen's answer, and where a reading repeats the one before.
+
+        `values` is (rows, tags), in the tags' own units, from row `first` on.
+        """
+        rows = np.broadcast_to(first + np.arange(len(values))[:, None], values.shape)
+        known, held = np.isfinite(values), np.vstack([self.reading, values])
+        if not known.all():
+            latest = _latest(known, rows - first + 1, 0)
+            held[1:] = np.take_along_axis(held, latest, axis=0)
+        steps, self.reading = np.abs(np.diff(held, axis=0)), held[-1].copy()
+        answers = {
+            "dropout": self._missing(known, rows, profile),
+            "unreachable": self._unreachable(values, steps, rows, profile, settings),
+            "stuck": self._frozen(values, steps, rows, profile, settings),
         }
-        for cause, (index, spans) in found.items():
-            episodes += [
-                Episode(tag, cause, index[a], index[b], index[c - 1] + 1) for a, b, c in spans
-            ]
-    return episodes
+        return answers, known & (steps == 0)
+
+    def _missing(self, known: np.ndarray, rows: np.ndarray, profile: Profile) -> Screened:
+        logged = np.broadcast_to(known.any(axis=1, keepdims=True), known.shape)
+        missing = logged & ~known
+        if not (missing.any() or self.gap_rows.any()):
+            return Screened(logged, missing, rows)
+        lengths = _run_lengths(missing, known, self.gap_rows)
+        since = _latest(missing & (lengths == 1), rows, self.gap_start)
+        self.gap_rows, self.gap_start = lengths[-1].copy(), since[-1].copy()
+        return Screened(logged, missing & (lengths >= profile.gap_limit), since)
+
+    def _unreachable(
+        self,
+        values: np.ndarray,
+        steps: np.ndarray,
+        rows: np.ndarray,
+        profile: Profile,
+        settings: DetectionSettings,
+    ) -> Screened:
+        """A process can ramp anywhere, but only a sensor leaps beyond reach in one row."""
+        floor, ceiling = reach(profile.low, profile.high)
+        beyond, width = np.maximum(floor - values, values - ceiling), ceiling - floor
+        known, outside = np.isfinite(values), beyond > 0
+        if not (outside.any() or self.leapt.any()):
+            return Screened(known, outside, rows)
+        ramped = (steps <= settings.leap_widths * width) & (
+            beyond <= settings.absurd_widths * width
+        )
+        leapt = _run_lengths(outside & ~ramped, beyond <= 0, self.leapt.astype(int)) > 0
+        self.leapt = leapt[-1].copy()
+        return Screened(known, known & leapt, rows)
+
+    def _frozen(
+        self,
+        values: np.ndarray,
+        steps: np.ndarray,
+        rows: np.ndarray,
+        profile: Profile,
+        settings: DetectionSettings,
+    ) -> Screened:
+        """Flat for far longer than ever before at that level. Zero is left to the other tags."""
+
+        def limits(tags: np.ndarray | int, levels: np.ndarray, recalled: np.ndarray) -> np.ndarray:
+            # A sensor that now moves in coarser steps than it did will also rest for longer.
+            coarseness = recalled.min(axis=1) / profile.usual_step[tags]
+            coarseness[np.isinf(coarseness)] = settings.unseen_coarseness
+            limit = profile.rest_limit(tags, np.nan_to_num(levels)) * np.maximum(1, coarseness)
+            return np.where(np.abs(levels) > 0, limit, np.inf)
+
+        known = np.isfinite(values)
+        moved, stepped = known & (steps != 0), known & (steps > 0)
+        lengths = _run_lengths(known, moved, self.rest_rows)
+        since = _latest(moved, rows, self.rest_start)
+        failed = known & (lengths > profile.flat_limit.min(axis=1))
+        for tag in np.flatnonzero(failed.any(axis=0)).tolist():
+            long, every_step = (
+                failed[:, tag],
+                np.append(self.steps[tag], steps[stepped[:, tag], tag]),
+            )
+            recalled = sliding_window_view(every_step, settings.steps_recalled)
+            recalled = recalled[np.cumsum(stepped[:, tag])[long]]
+            failed[long, tag] = lengths[long, tag] > limits(tag, values[long, tag], recalled)
+
+        self._recall(steps, stepped)
+        self.rest_rows, self.rest_start = lengths[-1].copy(), since[-1].copy()
+        self.rest_limit = limits(np.arange(len(self.reading)), self.reading, self.steps)
+        return Screened(known, failed, since)
+
+    def _recall(self, steps: np.ndarray, stepped: np.ndarray) -> None:
+        count = self.steps.shape[1]
+        steps = np.hstack([self.steps, steps.T])
+        stepped = np.hstack([np.ones(self.steps.shape, bool), stepped.T])
+        latest = np.cumsum(stepped[:, ::-1], axis=1, dtype=np.int32)[:, ::-1] <= count
+        self.steps = steps[stepped & latest].reshape(-1, count)
 
 
-def _doubtful(values: np.ndarray, profile: Profile) -> np.ndarray:
-    """Flags the tags that are ever missing, beyond reach or long at rest. The rest are sound."""
-    floor, ceiling = reach(profile.low, profile.high)
-    rows = np.arange(1, len(values), dtype=np.int32)[:, None]
-    rests = rows - np.maximum.accumulate(rows * (values[1:] != values[:-1]))
-    within = ((values >= floor) & (values <= ceiling)).all(axis=0)
-    return ~within | (1 + rests.max(axis=0, initial=0) > profile.flat_limit.min(axis=1))
+def follow(
+    answers: dict[str, Screened], first: int, episodes: list[Episode], most_kept: int
+) -> np.ndarray:
+    """Extends, ends and adds to the screened `episodes`. Flags the rows in which one is on."""
+    faulty = np.zeros(answers["stuck"].failed.shape, bool)
+    for cause, answer in answers.items():
+        own = [e for e in episodes if e.screened and e.ongoing and e.cause == cause]
+        ongoing = {e.tag: e for e in own if e.tag is not None}
+        for tag in sorted({*ongoing, *np.flatnonzero(answer.failed.any(axis=0)).tolist()}):
+            rows = np.flatnonzero(answer.telling[:, tag])
+            failed, edges = answer.failed[rows, tag], [*rows.tolist(), len(faulty)]
+            if episode := ongoing.get(tag):
+                faulty[: edges[0], tag], episode.ongoing = True, bool(failed[:1].all())
+            for begin, end in stretches(failed):
+                raised, stop = first + edges[begin], first + edges[end - 1] + 1
+                if begin or not episode:
+                    start = int(answer.since[edges[begin], tag])
+                    kept_from = max(start, raised - most_kept)
+                    episode = Episode(tag, cause, start, raised, stop, start, kept_from)
+                    episodes.append(episode)
+                episode.stop, episode.ongoing, episode.screened = stop, end == len(rows), True
+                faulty[edges[begin] : edges[end], tag] = True
+    return faulty
 
 
-Spans = list[tuple[int, int, int]]
-"""Start, raised and stop."""
+def _latest(flags: np.ndarray, rising: np.ndarray, before: np.ndarray | int) -> np.ndarray:
+    """For each row, `rising` at the latest flag so far."""
+    return np.maximum.accumulate(np.where(flags, rising, before), axis=0)
 
 
-def _missing(series: np.ndarray, limit: int) -> Spans:
-    return [(a, a + limit - 1, b) for a, b in stretches(np.isnan(series)) if b - a >= limit]
-
-
-def _unreachable(known: np.ndarray, tag: int, profile: Profile) -> Spans:
-    """A process can ramp anywhere, but only a sensor leaps beyond reach in one row."""
-    floor, ceiling = reach(profile.low[tag], profile.high[tag])
-    beyond, width = np.maximum(floor - known, known - ceiling), ceiling - floor
-    leaps = np.abs(np.diff(known, prepend=np.inf)) > width / 4
-    certain = leaps | (beyond > ABSURD * width)
-    starts = [
-        (a + int(certain[a:b].argmax()), b) for a, b in stretches(beyond > 0) if certain[a:b].any()
-    ]
-    return [(start, start, stop) for start, stop in starts]
-
-
-def _frozen(known: np.ndarray, tag: int, profile: Profile) -> Spans:
-    """Flat for far longer than ever before at that level. Zero is left to the other tags."""
-    starts, lengths = flat_runs(known)
-    if lengths.max(initial=0) <= profile.flat_limit[tag].min():
-        return []
-    levels = known[starts]
-    # A sensor that now moves in coarser steps than it did will also rest for longer.
-    steps = np.pad(np.abs(np.diff(levels)), (STEPS_RECALLED, 0), constant_values=np.inf)
-    coarseness = sliding_window_view(steps, STEPS_RECALLED).min(axis=1) / profile.usual_step[tag]
-    coarseness[0] = UNSEEN_COARSENESS
-    limits = profile.rest_limit(tag, levels) * np.maximum(1, coarseness)
-    frozen = np.flatnonzero((lengths > limits) & (levels != 0))
-    return [(starts[i], starts[i] + int(limits[i]), starts[i] + lengths[i]) for i in frozen]
+def _run_lengths(counted: np.ndarray, restarts: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """For each row, how many are counted from the latest restart up to it, both included."""
+    total = np.cumsum(counted, axis=0)
+    return total - _latest(restarts, total - counted, -before)

@@ -5,23 +5,18 @@ scaled by how far its statistic wanders on sound data that the model has not see
 read off the peaks that it reaches there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from ml_core.sensors.detection.settings import DetectionSettings
 from ml_core.sensors.runs import leaps, stretches
 
 TESTS = ("high", "low", "noise")
-COVERAGE = 0.95  # of the interval around an estimate
-LEAST_WIDENING = 2.0  # a tag that is an exact sum of others shows less, until one goes missing
-SLOW = 36  # rows over which a residual's wander is measured
-ROUGH = 6  # rows over which its roughness is
-ALLOWANCE = 2.5  # times the usual wander: what a CUSUM lets pass
-LEAST_ALLOWANCE = 1.5
-BUDGET_SHARES = (0.35, 0.35, 0.1)  # of high, low and noise; the rest is for spikes
+FEWEST_READINGS = 36  # for a tag to have a quantile of its own
 
 
 @dataclass(frozen=True)
@@ -46,36 +41,37 @@ class Limits:
     allowance: np.ndarray  # (tests, tags)
     cusum: np.ndarray  # (tests, 1)
     spike: np.ndarray  # (tags)
+    settings: DetectionSettings
 
     @classmethod
-    def learn(cls, sound: Residuals, floor: np.ndarray, alarms_per_row: float) -> Self:
+    def learn(
+        cls, sound: Residuals, floor: np.ndarray, alarms_per_row: float, settings: DetectionSettings
+    ) -> Self:
         """`alarms_per_row` is the budget, for one tag."""
-        tags = len(floor)
-        widening = _quantile(np.abs(sound.error) / sound.spread, COVERAGE, default=3).clip(
-            min=LEAST_WIDENING
-        )
-        draft = cls(
-            widening, floor, np.ones((len(TESTS), tags)), np.ones((len(TESTS), 1)), np.ones(tags)
-        )
-        statistics = draft.statistics(sound)
-        slow = (
-            pd.DataFrame(statistics[:, 0].clip(-10, 10)).rolling(SLOW, min_periods=SLOW // 3).mean()
-        )
-        wander = [_quantile(np.abs(slow.to_numpy()), 0.9, 1)] * 2 + [
-            _quantile(statistics[:, 2], 0.9, 1)
-        ]
-        allowance = np.maximum(LEAST_ALLOWANCE, ALLOWANCE * np.array(wander))
+        widening = _quantile(np.abs(sound.error) / sound.spread, settings.coverage, default=3)
+        widening, ones = widening.clip(min=settings.least_widening), np.ones_like(floor)
+        draft = cls(widening, floor, ones, ones, ones, settings)
+        statistics, rows = draft.statistics(sound), settings.wander_rows
+        slow = pd.DataFrame(statistics[:, 0].clip(-10, 10)).rolling(rows, rows // 3).mean()
+        wander, noise = _quantile(slow.abs(), 0.9, 1), _quantile(statistics[:, 2], 0.9, 1)
+        allowance = settings.allowance * np.array([wander, wander, noise])
+        allowance = allowance.clip(min=settings.least_allowance)
 
         budget = alarms_per_row * np.isfinite(sound.error).sum()
         least = -np.log(min(alarms_per_row, 0.01))  # Lorden's bound, for independent rows
-        sums = cusum(increments(statistics, allowance))
-        level = _limit(_peaks(sums[:, :2]), budget * sum(BUDGET_SHARES[:2]), least)
-        noise = _limit(_peaks(sums[:, 2]), budget * BUDGET_SHARES[2], least)
+        peaks = [
+            _peaks(cusum(increments(statistics[:, test], allowance[test], settings)))
+            for test in range(len(TESTS))
+        ]
+        level_limit = _limit(np.append(*peaks[:2]), budget * settings.level_budget_share, least)
+        noise_limit = _limit(peaks[2], budget * settings.noise_budget_share, least)
+        limits = np.array([[level_limit], [level_limit], [noise_limit]])
 
         spikes = draft.spikes(sound)
         usual = np.maximum(_quantile(spikes, 0.999, 1), 3)
-        spike = usual * _limit(_peaks(spikes / usual), budget * (1 - sum(BUDGET_SHARES)), 2)
-        return cls(widening, floor, allowance, np.array([[level], [level], [noise]]), spike)
+        share = 1 - settings.level_budget_share - settings.noise_budget_share
+        spike = usual * _limit(_peaks(spikes / usual), budget * share, 2)
+        return replace(draft, allowance=allowance, cusum=limits, spike=spike)
 
     def unit(self, spread: np.ndarray) -> np.ndarray:
         """The error that a sound sensor typically shows: a third of the interval's half width."""
@@ -86,12 +82,17 @@ class Limits:
         return (sums / self.cusum).max(axis=-2)
 
     def statistics(self, residuals: Residuals) -> np.ndarray:
-        """(rows, tests, tags). The first ROUGH rows lack the past that the noise test needs."""
+        """(rows, tests, tags). The first few rows lack the past that the noise test needs."""
         error, unit = residuals.error, self.unit(residuals.spread)
-        # Noise in a peer roughens this tag's residual too, but not its own signal.
-        rough = np.minimum(np.abs(_step(error)), np.abs(_step(residuals.values))) / unit
+        # Noise in a peer shows in this tag's residual too, but not in its own signal.
+        noise = np.minimum(np.abs(_step(error)), np.abs(_step(residuals.values))) / unit
         # A median, so that one spike is not noise.
-        return np.stack([error / unit, -error / unit, _running_median(rough)], axis=1)
+        noise = _running_median(noise, self.settings.noise_rows)
+        return np.stack([error / unit, -error / unit, noise], axis=1)
+
+    def increments(self, residuals: Residuals) -> np.ndarray:
+        """What each row adds to the CUSUMs, (rows, tests, tags)."""
+        return increments(self.statistics(residuals), self.allowance, self.settings)
 
     def spikes(self, residuals: Residuals) -> np.ndarray:
         """How far each row leaps out of its own series and back, and away from its estimate."""
@@ -100,9 +101,12 @@ class Limits:
         return np.nan_to_num(leap / self.unit(residuals.spread)).clip(min=0)
 
 
-def increments(statistics: np.ndarray, allowance: np.ndarray) -> np.ndarray:
+def increments(
+    statistics: np.ndarray, allowance: np.ndarray, settings: DetectionSettings
+) -> np.ndarray:
     """Logarithmic, so that a large error counts sooner and a wild row does not count for days."""
-    steps = np.log(np.clip(statistics / allowance, np.exp(-1), np.exp(2.5)))
+    bounds = np.exp([settings.least_increment, settings.most_increment])
+    steps = np.log(np.clip(statistics / allowance, *bounds))
     return np.where(np.isnan(steps), 0, steps)
 
 
@@ -116,12 +120,12 @@ def _step(values: np.ndarray) -> np.ndarray:
     return np.diff(values, axis=0, prepend=np.float32(np.nan))
 
 
-def _running_median(values: np.ndarray) -> np.ndarray:
-    """The upper median of each ROUGH rows. NaN counts as highest, and fills in before the first.
+def _running_median(values: np.ndarray, rows: int) -> np.ndarray:
+    """The upper median of an even number of rows. NaN counts as highest, and pads the start.
 
     Each half is sorted by insertion, whole columns at a time, and two halves are then merged.
     """
-    half, padded = ROUGH // 2, np.vstack([np.full((ROUGH - 1, values.shape[1]), np.nan), values])
+    half, padded = rows // 2, np.vstack([np.full((rows - 1, values.shape[1]), np.nan), values])
     ranks = [padded[n : len(padded) - half + 1 + n] for n in range(half)]
     for new in range(1, half):
         for n in range(new, 0, -1):
@@ -136,15 +140,15 @@ def _running_median(values: np.ndarray) -> np.ndarray:
 def _quantile(values: np.ndarray, share: float, default: float) -> np.ndarray:
     """Of each tag. One that has next to no readings in the period is taken to be like the rest."""
     frame = pd.DataFrame(values)
-    own = frame.quantile(share).where(frame.count() >= min(SLOW, frame.count().max()))
+    own = frame.quantile(share).where(frame.count() >= min(FEWEST_READINGS, frame.count().max()))
     return own.fillna(own.median() if own.notna().any() else default).to_numpy()
 
 
 def _peaks(paths: np.ndarray) -> np.ndarray:
-    """The top of each excursion from zero, over all tags, highest first."""
+    """The top of each excursion from zero, over all tags."""
     joined = np.pad(paths.reshape(len(paths), -1), ((0, 1), (0, 0))).T.ravel()
     starts = [start for start, _ in stretches(joined > 0)]
-    return np.sort(np.maximum.reduceat(joined, starts))[::-1] if starts else np.zeros(0)
+    return np.maximum.reduceat(joined, starts) if starts else np.zeros(0)
 
 
 def _limit(peaks: np.ndarray, expected: float, least: float) -> float:
@@ -153,6 +157,7 @@ def _limit(peaks: np.ndarray, expected: float, least: float) -> float:
     The square roots of the highest peaks are fitted with an exponential tail. It is fitted by its
     median, so that a few real faults among them do not raise the limit.
     """
+    peaks = np.sort(peaks)[::-1]
     count = min(max(30, int(4 * expected)), len(peaks) - 1)
     if count < max(4, expected):
         return max(least, peaks[int(expected) :].max(initial=0) * 2)

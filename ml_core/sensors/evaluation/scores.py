@@ -112,7 +112,8 @@ def _smallest_bias(model: SensorValidator, sound: Residuals, followed: np.ndarra
     for bias in BIASES[::-1]:
         caught = usable.copy()
         for sign in (1, -1):
-            steps = increments((sign * error + bias * (1 - followed)) / unit, limits.allowance[0])
+            statistics = (sign * error + bias * (1 - followed)) / unit
+            steps = increments(statistics, limits.allowance[0], limits.settings)
             caught &= cusum(steps).max(axis=0) >= limits.cusum[0]
         smallest[caught.sum(axis=0) >= np.maximum(1, 0.9 * usable.sum(axis=0))] = bias
     return smallest

@@ -17,16 +17,6 @@ ONSET = 200
 AFTER = np.arange(len(LATER)) >= ONSET
 
 
-@pytest.fixture(scope="module")
-def fits():
-    return SensorValidator.fit(HISTORY, 600, Settings(epochs=25))
-
-
-@pytest.fixture
-def model(fits):
-    return fits[1]
-
-
 def planted(tag, kind, size, readings=LATER, start=ONSET):
     return inject(readings, tag, kind, start, size, np.random.default_rng(0))
 
@@ -36,9 +26,9 @@ def named(model, readings):
 
 
 def test_sound_readings_raise_nothing_and_lie_within_their_intervals(model):
-    findings = model.validate(LATER)
-    table = findings.table().query("status == 'ok'")
-    assert not findings.alarms
+    validation = model.validate(LATER)
+    table = validation.table().query("status == 'ok'")
+    assert not validation.alarms
     assert 0.9 < table.measured.between(table.low, table.high).mean() < 0.99
 
 
@@ -47,21 +37,21 @@ def test_sound_readings_raise_nothing_and_lie_within_their_intervals(model):
     [("bias", -1.5, 2), ("drift", 4, 60), ("noise", 2, 8), ("stuck", None, 2)],
 )
 def test_a_lasting_fault_is_one_alarm_with_its_kind_onset_and_size(model, kind, size, rows_off):
-    findings = model.validate(planted("heat_2", kind, size))
-    (alarm,) = findings.alarms
+    validation = model.validate(planted("heat_2", kind, size))
+    (alarm,) = validation.alarms
     assert (alarm.tag, alarm.kind, alarm.also, alarm.ongoing) == ("heat_2", kind, [], True)
     assert abs(LATER.index.get_loc(alarm.start) - ONSET) <= rows_off
     assert size is None or alarm.size == pytest.approx(size, rel=0.15)
-    table = findings.table().query("tag == 'heat_2'")
+    table = validation.table().query("tag == 'heat_2'")
     assert np.abs(table.estimate.to_numpy() - LATER.heat_2).mean() < 0.15
     assert set(table.status[-400:]) == {"faulty"}
 
 
 def test_a_repaired_sensor_is_trusted_again(model):
-    findings = model.validate(planted("flow_1", "bias", -2, planted("flow_1", "bias", 2), 500))
-    (alarm,) = findings.alarms
+    validation = model.validate(planted("flow_1", "bias", -2, planted("flow_1", "bias", 2), 500))
+    (alarm,) = validation.alarms
     assert (alarm.end, alarm.ongoing) == (LATER.index[499], False)
-    assert "faulty" not in set(findings.table().status[-200:])
+    assert "faulty" not in set(validation.table().status[-200:])
 
 
 def test_a_spike_and_a_dropout(model):

@@ -1,0 +1,94 @@
+"""Alarms that a person ends, and alarms that a new model takes over."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from ml_core.sensors.detection.alarms import FAULTY, OK
+from tests.ml_core.sensors.test_steps import READINGS, spoiled
+
+SOUND, CUT = READINGS[:1600], 500
+LASTING = ["bias", "drift", "noise", "stuck", "unreachable", "dropout", "upset"]
+
+
+def faulty(kind, stop=None):
+    size = 6 if kind == "drift" else 2
+    return spoiled(SOUND, kind, "heat_2", 200, stop, size), None if kind == "upset" else "heat_2"
+
+
+@pytest.mark.parametrize("kind", LASTING)
+def test_a_fault_that_outlives_its_ending_is_a_new_alarm(model, kind):
+    readings, tag = faulty(kind)
+    before = model.step(model.start(), readings[:CUT])
+    ending = model.step(before.state, readings[:0], ended=[tag])
+    assert ending.validation.alarms == [replace(a, ongoing=False) for a in before.pending]
+    assert (len(ending.validation.alarms), ending.pending) == (1, [])
+    after = model.step(ending.state, readings[CUT:])
+    (alarm,) = after.pending
+    assert (alarm.tag, alarm.ongoing, after.validation.alarms) == (tag, True, [])
+    assert alarm.start >= readings.index[CUT]
+    assert model.step(before.state, readings[CUT:], ended=[tag]).state == after.state
+
+
+@pytest.mark.parametrize("kind", LASTING)
+def test_a_repaired_tag_is_trusted_at_once(model, kind):
+    readings, tag = faulty(kind, CUT)
+    state = model.step(model.start(), readings[:CUT]).state
+    after = model.step(state, readings[CUT:], ended=[tag])
+    assert ([alarm.tag for alarm in after.validation.alarms], after.pending) == ([tag], [])
+    assert (after.validation.columns["status"][:, : len(model.tags)] == OK).all()
+
+
+@pytest.mark.parametrize("lead_rows", [0, 100, CUT])
+@pytest.mark.parametrize("kind", LASTING)
+def test_a_standing_alarm_goes_on_under_a_new_model_until_its_fault_ends(fits, kind, lead_rows):
+    (old, new), (readings, tag) = fits, faulty(kind, 800)
+    (standing,) = old.validate(readings[:CUT]).alarms
+    lead_in = readings[CUT - lead_rows : CUT] if lead_rows else None
+    idle = new.step(new.start([SimpleNamespace(**vars(standing))], lead_in), readings[:0])
+    assert idle.pending == [standing]
+
+    soon = new.step(idle.state, readings[CUT : CUT + 60])
+    assert soon.pending == [replace(standing, end=readings.index[CUT + 59])]
+    assert (
+        tag is None or (soon.validation.columns["status"][:, new.tags.index(tag)] == FAULTY).all()
+    )
+
+    later = new.step(soon.state, readings[CUT + 60 :])
+    (over,) = later.validation.alarms
+    assert (over.tag, over.start, over.ongoing, later.pending) == (tag, standing.start, False, [])
+    assert abs(readings.index.get_loc(over.end) - 799) <= 5
+
+
+def test_a_new_model_sizes_an_alarm_after_a_day_and_leaves_its_tag_out(model):
+    readings, _ = faulty("bias")
+    (standing,) = model.validate(readings[:CUT]).alarms
+    state = model.start([replace(standing, kind="drift", size=9.0)], readings[:CUT])
+    step = model.step(state, readings[CUT : CUT + 200])
+    assert [(a.kind, a.size) for a in step.pending] == [("bias", pytest.approx(2, rel=0.1))]
+    wilder = model.step(state, spoiled(readings, "bias", "heat_2", CUT)[CUT : CUT + 200])
+    partner = model.tags.index("heat_1")
+    first, second = (s.validation.columns["estimate"][:, partner] for s in (step, wilder))
+    assert first == pytest.approx(second)
+
+
+def test_an_alarm_on_a_tag_that_is_not_watched_stands_until_it_is_ended(model):
+    (standing,) = model.validate(faulty("bias")[0][:CUT]).alarms
+    standing = replace(standing, tag="removed")
+    step = model.step(model.start([standing]), SOUND[CUT:])
+    assert step.pending == [standing]
+    step = model.step(step.state, SOUND[:0], ended=["removed"])
+    assert (step.validation.alarms, step.pending) == ([replace(standing, ongoing=False)], [])
+
+
+def test_a_lead_in_warms_the_estimates_and_screens_and_raises_nothing(model):
+    readings = spoiled(
+        spoiled(SOUND, "unreachable", "flow_1", 100, 200), "dropout", "lone", CUT - 4
+    )
+    step = model.step(model.start(lead_in=readings[:CUT]), readings[CUT : CUT + 2])
+    whole = model.validate(readings[: CUT + 2])
+    assert step.validation.alarms + step.pending == [a for a in whole.alarms if a.tag == "lone"]
+    assert len(step.pending) == 1
+    estimates = (found.columns["estimate"][-2:] for found in (step.validation, whole))
+    assert next(estimates) == pytest.approx(next(estimates), abs=1e-3, nan_ok=True)
