@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ml_core.sensors.gaussian import fill, pairwise
+from ml_core.sensors.grid import LONGEST_GAP
 from ml_core.sensors.profile import without_wild_values
-from ml_core.sensors.runs import flat_runs
+from ml_core.sensors.runs import flat_runs, stretches
 
 DEAD_FACTOR = 5  # times longer than the tag's third longest rest
 FEWEST_DAYS = 20
@@ -21,8 +22,9 @@ def cleaned(values: np.ndarray, day: int) -> np.ndarray:
     sound = without_wild_values(values)
     for find in (_dead, _offset):
         faulty = find(sound, day)
-        left = np.where(faulty, np.nan, sound)
-        sound = np.where((pd.DataFrame(left).std() > 0).to_numpy(), left, sound)
+        for tag in np.flatnonzero(faulty.any(axis=0)):
+            if pd.Series(sound[~faulty[:, tag], tag]).std() > 0:
+                sound[faulty[:, tag], tag] = np.nan
     return sound
 
 
@@ -37,11 +39,25 @@ def _dead(values: np.ndarray, day: int) -> np.ndarray:
     return flags & (flags.sum(axis=1, keepdims=True) < 3)  # several at rest together: a shutdown
 
 
+def _days(values: np.ndarray, day: int) -> np.ndarray:
+    """The day of each row. In a sample of short blocks that lie far apart, each block is one."""
+    day_of = np.arange(len(values)) // day
+    gaps = stretches(np.isnan(values).all(axis=1))
+    resumed = [stop for start, stop in gaps if stop - start >= LONGEST_GAP - 1]
+    if day_of[-1] + 1 < FEWEST_DAYS <= len(resumed):
+        return np.searchsorted(resumed, np.arange(len(values)), side="right")
+    return day_of
+
+
+def _daily_means(series: np.ndarray, day_of: np.ndarray) -> np.ndarray:
+    own = pd.Series(series)
+    return ((own - own.mean()) / (own.std() or 1)).groupby(day_of).mean().to_numpy()
+
+
 def _offset(values: np.ndarray, day: int) -> np.ndarray:
     """Days on which one tag, or one pair, is at odds with all the rest, which agree."""
-    day_of = np.arange(len(values)) // day
-    frame = pd.DataFrame(values)
-    means = ((frame - frame.mean()) / frame.std().replace(0, 1)).groupby(day_of).mean().to_numpy()
+    day_of = _days(values, day)
+    means = np.column_stack([_daily_means(series, day_of) for series in values.T])
     flags = np.zeros(means.shape, bool)
     if len(means) < FEWEST_DAYS:
         return flags[day_of]

@@ -48,9 +48,10 @@ def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def pairwise(values: np.ndarray) -> np.ndarray:
     """Correlations over the rows that each pair shares, made to fit together."""
     present = np.isfinite(values).astype(np.float64)
-    filled = np.nan_to_num(values).astype(np.float64)
-    power = (filled**2).T @ present
-    matrix = filled.T @ filled / np.sqrt(np.maximum(power * power.T, 1e-12))
+    filled = np.nan_to_num(values).astype(np.float64, copy=False)
+    products = filled.T @ filled
+    power = np.square(filled, out=filled).T @ present
+    matrix = products / np.sqrt(np.maximum(power * power.T, 1e-12))
     np.fill_diagonal(matrix, 1)
     strengths, directions = np.linalg.eigh(matrix)
     return (directions * (np.abs(strengths) + RIDGE)) @ directions.T

@@ -83,7 +83,9 @@ class Profile:
         return cls(*fields)
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
-        return np.clip((values - self.mean) / self.scale, -1e4, 1e4).astype(np.float32)
+        scores = values - self.mean
+        scores /= self.scale
+        return scores.clip(-1e4, 1e4, out=scores).astype(np.float32)
 
     def rest_limit(self, tag: np.ndarray | int, values: np.ndarray) -> np.ndarray:
         return self.flat_limit[tag, _level(values, self.low[tag], self.high[tag])]

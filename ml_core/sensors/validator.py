@@ -66,34 +66,21 @@ class SensorValidator:
         validation period, and the refit's from the held-out fit on validation and test together.
         """
         torch.manual_seed(settings.seed)
-        validation_from, test_from = chronological(len(history))
         idle = idle_tags(history)
         tags = [tag for tag in history.columns if tag not in idle]
-        grid, day = Grid.of(history[tags], interval_s), rows_per_day(interval_s)
-        split, end = grid.row_of[validation_from], grid.row_of[test_from]
         estimator = _estimator(settings, tags)
         estimator.network.to(pick_device(settings.device))
+        (profile, seen), (wider, rows), split = _sound_periods(history, tags, interval_s)
 
-        def limits(sound: np.ndarray) -> Limits:
-            rows = Rows(profile.standardised(sound), grid.times[: len(sound)])
-            unseen = Residuals(rows.values[split:], *estimator.estimate(rows, split))
+        def limits(sound: Rows) -> Limits:
+            unseen = Residuals(sound.values[split:], *estimator.estimate(sound, split))
             budget = settings.false_alarms * interval_s / MONTH_S
             return Limits.learn(unseen, profile.resolution / profile.scale, budget, detection)
 
-        early, sound = cleaned(grid.values[:end], day), cleaned(grid.values, day)
-        profile = Profile.learn(early, dropouts(grid.values[:end]))
-        rows = Rows(profile.standardised(sound), grid.times)
-        seen = Rows(profile.standardised(early), grid.times[:end])
         estimator.fit(seen[:split], seen[split:], on_epoch)
-        held_out = cls(settings, interval_s, tags, idle, profile, estimator, limits(early))
-
-        # The network's scaling stays; what the tags have since shown of themselves is added.
-        wider = replace(
-            Profile.learn(sound, dropouts(grid.values)), mean=profile.mean, scale=profile.scale
-        )
-        final = cls(
-            settings, interval_s, tags, idle, wider, copy.deepcopy(estimator), limits(sound)
-        )
+        held_out = cls(settings, interval_s, tags, idle, profile, estimator, limits(seen))
+        del seen
+        final = cls(settings, interval_s, tags, idle, wider, copy.deepcopy(estimator), limits(rows))
         final.estimator.refit(rows, on_epoch)
         return held_out, final
 
@@ -203,6 +190,22 @@ class SensorValidator:
         offsets = [Offset(**offset) for offset in config.get("offsets", [])]
         learned = profile, estimator, limits, offsets
         return cls(settings, config["interval_s"], tags, config["idle"], *learned)
+
+
+def _sound_periods(
+    history: pd.DataFrame, tags: list[str], interval_s: float
+) -> tuple[tuple[Profile, Rows], tuple[Profile, Rows], int]:
+    """The profile and cleaned rows before the test period, those of all, and validation's first."""
+    grid, day = Grid.of(history[tags], interval_s), rows_per_day(interval_s)
+    split, end = grid.row_of[list(chronological(len(history)))]
+    sound = cleaned(grid.values[:end], day)
+    profile = Profile.learn(sound, dropouts(grid.values[:end]))
+    seen = Rows(profile.standardised(sound), grid.times[:end])
+    sound, missing, times = cleaned(grid.values, day), dropouts(grid.values), grid.times
+    del grid
+    # The network's scaling stays; what the tags have since shown of themselves is added.
+    wider = replace(Profile.learn(sound, missing), mean=profile.mean, scale=profile.scale)
+    return (profile, seen), (wider, Rows(profile.standardised(sound), times)), split
 
 
 def _arrays(learned: object) -> Arrays:

@@ -31,6 +31,7 @@ BETA = 0.25
 MOST_VALUES = 4_000_000  # in one forward pass
 CACHED_VALUES = 720_000  # the same for each thread of a CPU, which is fast only within its cache
 FEWEST_ROWS = 32
+FEATURE_VALUES = 300_000  # worked on at a time: their float64 sums outweigh the features
 
 
 def features_of(values: np.ndarray, first: int = 0) -> Tensor:
@@ -38,19 +39,25 @@ def features_of(values: np.ndarray, first: int = 0) -> Tensor:
 
     The features are the value, its absence, and its movement over each span.
     """
+    features = np.empty((len(values) - first, values.shape[1], FEATURES), np.float32)
+    width = max(1, FEATURE_VALUES // max(1, len(values)))
+    for tag in range(0, values.shape[1], width):
+        _fill_features(features[:, tag : tag + width], values[:, tag : tag + width], first)
+    return torch.from_numpy(features)
+
+
+def _fill_features(features: np.ndarray, values: np.ndarray, first: int) -> None:
     present, lead = np.isfinite(values), max(SPANS) + 1
     level = np.where(present, values, 0).astype(np.float64)
     sums, counts = np.zeros((2, lead + len(values), values.shape[1]))
     np.cumsum(level, axis=0, out=sums[lead:])
     np.cumsum(present, axis=0, out=counts[lead:])
     level, present, before = level[first:], present[first:], lead + first - 1
-    features = np.empty((*level.shape, FEATURES), np.float32)
     features[..., 0], features[..., 1] = level, ~present
     for number, span in enumerate(SPANS, start=2):
         total, count = (a[before:-1] - a[before - span : -1 - span] for a in (sums, counts))
         movement = (level - total / np.maximum(count, 1)) * (present & (count > 0))
         features[..., number] = np.arcsinh(8 * movement) / 2
-    return torch.from_numpy(features)
 
 
 def falsified(features: Tensor) -> Tensor:
@@ -116,8 +123,8 @@ class PeerEstimator(Estimator):
         self._train(everything, "refit", on_epoch)
 
     def _train(self, rows: Rows, stage: str, on_epoch: OnEpoch) -> None:
-        features = features_of(rows.values)
-        features, filled = placed(self.device, features, (features[..., 1] == 0).any(1).nonzero())
+        logged = torch.from_numpy(np.isfinite(rows.values).any(axis=1))
+        features, filled = placed(self.device, features_of(rows.values), logged.nonzero())
         steps = int(np.clip(len(filled) // BATCH, *EPOCH_STEPS))
 
         def batches() -> Iterator[Batch]:
@@ -128,6 +135,7 @@ class PeerEstimator(Estimator):
 
         recipe = Recipe(self.epochs, LEARNING_RATE, "cosine", weight_decay=WEIGHT_DECAY)
         train(self.network, _objective, batches, None, recipe, stage, on_epoch)
+        self.network.zero_grad()
 
     def estimate(self, rows: Rows, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
         estimate, spread = _answers(self.network, rows, first)
