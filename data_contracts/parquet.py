@@ -2,25 +2,21 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from data_contracts import storage
 from data_contracts.errors import DataError
-from data_contracts.samples import Samples, stretches
 
 FORMAT_VERSION = 2
 VERSION_KEY = b"plantwatch.format_version"
 REMARK_KEY = b"plantwatch.remark"
-
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -104,5 +100,3 @@ def parts_of(path: Path) -> list[Part]:
     with opened(path) as stored:
         metadata = stored.metadata
     return [functools.partial(load, number) for number in range(metadata.num_row_groups)]
-
-

@@ -64,7 +64,9 @@ class Table:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With None where a cell is empty."""
-    columns = [table[name].astype(object).where(table[name].notna(), None).tolist() for name in table]
+    columns = [
+        table[name].astype(object).where(table[name].notna(), None).tolist() for name in table
+    ]
     names = list(table.columns)
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -127,7 +129,9 @@ CATALOGUE = Table(
         "signal": _text("The hash of the samples, and their file's name in the lake."),
         "failed_check": _text("The check that set it aside. Empty: it is in use."),
         **_SOURCE,
-        "recording": _text("Its id, which outlasts changes of its label, file name and date.", True),
+        "recording": _text(
+            "Its id, which outlasts changes of its label, file name and date.", True
+        ),
         "time": _time("`recorded_at` in UTC, where that is clear and possible.", False),
         "saved_at": _time("When the source file was last changed."),
         "replaced": _flag("Whether a corrected file has taken its place."),

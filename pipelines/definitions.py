@@ -6,9 +6,8 @@ from pathlib import Path
 from pipelines.demo import DEFAULT_FOLDER
 from pipelines.demo.site import make_demo
 from pipelines.orchestration.factory import build_definitions
+from pipelines.site.file import SITE_VARIABLE, load_site
 from pipelines.site.monitor import SITE_FILE
-from pipelines.site.file import SITE_VARIABLE
-from pipelines.site.file import load_site
 
 _named = os.environ.get(SITE_VARIABLE) or Path(SITE_FILE).exists()
 defs = build_definitions(load_site(None if _named else make_demo(DEFAULT_FOLDER)))

@@ -84,13 +84,17 @@ class ExportStore:
                 if name in look.refused:
                     raise DataError(look.refused[name])
                 with Arrival(files[name], look.present[name].stamp, _hashes(own)) as arrival:
-                    key = fingerprint(READER_VERSION, arrival.content_hash, files[name].name, settings)
+                    key = fingerprint(
+                        READER_VERSION, arrival.content_hash, files[name].name, settings
+                    )
                     row, is_new = self._version(name, own, arrival, key, clock, forgotten)
                 read, seen = read + is_new, {"stamp": look.present[name].stamp}
                 if row:
                     row |= seen | {"listing": listing, "reading": key}
                 else:
-                    forgotten.add_contents([seen | {"file": name, "content_hash": arrival.content_hash}])
+                    forgotten.add_contents(
+                        [seen | {"file": name, "content_hash": arrival.content_hash}]
+                    )
             except DataError as error:  # not the content's fault, and so not remembered
                 row = _refusal(name, own, str(error))
             versions[name] = self._with(own, row) if row else own
@@ -229,6 +233,8 @@ def _repeated(old: Export, new: Export) -> bool:
         alone = pieces.series_in(later)
         for tag, merged in pieces.series_in([*window, *later]).items():
             own = alone.get(tag, ((), ()))
-            if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(merged, own, strict=True)):
+            if not all(
+                np.array_equal(a, b, equal_nan=True) for a, b in zip(merged, own, strict=True)
+            ):
                 return False
     return True

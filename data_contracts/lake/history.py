@@ -75,7 +75,9 @@ class History:
         """If they hold more than `most_values`, evenly spaced blocks of the rows, to the last."""
         periods = self._within(first, last)
         counts = [
-            len(self.period(p.start, [])[first:last]) if p.first < first or p.last > last else p.rows
+            len(self.period(p.start, [])[first:last])
+            if p.first < first or p.last > last
+            else p.rows
             for p in periods.itertuples()
         ]
         wanted = _blocks(sum(counts), (most_values or 2**62) // max(len(self.tags), 1))
@@ -96,7 +98,9 @@ class History:
         """Changes when, and only when, the readings up to that time do."""
         return fingerprint(
             [
-                period.digest if period.last <= last else digest_of(self.period(period.start)[:last])
+                period.digest
+                if period.last <= last
+                else digest_of(self.period(period.start)[:last])
                 for period in self._within(tables.EARLIEST, last).itertuples()
             ]
         )

@@ -22,7 +22,9 @@ from data_contracts.sources.manifest import Entry
 
 READER_VERSION = 3  # raise it when a reader or a rule changes, to have files read again
 CHECKED_AT_ONCE = 2**23  # values
-UNREAD = dict.fromkeys(("channel", "rate_hz", "rpm", "unit", "signal", "failed_check", "reason")) | {
+UNREAD = dict.fromkeys(
+    ("channel", "rate_hz", "rpm", "unit", "signal", "failed_check", "reason")
+) | {
     "length": 0,
     "channels": 0,
     "kept": False,

@@ -77,7 +77,9 @@ class Layouts:
         """Each export's first and last time, under a name for all that it brings to a merge."""
         names = {case: fingerprint(holds)[:6] for case, holds in self._holds.items()}
         cases = zip(self._codes.tolist(), self._telling.tolist(), strict=True)
-        ranks = pd.util.hash_pandas_object(self._used[["export", "precedence", "file"]], index=False)
+        ranks = pd.util.hash_pandas_object(
+            self._used[["export", "precedence", "file"]], index=False
+        )
         extents = self._used[["start", "end"]].astype("int64").to_numpy().tolist()
         rows = zip(ranks.tolist(), cases, extents, strict=True)
         return {f"{rank:x}{names[case]}": extent for rank, case, extent in rows}
@@ -89,17 +91,26 @@ class Layouts:
         for place, row in zip(places, tables.records(self._used.iloc[places]), strict=True):
             yield row, self._holds[self._codes[place], self._telling[place]]
 
-    def origins(self, times: pd.DatetimeIndex, tags: list[str], slack: pd.Timedelta) -> np.ndarray:
-        """(times, tags): the place in `used` of the export that wins there, or -1."""
-        places, used = np.full((len(times), len(tags)), -1, np.int32), self._used
-        if not len(times):
-            return places
+    def origins(
+        self, times: pd.DatetimeIndex, tags: list[str], slack: pd.Timedelta
+    ) -> pd.Categorical:
+        """For each time, and within it each tag: the file of the export that wins there."""
+        used, places = self._used, np.full((len(times), len(tags)), -1, np.int32)
         near = np.flatnonzero((used.start <= times[-1] + slack) & (used.end >= times[0] - slack))
+        codes, files = pd.factorize(used.file.iloc[near])
         has = {c: pd.Index(tags).isin(self._facts[c]["tags"]) for c in set(self._codes[near])}
         # A reading is snapped to the interval, so it can lie just outside its export's span.
         for reach in (slack, 0 * slack):
             firsts = times.searchsorted(used.start.iloc[near] - reach)
             stops = times.searchsorted(used.end.iloc[near] + reach, "right")
-            for place, first, stop in zip(near, firsts, stops, strict=True):
-                places[first:stop, has[self._codes[place]]] = place
-        return places
+            for place, code, first, stop in zip(near, codes, firsts, stops, strict=True):
+                places[first:stop, has[self._codes[place]]] = code
+        return pd.Categorical.from_codes(places.ravel(), files)
+
+    def origin_of(self, times: pd.Series, tags: pd.Series, slack: pd.Timedelta) -> np.ndarray:
+        """The same for pairs of a time and a tag. No tag stands for any."""
+        names = [*tags.dropna().unique(), self._facts[0]["tags"][0]]
+        moments = pd.DatetimeIndex(times.drop_duplicates().sort_values())
+        columns = pd.Index(names[:-1]).get_indexer(tags) % len(names)
+        places = moments.get_indexer(times) * len(names) + columns
+        return np.asarray(self.origins(moments, names, slack)[places].astype("str"))

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Iterable
-from data_contracts.lake.stored import partitions_in, remove_partitions
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from data_contracts.lake.stored import partitions_in, remove_partitions
 from data_contracts.parquet import opened, write_parts
 from data_contracts.samples import Samples, stretches
 

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from pipelines.cli import data, registry, running, scoring, study
+from pipelines.cli import data, findings, registry, running, scoring, study
 from pipelines.errors import USER_ERRORS
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in (running, data, scoring, study, registry):
+for group in (running, findings, data, scoring, study, registry):
     app.add_typer(group.app)
 
 

@@ -1,16 +1,18 @@
-"""The commands that look at data files: `init` and `inspect`."""
+"""The commands that look at data files, and remove them from the lake."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from data_contracts.errors import DataError
+from pipelines.cli import printing
+from pipelines.cli.options import TIME_FORM, MonitorArgument, NoteOption, SiteOption, opened
+from pipelines.errors import SiteError
 
-if TYPE_CHECKING:
-    from data_contracts.readers.text.times import Clock
-
+MOST_SHOWN = 20
 app = typer.Typer()
 
 Timezone = Annotated[str, typer.Option(help="Of times without an offset, such as Europe/Oslo.")]
@@ -22,14 +24,6 @@ Missing = Annotated[list[float] | None, typer.Option(help="A number that stands 
 GoodQuality = Annotated[list[str] | None, typer.Option(help="A quality code to trust.")]
 
 
-def _clock(**given: object) -> "Clock":
-    from pipelines.sensors.settings import SensorsSettings
-    from pipelines.site.settings import parse
-
-    settings = {key: value for key, value in given.items() if value is not None}
-    return parse(SensorsSettings, {"kind": "sensors", "files": "*", **settings}).clock()
-
-
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds your data files.")] = Path(),
@@ -39,9 +33,10 @@ def init(
     good_quality: GoodQuality = None,
 ) -> None:
     """Draft plantwatch.toml and a manifest from the data files in a folder."""
+    from pipelines.drafting.reading import clock_of
     from pipelines.drafting.site_file import draft_site
 
-    clock = _clock(
+    clock = clock_of(
         timezone=timezone, day_first=day_first, missing=missing, good_quality=good_quality
     )
     typer.echo("\n".join(draft_site(folder, clock)))
@@ -58,8 +53,9 @@ def inspect(
 ) -> None:
     """Show how a file is read, and what is assumed. Needs no site."""
     from pipelines.drafting import inspection
+    from pipelines.drafting.reading import clock_of
 
-    clock = _clock(
+    clock = clock_of(
         timezone=timezone, day_first=day_first, missing=missing, good_quality=good_quality
     )
     failed = False
@@ -72,3 +68,32 @@ def inspect(
         else:
             typer.echo(json.dumps(seen.record()) if as_json else seen.text())
     raise typer.Exit(int(failed))
+
+
+@app.command()
+def forget(
+    monitor: MonitorArgument,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE...]", help="Names in the site, folders or quoted patterns."),
+    ] = None,
+    machine: Annotated[str | None, typer.Option(help="Only this machine's recordings.")] = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=TIME_FORM)] = None,
+    end: Annotated[
+        str | None, typer.Option("--until", metavar="TIME", help="A date counts to its end.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    note: NoteOption = None,
+    site: SiteOption = None,
+) -> None:
+    """Remove files or a period from the lake for good, after saying what would go."""
+    chosen = partial(
+        opened(site).forget, monitor, *files or (), machine=machine, start=start, end=end
+    )
+    if (going := chosen(dry_run=True)).empty:
+        raise SiteError(f"Nothing in the lake of {monitor} matches.")
+    printing.as_text(going.head(MOST_SHOWN))
+    more = f"The first {MOST_SHOWN} are shown. " * (len(going) > MOST_SHOWN)
+    typer.echo(f"{more}This removes these {len(going)} from the lake, with their assessments.")
+    if yes or typer.confirm("Forget them?", abort=True):
+        typer.echo(f"{len(chosen(note=note))} forgotten. Findings and trained models stay.")

@@ -1,8 +1,11 @@
-"""The arguments that several commands take."""
+"""The arguments that several commands take, and the site that they name."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from pipelines.api import Site
 
 SiteOption = Annotated[
     str | None,
@@ -12,3 +15,12 @@ SiteOption = Annotated[
 ]
 MonitorArgument = Annotated[str, typer.Argument(help="A monitor's name in plantwatch.toml.")]
 MonitorsArgument = Annotated[list[str] | None, typer.Argument(help="Default: all of them.")]
+NoteOption = Annotated[str | None, typer.Option(help="Why. It is kept in the journal.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="One JSON object per line.")]
+TIME_FORM = "Write it as 2026-03-01T14:00, in UTC unless it has an offset."
+
+
+def opened(folder: str | None) -> "Site":
+    from pipelines.api import Site  # not for `--help`
+
+    return Site(folder)

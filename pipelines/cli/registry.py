@@ -1,17 +1,18 @@
 """The commands that list models, choose among them, and tell them what is normal."""
 
-import datetime as dt
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pipelines.cli.options import MonitorArgument, MonitorsArgument, SiteOption
-from pipelines.cli.running import execute
-from pipelines.errors import SiteError
-
-if TYPE_CHECKING:
-    from pipelines.registry.store import Store
+from pipelines.cli import printing
+from pipelines.cli.options import (
+    TIME_FORM,
+    MonitorArgument,
+    MonitorsArgument,
+    NoteOption,
+    SiteOption,
+    opened,
+)
 
 app = typer.Typer()
 
@@ -19,54 +20,39 @@ app = typer.Typer()
 @app.command()
 def models(monitors: MonitorsArgument = None, site: SiteOption = None) -> None:
     """List the versions, with their aliases, scores and data."""
-    from pipelines.registry import versions
-    from pipelines.registry.store import open_store
-    from pipelines.site.file import load_site
-
-    loaded = load_site(site)
-    with open_store(loaded.state) as store:
-        for name in monitors or loaded.monitors:
-            table = versions.overview(store, loaded.monitor(name).name)
-            for row in table.itertuples():
-                alias = f" @{row.alias}" * bool(row.alias)
-                typer.echo(f"{name} {row.version}{alias}, trained {row.trained:%Y-%m-%d %H:%M} UTC")
-                for column in ("data", "scores", "decision"):
-                    typer.echo(f"  {column:<10}{getattr(row, column)}")
-            if table.empty:
-                typer.echo(f"{name}: no versions yet")
+    table = (plant := opened(site)).models(*monitors or ())
+    for name in monitors or plant.monitors().monitor:
+        for row in table[table.monitor == name].itertuples():
+            alias = f" @{row.alias}" * bool(row.alias)
+            typer.echo(f"{name} {row.version}{alias}, trained {row.trained:%Y-%m-%d %H:%M} UTC")
+            for column in ("data", "scores", "decision"):
+                typer.echo(f"  {column:<10}{getattr(row, column)}")
+        if name not in set(table.monitor):
+            typer.echo(f"{name}: no versions yet")
 
 
 @app.command()
 def promote(
     monitor: MonitorArgument,
     version: Annotated[int | None, typer.Argument(min=1, help="Default: the challenger.")] = None,
+    note: NoteOption = None,
     site: SiteOption = None,
 ) -> None:
-    """Make a version the champion, whatever the gate said."""
-    from pipelines.registry import gate
-
-    _move(site, monitor, lambda store: gate.promote(store, monitor, version), "")
+    """Make a version the champion, whatever the gate said, and judge the past with it."""
+    plant = opened(site)
+    number = plant.promote(monitor, version, note=note, on_done=printing.steps_of(plant))
+    typer.echo(f"Version {number} is the champion of {monitor}.")
 
 
 @app.command()
-def rollback(monitor: MonitorArgument, site: SiteOption = None) -> None:
+def rollback(monitor: MonitorArgument, note: NoteOption = None, site: SiteOption = None) -> None:
     """Go back to the champion before this one, and keep it."""
-    from pipelines.registry import gate
-
-    hold = " No later version takes its place until you use `plantwatch promote`."
-    _move(site, monitor, lambda store: gate.rollback(store, monitor), hold)
-
-
-def _move(site: str | None, name: str, move: Callable[["Store"], int], remark: str) -> None:
-    """Then judge again, so that the report is the new champion's."""
-    from pipelines.registry.store import open_store
-    from pipelines.site.file import load_site
-
-    loaded = load_site(site)
-    monitor = loaded.monitor(name)
-    with monitor.lock("alias"), open_store(loaded.state) as store:
-        typer.echo(f"Version {move(store)} is the champion of {name}.{remark}")
-    execute(loaded, [monitor], "assess")
+    plant = opened(site)
+    number = plant.rollback(monitor, note=note, on_done=printing.steps_of(plant))
+    typer.echo(
+        f"Version {number} is the champion of {monitor}. No later version takes its place until "
+        "you use `plantwatch promote`."
+    )
 
 
 @app.command()
@@ -83,25 +69,14 @@ def accept(
         str | None,
         typer.Option(
             metavar="TIME",
-            help="When it was done, as 2026-03-01T14:00, in UTC unless it has an offset. "
-            "Default: the alarm's onset, or the machine's latest recording.",
+            help="When it was done. Default: the alarm's onset, or the machine's latest "
+            f"recording. {TIME_FORM}",
         ),
     ] = None,
     site: SiteOption = None,
 ) -> None:
     """Record a new baseline after a repair or a recalibration."""
-    from pipelines.registry import versions
-    from pipelines.registry.store import open_store
-    from pipelines.site.file import load_site
-
-    loaded = load_site(site)
-    chosen = loaded.monitor(monitor)
-    try:
-        start = dt.datetime.fromisoformat(since) if since else None
-    except ValueError:
-        raise SiteError(f'--since: "{since}" is no time. Write it as 2026-03-01T14:00.') from None
-    with chosen.lock("judging"), open_store(loaded.state) as store:
-        typer.echo(chosen.accept(versions.champion_of(store, monitor), subject, start, note))
+    typer.echo(opened(site).accept(monitor, subject, note=note, since=since))
     typer.echo(
         f"It takes effect with the next training. To have that now: plantwatch run {monitor}"
     )

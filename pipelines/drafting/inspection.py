@@ -75,8 +75,12 @@ class Inspection:
         return "\n  ".join([f"{self.file}: a {self.kind}; {what}", *lines])
 
 
+def holds_history(path: Path) -> bool:
+    return path.suffix.lower() in TABLES and any(map(is_history, read_tables(path)))
+
+
 def inspect(path: Path, clock: Clock) -> Inspection:
-    if path.suffix.lower() in TABLES and any(map(is_history, read_tables(path))):
+    if holds_history(path):
         return _history(path, clock)
     signals, columns = read_signals(path), []
     for name in sorted(signals.channels, key=lambda name: name not in signals.candidates):

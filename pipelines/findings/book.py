@@ -52,7 +52,9 @@ class Findings:
         if (stored.ongoing & (stored.scope == scope)).any():
             self.report(scope, [])
 
-    def record(self, deed: str, who: str, concerns: Callable[[Finding], bool], **entry: Any) -> list[str]:
+    def record(
+        self, deed: str, who: str, concerns: Callable[[Finding], bool], **entry: Any
+    ) -> list[str]:
         """An entry on each finding that the deed concerns, or else one alone. Returns their ids."""
         with self.editing() as findings:
             chosen = [finding for finding in findings if concerns(finding)]

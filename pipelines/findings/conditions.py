@@ -55,7 +55,9 @@ class Condition:
 
 def set_aside(file: str, reason: str) -> Condition:
     action = "Correct the file or its settings, or remove it."
-    return Condition("set_aside", f"aside {file}", file, f"It was set aside: {reason}.", action, file=file)
+    return Condition(
+        "set_aside", f"aside {file}", file, f"It was set aside: {reason}.", action, file=file
+    )
 
 
 def absent(monitor: str, causes: Mapping[str, str]) -> Condition:

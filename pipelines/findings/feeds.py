@@ -14,7 +14,9 @@ WITHOUT_HABIT = pd.Timedelta(days=35)
 ACTION = "Check the logger and its link."
 
 
-def quiet(setting: str | None, deliveries: Callable[[], Mapping[str, pd.Series]]) -> list[Condition]:
+def quiet(
+    setting: str | None, deliveries: Callable[[], Mapping[str, pd.Series]]
+) -> list[Condition]:
     """`setting` is the monitor's `quiet_after`."""
     now, found = pd.Timestamp.now("UTC"), []
     for name, times in ({} if setting == "never" else deliveries()).items():
@@ -25,7 +27,9 @@ def quiet(setting: str | None, deliveries: Callable[[], Mapping[str, pd.Series]]
             sentence = (
                 f"No new data since {last:%Y-%m-%d %H:%M} UTC, so its state now is not known."
             )
-            found.append(Condition("quiet_feed", f"quiet {name}", name, sentence, ACTION, start=last))
+            found.append(
+                Condition("quiet_feed", f"quiet {name}", name, sentence, ACTION, start=last)
+            )
     return found
 
 

@@ -110,7 +110,9 @@ def _follow(finding: Finding, condition: Condition, now: pd.Timestamp) -> None:
         _end(finding, now)
 
 
-def _opened(condition: Condition, names: tuple[str, str], number: int, now: pd.Timestamp) -> Finding:
+def _opened(
+    condition: Condition, names: tuple[str, str], number: int, now: pd.Timestamp
+) -> Finding:
     finding = dict.fromkeys(FINDINGS.columns) | vars(condition)
     finding |= {
         "id": fingerprint(names, condition.identity, condition.start, number)[:ID_LENGTH],

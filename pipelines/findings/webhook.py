@@ -13,7 +13,18 @@ from pipelines.site.monitor import Monitor
 CHECK = "webhook_delivered"
 CHECKS = {CHECK: "The webhook, if one is set, took every notice. The next run tries again."}
 TIMEOUT_S = 10
-POSTED = ["id", "category", "subject", "severity", "state", "start", "end", "file", "sentence", "action"]
+POSTED = [
+    "id",
+    "category",
+    "subject",
+    "severity",
+    "state",
+    "start",
+    "end",
+    "file",
+    "sentence",
+    "action",
+]
 
 
 def notify(monitor: Monitor) -> tuple[int, str | None]:

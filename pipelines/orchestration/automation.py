@@ -1,6 +1,5 @@
 """What starts runs under the daemon: new files, and the retraining schedule."""
 
-import datetime as dt
 import json
 import time
 from contextlib import suppress
@@ -14,10 +13,10 @@ from data_contracts import fingerprints, storage
 from data_contracts.sources import filesystem
 from pipelines.errors import USER_ERRORS, SiteError
 from pipelines.findings import feeds
-from pipelines.orchestration import liveness
-from pipelines.site.monitor import SITE_FILE
+from pipelines.orchestration import liveness, retention
+from pipelines.roles import Inbox
 from pipelines.site.file import load_site
-from pipelines.site.monitor import Monitor
+from pipelines.site.monitor import SITE_FILE, Monitor
 from pipelines.site.settings import CRON_HINT
 
 Job = Literal["run", "assess"]
@@ -25,7 +24,6 @@ STATE = "plantwatch/state"  # a run's tag: the state of the files that it was st
 MOST_SETTLES = 10  # times `settle`: files that never all rest at once are then taken as they are
 RETRY_S = (60, 6 * 3600)  # after a failure; the wait doubles within these
 WRITING = "Files are still being written."
-KEPT_DAYS = 90  # of the sensor's runs
 
 
 def job_name(monitor: Monitor, job: Job) -> str:
@@ -97,7 +95,7 @@ def _request(
     same = list(takewhile(lambda record: record.dagster_run.tags.get(STATE) == state, runs))
     if same and (same[0].dagster_run.is_success or _too_soon(same)):
         return dg.SkipReason("Nothing is new.")
-    _prune(instance, job_name(monitor, "assess"))
+    retention.prune(instance, [job_name(monitor, "run"), job_name(monitor, "assess")])
     return dg.RunRequest(job_name=job, tags={STATE: state})
 
 
@@ -107,9 +105,9 @@ def _settle_s(monitor: Monitor) -> float:
 
 def files_state(monitor: Monitor) -> str:
     """Changes with any source file, the manifest and the site file."""
-    paths, stamps = [monitor.root / SITE_FILE, *monitor.manifests()], []
+    paths, stamps = [monitor.root / SITE_FILE], []
     with suppress(*USER_ERRORS, OSError):  # a run will report it
-        paths += monitor.files()
+        paths += Inbox.of(monitor).files()
     for path in paths:
         with suppress(*USER_ERRORS):
             stamps.append((str(path), filesystem.stamp_of(path)))
@@ -119,7 +117,8 @@ def files_state(monitor: Monitor) -> str:
 def _quiet_state(monitor: Monitor) -> list[str]:
     """A feed that falls quiet changes no file, yet must be reported."""
     with suppress(*USER_ERRORS):
-        return [finding.subject for finding in feeds.quiet(monitor, monitor.reporter())]
+        quiet = feeds.quiet(monitor.settings.quiet_after, Inbox.of(monitor).deliveries)
+        return [condition.subject for condition in quiet]
     return []
 
 
@@ -132,10 +131,3 @@ def _too_soon(runs: list[dg.RunRecord]) -> bool:
     failed = len(list(takewhile(lambda record: not record.dagster_run.is_success, runs)))
     wait_s = min(RETRY_S[0] * 2 ** (failed - 1), RETRY_S[1])
     return bool(time.time() - runs[0].update_timestamp.timestamp() < wait_s)
-
-
-def _prune(instance: dg.DagsterInstance, job: str) -> None:
-    """Each run leaves a database of its events, and a year of hourly files is many runs."""
-    before = dt.datetime.now(dt.UTC) - dt.timedelta(days=KEPT_DAYS)
-    for record in instance.get_run_records(dg.RunsFilter(job_name=job, updated_before=before), 20):
-        instance.delete_run(record.dagster_run.run_id)

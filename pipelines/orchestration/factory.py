@@ -1,19 +1,24 @@
 """Builds a site's Dagster definitions: for each monitor its assets, jobs and automation."""
 
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import dagster as dg
 
+from pipelines import upgrade
 from pipelines.errors import USER_ERRORS
-from pipelines.findings import feeds, webhook
+from pipelines.findings import book, feeds, webhook
+from pipelines.findings.conditions import SOURCE_CHECKS
 from pipelines.orchestration import automation, metadata
 from pipelines.orchestration.resources import SiteResource
 from pipelines.orchestration.study import study_jobs
-from pipelines.reports import failures
+from pipelines.roles import Assessor, Dataset, Inbox
 from pipelines.runtime import fleet
-from pipelines.site.monitor import SiteConfig
-from pipelines.site.monitor import Monitor
-from pipelines.steps import steps
+from pipelines.site.kinds import part_of
+from pipelines.site.monitor import Monitor, SiteConfig
+from pipelines.steps import announcing
 
 DESCRIPTIONS = {
     "files": "A row per source file that the monitor's settings name. They are never changed.",
@@ -24,7 +29,7 @@ DESCRIPTIONS = {
     "champion": "The version that gives the answers. A later one takes its place only if it is "
     "no worse on data that neither has trained on; otherwise it keeps the alias `challenger`.",
     "report": "The monitor's pages in `reports/`, and the site's ranked list of what needs "
-    "attention. A webhook, if one is set, gets each new finding.",
+    "attention. A webhook, if one is set, is told when a finding opens, worsens or closes.",
 }
 LEARNING = ("windows", "model", "evaluation", "version", "champion")
 
@@ -64,51 +69,71 @@ def _jobs(monitor: Monitor) -> list[Any]:
     ]
 
 
+@dataclass(frozen=True)
+class Link:
+    """An asset. Its `step` is named, not imported, as most steps need MLflow."""
+
+    name: str
+    step: str
+    tool: str
+    upstream: list[str]
+    description: str = ""
+    checks: Mapping[str, str] = field(default_factory=dict)
+
+
 def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
-    data = monitor.data_asset
-    chain: list[tuple[str, steps.Step, str, list[str]]] = [
-        ("files", steps.files, "file", []),
-        (data, steps.data, "parquet", ["files"]),
-        ("windows", steps.windows, "parquet", [data]),
-        ("model", steps.model, "mlflow", ["windows"]),
-        ("evaluation", steps.evaluation, "mlflow", ["model"]),
-        ("version", steps.version, "mlflow", ["evaluation"]),
-        ("champion", steps.champion, "mlflow", ["version"]),
-        ("assessments", steps.assessments, "parquet", ["champion", data]),
-        ("report", steps.report, "plotly", ["assessments"]),
+    inbox, dataset, assessor = (
+        part_of(monitor.settings.kind, role.__name__) for role in (Inbox, Dataset, Assessor)
+    )
+    data, checks = inbox.asset, {**inbox.checks, **SOURCE_CHECKS, **feeds.CHECKS}
+    chain = [
+        Link("files", "ingesting:files", "file", []),
+        Link(data, "ingesting:data", "parquet", ["files"], inbox.description, checks),
+        Link("windows", "learning:windows", "parquet", [data], dataset.description, dataset.checks),
+        Link("model", "learning:model", "mlflow", ["windows"]),
+        Link("evaluation", "learning:evaluation", "mlflow", ["model"]),
+        Link("version", "learning:version", "mlflow", ["evaluation"]),
+        Link("champion", "learning:champion", "mlflow", ["version"]),
+        Link(
+            "assessments",
+            "judging:assessments",
+            "parquet",
+            ["champion", data],
+            assessor.description,
+        ),
+        Link("report", "judging:report", "plotly", ["assessments"], checks=webhook.CHECKS),
     ]
-    return [_asset(monitor, *link) for link in chain]
+    return [_asset(monitor, link) for link in chain]
 
 
-def _asset(
-    monitor: Monitor, name: str, step: steps.Step, tool: str, upstream: list[str]
-) -> dg.AssetsDefinition:
+def _asset(monitor: Monitor, link: Link) -> dg.AssetsDefinition:
+    name, simulated = link.name, monitor.settings.simulated
     key = dg.AssetKey([monitor.slug, name])
-    by_asset = {monitor.data_asset: {**monitor.checks, **feeds.CHECKS}, "report": webhook.CHECKS}
-    checks, simulated = by_asset.get(name, {}), monitor.settings.simulated
 
     @dg.asset(
         key=key,
         group_name=monitor.slug,
-        description="Simulated data. " * simulated + {**DESCRIPTIONS, **monitor.descriptions}[name],
-        kinds={tool},
-        deps=[dg.AssetKey([monitor.slug, parent]) for parent in upstream],
-        check_specs=[dg.AssetCheckSpec(k, asset=key, description=v) for k, v in checks.items()],
+        description="Simulated data. " * simulated + (link.description or DESCRIPTIONS[name]),
+        kinds={link.tool},
+        deps=[dg.AssetKey([monitor.slug, parent]) for parent in link.upstream],
+        check_specs=[
+            dg.AssetCheckSpec(k, asset=key, description=v) for k, v in link.checks.items()
+        ],
         pool=fleet.TRAINING if name == "model" else None,
     )
     def materialise(site: SiteResource) -> dg.MaterializeResult:
         try:
-            present = site.monitor(monitor.name)
+            upgrade.ensure(present := site.monitor(monitor.name))
             with present.lock("learning" if name in LEARNING else "judging"):
-                outcome = step(present)
-                failures.clear(present, name)
+                outcome = pkgutil.resolve_name(f"pipelines.steps.{link.step}")(present)
+                book.Findings(present).clear(book.failure_of(name))
         except (*USER_ERRORS, OSError) as error:
-            failures.record(monitor, name, str(error))
+            announcing.failure(monitor, name, str(error))
             raise dg.Failure(str(error), allow_retries=False) from None
         except Exception as error:
-            failures.record(monitor, name, f"a fault in plantwatch ({type(error).__name__}).")
+            announcing.failure(monitor, name, f"a fault in plantwatch ({type(error).__name__}).")
             raise
-        results = [metadata.of_check(check, outcome) for check in checks]
+        results = [metadata.of_check(check, outcome) for check in link.checks]
         return dg.MaterializeResult(
             metadata=metadata.of_outcome(outcome, simulated), check_results=results
         )

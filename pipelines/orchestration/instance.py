@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from textwrap import indent
 
@@ -9,7 +10,7 @@ import dagster as dg
 
 from data_contracts.storage import atomically
 from pipelines.orchestration import liveness
-from pipelines.runtime import fleet, locks
+from pipelines.runtime import database, fleet, locks
 from pipelines.site.monitor import SiteConfig
 
 # By top-level key. One that the site's dagster.yaml lacks is added; the user's own are kept.
@@ -29,8 +30,19 @@ runs: {max_concurrent_runs: 3}""",
 
 
 def home_of(site: SiteConfig) -> Path:
-    """On a fleet it holds only settings, and each machine has its own."""
-    return site.scratch / "dagster"
+    """On a fleet it holds only settings, and each machine has its own.
+
+    Dagster puts this path into a URL as it is. One that a URL would misread is reached by a link.
+    """
+    home = site.scratch / "dagster"
+    if not re.search(r"\?|%[0-9A-Fa-f]{2}", str(home)):
+        return home
+    link = site.machines_own / "dagster"
+    for folder in (home, link.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(home, target_is_directory=True)
+    return link
 
 
 def open_instance(site: SiteConfig) -> dg.DagsterInstance:
@@ -39,8 +51,6 @@ def open_instance(site: SiteConfig) -> dg.DagsterInstance:
     databases = [home / "history", home / "schedules"]
     with locks.held(site.root, "dagster"):
         if fleet.is_on():
-            from pipelines.runtime import database
-
             fleet.require_tracking_server()
             database.prepare_queues()
             wanted = SETTINGS | database.DAGSTER_SETTINGS

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from pipelines.runtime import fleet, locks
+from pipelines.runtime import database, fleet, locks
 
 LIFE = "plantwatch/life"  # a run's tag: alive, ended or killed
 START_S = 600  # within which a run that lives has taken its lock, or has ended after giving it up
@@ -33,11 +33,7 @@ def was_killed(run: dg.DagsterRun) -> bool:
 
 
 def close_dead_runs(instance: dg.DagsterInstance, root: Path) -> None:
-    queued = ""
-    if fleet.is_on():
-        from pipelines.runtime import database
-
-        queued = database.queued()
+    queued = database.queued() if fleet.is_on() else ""
 
     def suspects(runs: dg.RunsFilter) -> Iterator[dg.DagsterRun]:
         for record in instance.get_run_records(runs):

@@ -10,12 +10,14 @@ import dagster as dg
 from sqlalchemy.exc import DatabaseError
 
 from pipelines.errors import SiteError, without_secrets
+from pipelines.orchestration import launching, retention, study
 from pipelines.orchestration.automation import Job, has_champion, job_name
 from pipelines.orchestration.factory import build_definitions
 from pipelines.orchestration.instance import open_instance
+from pipelines.roles import Inbox
 from pipelines.runtime import fleet
-from pipelines.site.monitor import SiteConfig
-from pipelines.site.monitor import Monitor
+from pipelines.site.monitor import Monitor, SiteConfig
+from pipelines.study.base import Size
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -39,9 +41,16 @@ def _recording(site: SiteConfig) -> Iterator[dg.DagsterInstance]:
         raise SiteError(f"Dagster cannot keep its records: {cause}.") from None
 
 
-def run_job(site: SiteConfig, job: dg.JobDefinition, config: Mapping[str, Any]) -> RunSummary:
+def run_study(site: SiteConfig, monitor: Monitor, size: Size, estimate: bool) -> str:
+    if estimate:
+        return str(study.step("plan")(monitor, size).summary)
+    config = {"resources": {"size": {"config": {"quick": size.quick, **size.overrides}}}}
     with _recording(site) as instance:
-        return next(_execute(site, instance, [job], QUIET | dict(config)))
+        result = next(_execute(site, instance, study.study_jobs(monitor)[:1], QUIET | config))
+    if result.error:
+        raise SiteError(f"{monitor.name}: {result.error}")
+    title = f"{monitor.name}{' (simulated data)' * monitor.settings.simulated}, size: {size}"
+    return f"{title}\n\n{result.last['tables']}\n{result.last['summary']}"
 
 
 def run_monitors(site: SiteConfig, monitors: Sequence[Monitor], job: Job) -> Iterator[RunSummary]:
@@ -58,9 +67,10 @@ def run_monitors(site: SiteConfig, monitors: Sequence[Monitor], job: Job) -> Ite
     with _recording(site) as instance:
         for monitor, summary in zip(monitors, execute(monitors, job), strict=True):
             done = summary.assets
-            stopped_learning = monitor.data_asset in done and "champion" not in done
+            stopped_learning = Inbox.of(monitor).asset in done and "champion" not in done
             if job == "run" and stopped_learning and has_champion(instance, monitor):
                 summary = replace(summary, assets=next(execute([monitor], "assess")).assets | done)
+            retention.prune(instance, [job_name(monitor, each) for each in ("run", "assess")])
             yield summary
 
 
@@ -71,15 +81,14 @@ def _execute(
     config: Mapping[str, Any],
 ) -> Iterator[RunSummary]:
     if fleet.is_on():
-        from pipelines.orchestration.launching import run_all
-
-        for run_id in run_all(instance, site.root, jobs, config):
+        for run_id in launching.run_all(instance, site.root, jobs, config):
             yield _summary([e.dagster_event for e in instance.all_logs(run_id) if e.dagster_event])
         return
     for job in jobs:
         events = job.execute_in_process(config, instance, raise_on_error=False).all_events
-        errors = [event.step_failure_data.error for event in events if event.is_step_failure]
-        interrupted = all(error and "Interrupt" in str(error.cls_name) for error in errors)
+        causes = [e.step_failure_data.error for e in events if e.is_step_failure]
+        causes += [e.event_specific_data.error for e in events if e.is_resource_init_failure]  # type: ignore[union-attr]
+        interrupted = all(error and "Interrupt" in str(error.cls_name) for error in causes)
         if interrupted and not any(event.is_job_success for event in events):
             raise KeyboardInterrupt  # nothing else ends a run between its steps
         yield _summary(events)

@@ -16,8 +16,7 @@ import typer
 from pipelines.errors import SiteError, without_secrets
 from pipelines.orchestration.instance import home_of, open_instance
 from pipelines.registry.store import open_store
-from pipelines.site.file import SITE_VARIABLE
-from pipelines.site.monitor import SiteConfig
+from pipelines.site.file import SITE_VARIABLE, load_site
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
@@ -56,7 +55,8 @@ class Server:
         self.process.wait()
 
 
-def serve(site: SiteConfig, dagster_port: int | None, mlflow_port: int | None) -> None:
+def serve(root: Path, dagster_port: int | None, mlflow_port: int | None) -> None:
+    site = load_site(root)
     # Started in the background, a process inherits an ignored SIGINT, and so would the servers.
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)

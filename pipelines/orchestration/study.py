@@ -1,5 +1,6 @@
 """A monitor's study as a Dagster job, with a step per trial."""
 
+import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +9,10 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from pipelines import upgrade
 from pipelines.errors import USER_ERRORS
 from pipelines.orchestration import metadata
+from pipelines.orchestration.launching import launch
 from pipelines.orchestration.resources import SiteResource
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor
@@ -41,32 +44,35 @@ class NoHandOver(dg.IOManager):
         """Or to load."""
 
 
+def step(name: str) -> Any:
+    """Imported only when it runs, as it needs MLflow and torch."""
+    return pkgutil.resolve_name(f"pipelines.steps.trials:{name}")
+
+
 def study_jobs(monitor: Monitor) -> list[dg.JobDefinition]:
     """The study and, on a fleet, the job with which it hands single trials to other workers."""
+    # Ops and jobs share one name space, so an op is told apart by its prefix, which no job has.
     name, simulated = f"study_{monitor.slug}", monitor.settings.simulated
 
     @contextmanager
     def current(site: SiteResource) -> Iterator[Monitor]:
         """The monitor as the site file has it now. A user's mistake gets no traceback."""
         try:
-            yield site.monitor(monitor.name)
+            upgrade.ensure(present := site.monitor(monitor.name))
+            yield present
         except (*USER_ERRORS, OSError) as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
-    @dg.op(name=f"{name}_plan", out=dg.DynamicOut(dg.Nothing))
+    @dg.op(name=f"plan_{name}", out=dg.DynamicOut(dg.Nothing))
     def plan(
         context: dg.OpExecutionContext, site: SiteResource, size: StudySize
     ) -> Iterator[dg.DynamicOutput[None]]:
         """Ingests and splits the data, lists the trials still to run, and estimates their time."""
-        from pipelines.steps import trials
-
         with current(site) as own:
-            planned = trials.plan(own, size.chosen())
+            planned = step("plan")(own, size.chosen())
         context.log.info(planned.summary)
         print(f"{monitor.name}: {planned.summary}", file=sys.stderr)
         if fleet.is_on():
-            from pipelines.orchestration.launching import launch
-
             # Free workers take trials from the end of the list, and this run from its start.
             for key in planned.pending[:0:-1]:
                 config = {
@@ -77,33 +83,29 @@ def study_jobs(monitor: Monitor) -> list[dg.JobDefinition]:
         for key in planned.pending:
             yield dg.DynamicOutput(None, key)
 
-    @dg.op(name=f"{name}_trial", ins={"planned": dg.In(dg.Nothing)})
+    @dg.op(name=f"fit_{name}", ins={"planned": dg.In(dg.Nothing)})
     def trial(
         context: dg.OpExecutionContext, site: SiteResource, size: StudySize
     ) -> dg.Output[None]:
         """One fit and its scores, as an MLflow run."""
         return carry_out(site, size, str(context.get_mapping_key()))
 
-    @dg.op(name=f"{name}_one_trial")
+    @dg.op(name=f"help_{name}")
     def one_trial(site: SiteResource, size: StudySize, config: OneTrial) -> dg.Output[None]:
         """The same, for a worker that helps out."""
         return carry_out(site, size, config.trial)
 
     def carry_out(site: SiteResource, size: StudySize, key: str) -> dg.Output[None]:
-        from pipelines.steps import trials
-
         with current(site) as own:
-            outcome = trials.trial(own, size.chosen(), key)
+            outcome = step("trial")(own, size.chosen(), key)
         print(f"{monitor.name}: {key}: {outcome.lines[0]}", file=sys.stderr)
         return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
 
-    @dg.op(name=f"{name}_report", ins={"trials": dg.In(dg.Nothing)})
+    @dg.op(name=f"summarise_{name}", ins={"trials": dg.In(dg.Nothing)})
     def report(site: SiteResource, size: StudySize) -> dg.Output[None]:
         """The paper's tables and figures, from every trial's MLflow run."""
-        from pipelines.steps import trials
-
         with current(site) as own:
-            outcome = trials.report(own, size.chosen())
+            outcome = step("report")(own, size.chosen())
         return dg.Output(None, metadata=metadata.of_outcome(outcome, simulated))
 
     shared: dict[str, Any] = {

@@ -3,19 +3,20 @@
 import importlib
 import os
 import socket
+from pathlib import Path
 
+from pipelines.errors import SiteError
 from pipelines.orchestration.instance import home_of, open_instance
-from pipelines.runtime import database
-from pipelines.site.file import SITE_VARIABLE
-from pipelines.site.monitor import SiteConfig
+from pipelines.runtime import database, fleet
+from pipelines.site.file import SITE_VARIABLE, load_site
 
 # Imported once, before the fork that each run gets, in which it reads the site file anew.
 SLOW_IMPORTS = (
-    "data_contracts.tables",
-    "ml_core.sensors.evaluation.scores",
-    "ml_core.vibration.evaluation.scores",
-    "pipelines.registry.packaging",
-    "pipelines.reports.monitor_report",
+    "data_contracts.validation",
+    "pipelines.sensors.trainer",
+    "pipelines.steps.judging",
+    "pipelines.steps.learning",
+    "pipelines.vibration.trainer",
     "torch._dynamo",
 )
 
@@ -28,7 +29,10 @@ def _leave_connections() -> None:
         engine.dispose(close=False)
 
 
-def work(site: SiteConfig, queues: list[str]) -> None:
+def work(root: Path, only: str | None) -> None:
+    if not fleet.is_on():
+        raise SiteError(f"A worker belongs to a fleet. Set {fleet.DATABASE_VARIABLE}.")
+    site, queues = load_site(root), [only] if only else [fleet.JUDGING, fleet.TRAINING]
     open_instance(site).dispose()
     os.environ.update({SITE_VARIABLE: str(site.root), "DAGSTER_HOME": str(home_of(site))})
     os.register_at_fork(after_in_child=_leave_connections)

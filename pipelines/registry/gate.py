@@ -6,19 +6,18 @@ that it is done; whatever is cut short can be done again.
 
 import json
 from collections.abc import Callable
-from ml_core.comparison import Comparison
-from pipelines.registry.version import Version
 from dataclasses import asdict
 
 import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
 
 from data_contracts.errors import listing
+from ml_core.comparison import Comparison
 from pipelines.errors import SiteError
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
+from pipelines.registry.version import Version
 from pipelines.registry.versions import CHALLENGER, CHAMPION
-from pipelines.site.monitor import Monitor
 
 Compare = Callable[[Version, Version], Comparison]
 """Of the challenger and the champion."""

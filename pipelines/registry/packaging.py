@@ -1,7 +1,7 @@
 """Wraps a bundle as an MLflow pyfunc model that carries its own code."""
 
-import shutil
 import warnings
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,10 +10,8 @@ import mlflow.pyfunc
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from collections.abc import Callable
 from ml_core import algorithms, bundle
 from pipelines.registry.version import Column
-from pipelines.site.monitor import Monitor
 
 ENTRY = Path(__file__).with_name("served_model.py")
 REQUIREMENTS = ("mlflow", "torch", "numpy", "scipy", "scikit-learn", "pandas", "safetensors")

@@ -15,8 +15,8 @@ from ml_core import bundle
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import Epoch
 from pipelines.errors import SiteError
-from pipelines.registry.version import Training
 from pipelines.registry.store import Store
+from pipelines.registry.version import Training
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor
 

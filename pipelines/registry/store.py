@@ -2,16 +2,18 @@
 
 import logging
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from sqlalchemy import URL
+from sqlalchemy import URL, make_url
 
 from data_contracts import storage
 from pipelines.errors import SiteError, without_secrets
@@ -40,9 +42,23 @@ class Store:
 def database_of(state: Path) -> Path | None:
     """The site's own store, unless the environment names another."""
     own, named = state / "mlflow.db", os.environ.get(fleet.TRACKING_VARIABLE)
-    if not named or (named.startswith("sqlite:///") and Path(named[10:]).resolve() == own):
+    if not named or (named.startswith("sqlite:///") and _file_of(named) == own):
         return own
     return None
+
+
+def _file_of(uri: str) -> Path:
+    return Path(make_url(uri).database or "").resolve()
+
+
+@contextmanager
+def _writable(database: Path) -> Iterator[Path]:
+    """MLflow writes even to read. So a store that is read-only is read from a copy."""
+    if not database.exists() or all(os.access(p, os.W_OK) for p in (database, database.parent)):
+        yield database
+        return
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        yield Path(shutil.copyfile(database, Path(scratch, database.name)))
 
 
 @contextmanager
@@ -52,15 +68,17 @@ def open_store(state: Path) -> Iterator[Store]:
         fleet.require_tracking_server()
     artifacts = (state / ARTIFACTS).as_uri()
     try:
-        if database := database_of(state):
-            uri = URL.create("sqlite", database=database.as_posix()).render_as_string()
-            client = _open_own(database, uri, artifacts)
-        else:
-            uri = os.environ[fleet.TRACKING_VARIABLE]
-            # MLflow's own patience with a server that is down is over four minutes.
-            os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-            client = MlflowClient(uri, uri)
-        yield Store(client, uri, None if uri.startswith(("http", "databricks")) else artifacts)
+        with ExitStack() as stack:
+            if own := database_of(state):
+                database = stack.enter_context(_writable(own))
+                uri = URL.create("sqlite", database=database.as_posix()).render_as_string()
+                client = _open_own(database, uri, artifacts)
+            else:
+                uri = os.environ[fleet.TRACKING_VARIABLE]
+                # MLflow's own patience with a server that is down is over four minutes.
+                os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+                client = MlflowClient(uri, uri)
+            yield Store(client, uri, None if uri.startswith(("http", "databricks")) else artifacts)
     except (MlflowException, sqlite3.Error) as error:
         where = database_of(state) or f"the store that {fleet.TRACKING_VARIABLE} names"
         raise SiteError(f"MLflow failed on {where}: {without_secrets(str(error))}") from None

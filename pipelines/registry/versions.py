@@ -10,11 +10,11 @@ from mlflow.entities.model_registry import ModelVersion
 
 from pipelines.errors import SiteError
 from pipelines.registry import runs
-from pipelines.registry.runs import MODEL
 from pipelines.registry.packaging import Signature, package
+from pipelines.registry.runs import MODEL
 from pipelines.registry.store import Store
-from pipelines.site.monitor import Monitor
 from pipelines.registry.version import Version
+from pipelines.site.monitor import Monitor
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
@@ -88,7 +88,9 @@ def no_champion(name: str) -> SiteError:
 def former_champions(store: Store, name: str) -> list[Version]:
     """Oldest first, and the present one last. One that was rolled back does not count."""
     present = aliases(store, name).get(CHAMPION)
-    served = [v for v in all_versions(store, name) if REPLACED in v.tags or int(v.version) == present]
+    served = [
+        v for v in all_versions(store, name) if REPLACED in v.tags or int(v.version) == present
+    ]
     served = [v for v in served if ROLLED_BACK not in v.tags or int(v.version) == present]
     return [view(store, v) for v in sorted(served, key=lambda v: int(v.version) == present)]
 
@@ -114,8 +116,7 @@ def overview(store: Store, name: str) -> pd.DataFrame:
             int(v.version),
             ", ".join(alias for alias, number in held.items() if number == int(v.version)),
             _created(v),
-            v.tags["data_summary"]
-            + ", simulated" * ("data" in v.tags),
+            v.tags["data_summary"] + ", simulated" * ("data" in v.tags),
             v.tags["scores"],
             "; ".join(filter(None, map(v.tags.get, (DECISION, BY_HAND)))),
         )

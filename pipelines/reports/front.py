@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_contracts import parquet, storage
-from pipelines.reports import html
-from pipelines.reports.findings import listed
+from data_contracts import storage
+from data_contracts.lake import migration
+from data_contracts.tables import FINDINGS
 from pipelines.findings.book import Findings
 from pipelines.findings.conditions import ranked
-from data_contracts.tables import FINDINGS
+from pipelines.reports import html
+from pipelines.reports.findings import listed
 from pipelines.reports.pages import Block, Heading, Link, Page, Table, Text
 from pipelines.runtime import locks
-from pipelines.site.monitor import SiteConfig
-from pipelines.site.monitor import Monitor
+from pipelines.site.monitor import Monitor, SiteConfig
 
 MOST_LISTED = 100
 MONITORS = "monitors"
@@ -46,7 +46,10 @@ def _page(site: SiteConfig) -> Page:
     table.insert(min(3, table.shape[1]), "Monitor", shown.monitor)
     blocks: list[Block] = [
         Text(f"{site.root.name}, at {pd.Timestamp.now('UTC'):%Y-%m-%d %H:%M}. All times are UTC."),
-        *(Text(f"{name} is not watched yet: plantwatch run {name}") for name in waiting),
+        *(
+            Text(f"{name} has not been run yet by this release: plantwatch run {name}")
+            for name in waiting
+        ),
     ]
     if len(table) or not waiting:
         blocks.append(Table(table) if len(table) else Text("Nothing needs attention."))
@@ -66,7 +69,7 @@ def _name(monitor: Monitor) -> str:
 def _found(monitor: Monitor) -> pd.DataFrame | None:
     """What stands, if the monitor has been run. Pages are linked once they are there."""
     book, folder = Findings(monitor), f"{MONITORS}/{monitor.name}"
-    if not book.table.names():
+    if not migration.is_current(monitor.folder) or not book.table.names():
         return None
     table = book.read().query("state != 'closed'")
     written = table.page.isin(storage.names_in(front_path(monitor.root).parent / folder))

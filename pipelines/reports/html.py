@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from data_contracts.storage import atomically
 from data_contracts.spreadsheets import inert
+from data_contracts.storage import atomically
 from pipelines.reports.pages import Chart, Link, Page
 
 MOST_ROWS = 2000

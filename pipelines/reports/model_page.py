@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from pipelines.reports.captions import CAPTIONS
-from pipelines.reports.html import heading
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
+from pipelines.reports.captions import CAPTIONS
+from pipelines.reports.html import heading
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
-from pipelines.site.monitor import Monitor
 
 
 def model_page(store: Store, monitor: str, listing: pd.DataFrame) -> Page:

@@ -27,7 +27,11 @@ def write_monitor_page(monitor: Monitor, overview: Callable[[], list[Block]]) ->
 
 def _page(monitor: Monitor, overview: list[Block]) -> Page:
     book = Findings(monitor)
-    findings, journal, baselines = book.read(), book.journal.read(), Baselines(monitor.folder).read()
+    findings, journal, baselines = (
+        book.read(),
+        book.journal.read(),
+        Baselines(monitor.folder).read(),
+    )
     standing, closed = (findings[(findings.state == "closed") == over] for over in (False, True))
     blocks: list[Block] = [
         Link("The model: its data, scores and versions", "model.html"),

@@ -1,36 +1,39 @@
 """A new baseline for a tag, as an offset; or for the whole plant, as a stretch to learn from."""
 
-import datetime as dt
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
 from data_contracts.errors import suggestion
+from data_contracts.lake.history import History
 from pipelines.errors import SiteError
-from pipelines.sensors.judging import Assessed
-from pipelines.site.baselines import Baselines, in_utc
 from pipelines.registry.version import Version
+from pipelines.sensors.screening import Screening, stored_alarms
+from pipelines.sensors.settings import MOST_TRAINING_VALUES, SensorsSettings
+from pipelines.site.baselines import Baselines
+from pipelines.site.monitor import Monitor
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator
-    from pipelines.sensors.monitor import SensorsMonitor
 
 FEWEST_READINGS = 12
 
 
 def accept(
-    monitor: "SensorsMonitor",
+    monitor: Monitor,
+    settings: SensorsSettings,
     champion: Version,
     tag: str | None,
-    since: dt.datetime | None,
+    since: pd.Timestamp | None,
     note: str,
 ) -> str:
-    model, history = cast("SensorValidator", champion.load()), monitor.store.history()
+    model = cast("SensorValidator", champion.load())
     if tag and tag not in model.tags:
         raise SiteError(f'"{tag}" is no tag that is monitored. {suggestion(tag, model.tags)}')
-    start = in_utc(since) if since else _onset(monitor, tag)
-    later, when = history[start:], f"since {start:%Y-%m-%d %H:%M} UTC"
+    start = since or _onset(monitor, tag)
+    later = History(monitor.folder).between(start, most_values=MOST_TRAINING_VALUES // 4)
+    when = f"since {start:%Y-%m-%d %H:%M} UTC"
     count = later.reindex(columns=[tag]).count().sum() if tag else len(later)
     if count < FEWEST_READINGS:
         raise SiteError(
@@ -39,11 +42,11 @@ def accept(
         )
     offset = None
     if tag:
-        table = replace(model, offsets=monitor.screening.offsets()).validate(later).table()
+        table = replace(model, offsets=Screening(monitor).offsets()).validate(later).table()
         offset = (table.measured - table.estimate)[table.tag == tag].median()
         if pd.isna(offset):
             raise SiteError(f'"{tag}" is not among `targets`, so it has no estimate to go by.')
-    elif not monitor.settings.trained_on(later.index).any():
+    elif later.index[0] > settings.last_trained_on:
         raise SiteError(f"Nothing {when} is learned from. Move `train_until` later, or remove it.")
     Baselines(monitor.folder).add(
         subject=tag, since=start, until=later.index[-1], note=note, offset=offset
@@ -53,9 +56,9 @@ def accept(
     return f"The plant as it has run {when} is normal, and is to be learned."
 
 
-def _onset(monitor: "SensorsMonitor", tag: str | None) -> pd.Timestamp:
+def _onset(monitor: Monitor, tag: str | None) -> pd.Timestamp:
     """A step, or a change of the process, says by itself when it was."""
-    alarms = Assessed(monitor.folder).alarms()
+    alarms = stored_alarms(monitor)
     own = (alarms.tag == tag) & (alarms.kind == "bias") if tag else alarms.tag.isna()
     if not (own & alarms.ongoing).any():
         what = (

@@ -1,54 +1,38 @@
 """One tag's readings with their evidence, as the report and `score --report` show them."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ml_core.evaluation import Evaluation
 from pipelines.reports import charts
 from pipelines.reports.pages import Badge, Block, Chart, Facts, Table, Text
+from pipelines.sensors.overview import thinned
+from pipelines.sensors.wording import remedy, sentence
 
 LATEST = pd.Timedelta(days=1)  # over which the present offset is taken
+RECENT = pd.Timedelta(days=7)
 MOST_SHADED = 200
-FAULTS = {
-    "bias": "reading {size:.3g} too {side}",
-    "drift": "drifting, to {size:.3g} too {side},",
-    "stuck": "stuck at one value",
-    "noise": "noisy, by {size:.3g},",
-    "spike": "far off for a moment",
-    "dropout": "silent",
-    "process": "running in a new way, which no one sensor explains,",
-}
+ONSET_ROWS = 150  # before an alarm's onset, and twice as many after it, at full resolution
+Rows = Callable[[pd.Timestamp, pd.Timestamp], pd.DataFrame]
+"""One tag's estimates between two times."""
 
 
-def sentence(alarm: Any) -> str:
-    size = 0 if pd.isna(alarm.size) else alarm.size
-    what = FAULTS[alarm.kind].format(size=abs(size), side="high" if size > 0 else "low")
-    start, end = f"{alarm.start:%Y-%m-%d %H:%M}", f"{alarm.end:%Y-%m-%d %H:%M}"
-    if alarm.ongoing:
-        state = f"has been {what} since {start}"
-    else:
-        state = f"was {what} " + (f"at {end}" if start == end else f"from {start} to {end}")
-    also = f" It may instead be {' or '.join(alarm.also)}." if len(alarm.also) else ""
-    return f"The {'process' if pd.isna(alarm.tag) else 'sensor'} {state}.{also}"
+def offsets_now(latest: pd.DataFrame) -> pd.Series:
+    """By tag, the median residual in these estimates."""
+    medians = (latest.measured - latest.estimate).groupby(latest.tag).median()
+    return medians.map(lambda median: float(f"{median:.4g}"))
 
 
-def by_tag(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The estimates' table has every tag at every time, in one order."""
-    count = int(table.time.searchsorted(table.time.iloc[0], "right"))
-    return {tag: table.iloc[n::count] for n, tag in enumerate(table.tag[:count])}
-
-
-def condition(
-    tag: str, rows: pd.DataFrame, alarms: pd.DataFrame, evaluation: Evaluation
+def calibration(
+    tag: str, offset: float | None, alarms: pd.DataFrame, evaluation: Evaluation
 ) -> dict[str, Any]:
     """A row of the calibration list. Sizes are in the tag's own units."""
     on = alarms[(alarms.tag == tag) & alarms.ongoing]
     scores = evaluation.tables["per_tag"].reindex([tag]).iloc[0]
-    latest = rows.iloc[rows.time.searchsorted(rows.time.iloc[-1] - LATEST) :]
     if len(on):
-        action = "recalibrate" if on.kind.iloc[-1] in ("bias", "drift") else "repair"
+        action = remedy(on.kind.iloc[-1])
     elif any(tag in also for also in alarms.also[alarms.ongoing]):
         action = "check: suspect"
     else:
@@ -59,7 +43,7 @@ def condition(
         "action": action,
         "fault": on.kind.iloc[-1] if len(on) else None,
         "since": on.start.iloc[-1] if len(on) else None,
-        "offset_now": _median(latest.measured - latest.estimate),
+        "offset_now": offset,
         "smallest_bias_caught": float(f"{scores.smallest_bias_in_units:.3g}"),
     }
 
@@ -70,10 +54,16 @@ def badge(action: str) -> Badge:
 
 
 def exhibit(
-    tag: str, rows: pd.DataFrame, alarms: pd.DataFrame, evaluation: Evaluation
+    state: Mapping[str, Any],
+    summary: pd.DataFrame,
+    rows: Rows,
+    alarms: pd.DataFrame,
+    evaluation: Evaluation,
 ) -> list[Block]:
-    state, own = condition(tag, rows, alarms, evaluation), alarms[alarms.tag == tag]
-    if not rows.measured.count() + rows.estimate.count():
+    """`state` is the tag's row of the calibration list, and `summary` its part of the overview."""
+    tag = state["tag"]
+    own = alarms[alarms.tag == tag]
+    if not summary.measured_min.count() + summary.estimate_min.count():
         return [Text("It has no readings, and is not monitored.")]
     smallest = state["smallest_bias_caught"]
     blocks: list[Block] = [
@@ -82,21 +72,14 @@ def exhibit(
                 "Action": badge(state["action"]),
                 "Offset over its last day": state["offset_now"],
                 "Smallest bias caught within a day": "none" if pd.isna(smallest) else smallest,
-                "Readings": int(rows.measured.count()),
+                "Readings": int(summary["count"].sum()),
             }
         ),
         *(Text(sentence(alarm)) for alarm in own[own.ongoing].itertuples()),
-        *_charts(rows, own),
+        *_charts(summary, own),
     ]
     if len(own):
-        last = own.iloc[-1]
-        reach = 150 * (rows.time.iloc[-1] - rows.time.iloc[0]) / len(rows)
-        onset = rows[rows.time.between(last.start - reach, last.start + 2 * reach)]
-        if len(onset) < len(rows) / 4:
-            end = min(last.end, onset.time.iloc[-1])
-            blocks.append(
-                _charts(onset, own.tail(1).assign(end=end), "Its latest alarm's onset")[0]
-            )
+        blocks += _onset(own.iloc[-1], summary, rows)
         listed = own[::-1].filter(["kind", "start", "end", "size", "also", "ongoing", "file"])
         blocks.append(Table(listed.rename(columns=str.capitalize), "Alarms"))
     leans = evaluation.tables.get("leans_on")
@@ -106,32 +89,44 @@ def exhibit(
     return blocks
 
 
+def _onset(alarm: pd.Series, summary: pd.DataFrame, rows: Rows) -> list[Chart]:
+    """For an alarm that is on or lately was, where the chart of all would not show its start."""
+    count, last = summary["count"].sum(), summary.time.iloc[-1]
+    if count < 12 * ONSET_ROWS or (not alarm.ongoing and alarm.end < last - RECENT):
+        return []
+    reach = ONSET_ROWS * summary.time.diff().median() / summary["count"].max()
+    if (onset := rows(alarm.start - reach, alarm.start + 2 * reach)).empty:
+        return []
+    shaded = pd.DataFrame({"start": [alarm.start], "end": [min(alarm.end, onset.time.iloc[-1])]})
+    return _charts(thinned(onset, 1), shaded, "Its latest alarm's onset")[:1]
+
+
 def _charts(
-    rows: pd.DataFrame, alarms: pd.DataFrame, caption: str = "Measured against estimated"
+    summary: pd.DataFrame, alarms: pd.DataFrame, caption: str = "Measured against estimated"
 ) -> list[Chart]:
-    times = rows.time.dt.tz_convert(None).to_numpy()
-    measured, estimate, low, high = rows[["measured", "estimate", "low", "high"]].to_numpy().T
+    times = summary.time.dt.tz_convert(None).to_numpy()
+    low, high, margin = summary[["interval_min", "interval_max", "margin_max"]].to_numpy().T
+
+    def line(name: str, colour: str) -> charts.Part:
+        extremes = summary[[f"{name}_min", f"{name}_max"]].to_numpy()
+        if summary["count"].max() <= 1:
+            return charts.line(times, extremes[:, 0], name, colour)
+        return charts.line(times.repeat(2), extremes.ravel(), name, colour, len(times))
+
     shaded = [
         charts.span(alarm.start.to_datetime64(), alarm.end.to_datetime64())
         for alarm in alarms.tail(MOST_SHADED).itertuples()
     ]
     readings = [
         charts.band(times, low, high, "95% interval"),
-        charts.line(times, estimate, "estimate", charts.BLUE),
-        charts.line(times, measured, "measured", charts.INK),
+        line("estimate", charts.BLUE),
+        line("measured", charts.INK),
     ]
-    residual = [
-        charts.band(times, low - estimate, high - estimate, "95% interval"),
-        charts.line(times, measured - estimate, "residual", charts.INK),
-    ]
-    if not np.isfinite(measured - estimate).any():
+    residual = [charts.band(times, -margin, margin, "95% interval"), line("residual", charts.INK)]
+    if not summary.residual_min.count():
         return [charts.chart(readings, "", "reading", f"{caption}.", shaded)]
     note = " Alarms are shaded." * bool(shaded)
     return [
         charts.chart(readings, "", "reading", f"{caption}.{note}", shaded),
         charts.chart(residual, "", "residual", "The residual: measured less estimated.", shaded),
     ]
-
-
-def _median(values: pd.Series) -> float:
-    return float(f"{values.median():.4g}") if values.count() else np.nan

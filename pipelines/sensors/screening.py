@@ -7,56 +7,67 @@ week, so each tag is also held against its *anchor*: the first champion that kne
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
-from data_contracts import fingerprints, parquet
+from data_contracts import tables
+from data_contracts.lake.stored import Partitioned, Single
 from ml_core.errors import ModelError
 from ml_core.sensors.detection import exclusions
 from ml_core.sensors.offsets import Offset, shifts
-from pipelines.site.baselines import Baselines
+from pipelines.findings.book import Findings
 from pipelines.registry.version import Version
+from pipelines.site.baselines import Baselines
+from pipelines.site.monitor import Monitor
 
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator
 
 SLACK = pd.Timedelta(hours=6)  # an alarm that began so much before an accepted change is part of it
-COLUMNS = exclusions.STRETCH | {"baselines": "int64"}  # how many had been accepted when it was seen
 
 
 def offsets_in(periods: pd.DataFrame) -> list[Offset]:
     """Those that a split took off its readings."""
-    return [Offset(**offset) for offset in json.loads(periods.get("offsets", ["[]"])[0])]
+    return [Offset(**offset) for offset in json.loads(periods.offsets[0])]
 
 
-@dataclass(frozen=True)
+def stored_alarms(monitor: Monitor) -> pd.DataFrame:
+    return Partitioned(monitor.folder, tables.ALARMS).read()
+
+
 class Screening:
-    folder: Path
+    def __init__(self, monitor: Monitor) -> None:
+        self.monitor, self._seen = monitor, Single(monitor.folder, tables.EXCLUSIONS)
+        self._baselines = Baselines(monitor.folder)
 
-    @property
-    def _path(self) -> Path:
-        return self.folder / "exclusions.parquet"
+    def key(self) -> tuple[int, list[str]]:
+        """What people have said, which calls for screening again."""
+        return len(self._baselines.read()), sorted(self._dismissed().id)
 
     def offsets(self) -> list[Offset]:
-        accepted = Baselines(self.folder).read().dropna(subset="offset")
+        accepted = self._baselines.read().dropna(subset="offset")
         return [Offset(b.subject, b.since.isoformat(), b.offset) for b in accepted.itertuples()]
 
-    def _seen(self) -> pd.DataFrame:
-        return parquet.read_or_empty(self._path, COLUMNS)
+    def _dismissed(self) -> pd.DataFrame:
+        findings = Findings(self.monitor).read()
+        alarms = findings.category.isin(["sensor_fault", "process_change"])
+        return findings[alarms & (findings.closed_by == "dismiss")]
 
     def excluded(self) -> pd.DataFrame:
-        """Every alarmed stretch, less what has been accepted since."""
-        table = self._seen()
-        for number, baseline in enumerate(Baselines(self.folder).read().itertuples()):
+        """Every alarmed stretch, less what has been accepted or dismissed since."""
+        table = self._seen.read()
+        for number, baseline in enumerate(self._baselines.read().itertuples()):
             if pd.isna(baseline.subject):
                 lifted = table.alarmed.between(baseline.since - SLACK, baseline.until)
                 lifted |= table.tag.isna() & (table.alarmed <= baseline.until)
             else:
                 lifted = (table.tag == baseline.subject) & (table.baselines <= number)
             table["end"] = table.end.mask(lifted & (table.end > baseline.since), baseline.since)
+        for finding in self._dismissed().itertuples():
+            own = table.tag.fillna(self.monitor.name) == finding.subject
+            table = table[~(own & (table.alarmed <= finding.end) & (table.end >= finding.start))]
         table = table[table.start <= table.end].sort_values("start")
         return table.drop(columns=["alarmed", "baselines"])
 
@@ -64,29 +75,29 @@ class Screening:
         return exclusions.without(history - shifts(history, self.offsets()), self.excluded())
 
     def update(self, history: pd.DataFrame, champions: Sequence[Version]) -> None:
-        """Once for each state of the data, or every new champion would call for another."""
-        baselines, mark = Baselines(self.folder).read(), self.folder / "screened.parquet"
-        key = fingerprints.fingerprint(fingerprints.table_fingerprint(history), len(baselines))
-        if mark.exists() and parquet.read_table(mark).key[0] == key:
+        if not champions or history.empty:
             return
-        if champions and len(history):
-            found = [s.assign(baselines=len(baselines)) for s in self._alarms(history, champions)]
-            table = pd.concat([self._seen(), *found]).sort_values("end", kind="stable")
-            # An alarm that goes on is seen again each time, a little longer.
-            parquet.write_table(
-                table.drop_duplicates(["tag", "start", "baselines"], keep="last"), self._path
-            )
-        parquet.write_table(pd.DataFrame({"key": [key]}), mark)
+        baselines = self._baselines.read()
+        found = [s.assign(baselines=len(baselines)) for s in self._alarms(history, champions)]
+        # A sample of a long history may not show all that was alarmed on.
+        said = stored_alarms(self.monitor).query("kind != 'dropout'")
+        said = said[said.start.between(*history.index[[0, -1]])]
+        said = said.assign(
+            alarmed=said.start, baselines=baselines.until.sort_values().searchsorted(said.start)
+        )
+        table = pd.concat(map(tables.EXCLUSIONS.of, [self._seen.read(), *found, said]))
+        # An alarm that goes on is seen again each time, a little longer.
+        table = table.sort_values("end", kind="stable")
+        self._seen.write(table.drop_duplicates(["tag", "start", "baselines"], keep="last"))
 
     def _alarms(
         self, history: pd.DataFrame, champions: Sequence[Version]
     ) -> Iterator[pd.DataFrame]:
-        baselines = Baselines(self.folder).read()
+        baselines = self._baselines.read()
         changed = baselines.until[baselines.subject.isna()].max()
         unanchored = set(history.columns[history.nunique() > 1])
         for champion in champions:
-            split, present = champion.split(), champion is champions[-1]
-            learned_to = champion.trained_at if split is None else split.end.max()
+            learned_to, present = champion.split().end.max(), champion is champions[-1]
             if not present and (learned_to < changed or not unanchored):
                 continue
             model = replace(cast("SensorValidator", champion.load()), offsets=self.offsets())

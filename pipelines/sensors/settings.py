@@ -7,11 +7,14 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import Field, FiniteFloat, field_validator
 
+from data_contracts import tables
 from data_contracts.readers.text.numbers import is_number
 from data_contracts.readers.text.times import Clock
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.calendar import FIELDS
 from pipelines.site.settings import Duration, MonitorSettings, Positive, one_of
+
+MOST_TRAINING_VALUES = 8_000_000  # a longer history is sampled, which bounds the memory
 
 
 class SensorsSettings(MonitorSettings):
@@ -72,9 +75,17 @@ class SensorsSettings(MonitorSettings):
         markers, codes = tuple(self.missing), tuple(self.good_quality)
         return Clock(self.timezone, self.day_first, markers, codes, self.interval)
 
-    def trained_on(self, times: pd.DatetimeIndex) -> Any:
-        """Flags the times up to `train_until`. A date counts to its end, in `timezone`."""
-        until, local = self.train_until, times.tz_convert(self.timezone).tz_localize(None)
-        if isinstance(until, dt.datetime):
-            return (times if until.tzinfo else local) <= until
-        return local.normalize() <= pd.Timestamp(until or pd.Timestamp.max)
+    @property
+    def patterns(self) -> list[str]:
+        return [self.files] if isinstance(self.files, str) else self.files
+
+    @property
+    def last_trained_on(self) -> pd.Timestamp:
+        """`train_until` in UTC. A date counts to its end, in `timezone`."""
+        if not (until := self.train_until) or until.year > tables.LATEST.year:
+            return tables.LATEST
+        whole_day = not isinstance(until, dt.datetime)
+        time = pd.Timestamp(until).as_unit("us") + pd.Timedelta(days=whole_day)
+        if not time.tzinfo:
+            time = time.tz_localize(self.timezone, ambiguous=True, nonexistent="shift_forward")
+        return time.tz_convert("UTC") - pd.Timedelta(microseconds=whole_day)

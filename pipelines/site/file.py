@@ -1,25 +1,20 @@
 """A site: a folder with a `plantwatch.toml`."""
 
 import os
-import pkgutil
 import re
 import tomllib
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from data_contracts import fingerprints, storage
+from data_contracts import storage
 from data_contracts.errors import DataError, suggestion
 from data_contracts.readers.text.decoding import encoding_of
 from pipelines.errors import SiteError, without_secrets
 from pipelines.site.kinds import KINDS, part_of
-from pipelines.site.monitor import SITE_FILE
-from pipelines.site.monitor import SiteConfig
-from pipelines.runtime import fleet
-from pipelines.site.monitor import Monitor
+from pipelines.site.monitor import SITE_FILE, Monitor, SiteConfig
 from pipelines.site.settings import Machine, Table, parse
 
 SITE_VARIABLE = "PLANTWATCH_SITE"

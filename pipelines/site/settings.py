@@ -1,5 +1,6 @@
 """The tables of `plantwatch.toml` that all kinds of monitor share, and how mistakes are worded."""
 
+import datetime as dt
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -149,3 +150,17 @@ def one_of(value: str, valid: Mapping[str, object]) -> str:
     if value not in valid:
         raise ValueError(f'"{value}" is not known. {suggestion(value, valid)}')
     return value
+
+
+def moment(given: str | dt.datetime | None, whole_day: bool = False) -> pd.Timestamp | None:
+    """In UTC, as the report shows times. With `whole_day`, a date alone stands for its end."""
+    if given is None:
+        return None
+    try:
+        time = dt.datetime.fromisoformat(given) if isinstance(given, str) else given
+    except ValueError:
+        raise SiteError(f'"{given}" is no time. Write it as 2026-03-01T14:00.') from None
+    day = whole_day and len(str(given)) <= 10
+    return pd.to_datetime(time, utc=True).as_unit("us") + day * pd.Timedelta(
+        days=1, microseconds=-1
+    )

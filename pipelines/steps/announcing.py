@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from data_contracts.lake import migration
 from pipelines.errors import USER_ERRORS
 from pipelines.findings import book, webhook
 from pipelines.findings.conditions import Condition
@@ -31,6 +32,8 @@ def failure(monitor: Monitor, step: str, cause: str) -> None:
     action = f"Mend the cause, and run it again: plantwatch run {monitor.name}"
     failed = Condition("failed", f"failed {step}", monitor.name, sentence, action, page=None)
     with suppress(*USER_ERRORS, OSError):
+        if not migration.is_current(monitor.folder):
+            return
         book.Findings(monitor).report(book.failure_of(step), [failed])
         webhook.notify(monitor)
         front.write_front(load_site(monitor.root))

@@ -1,6 +1,5 @@
 """A study's three steps: plan, trial and report. Each finds all it needs in the lake and MLflow."""
 
-import pkgutil
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -12,18 +11,20 @@ import pandas as pd
 from data_contracts import fingerprints
 from ml_core.errors import ModelError
 from ml_core.evaluation import Evaluation
+from ml_core.training.device import pick_device
 from ml_core.training.progress import Epoch, ignore
 from pipelines.errors import SiteError
 from pipelines.registry import runs
 from pipelines.registry.store import Store, open_store
 from pipelines.reports.html import shown, write_single
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
+from pipelines.roles import Outcome
 from pipelines.runtime import checkpoints, locks
 from pipelines.runtime.progress import training_progress
+from pipelines.site.kinds import part_of
 from pipelines.site.monitor import Monitor
-from pipelines.roles import Outcome
-from pipelines.steps.steps import windows
-from pipelines.study import STUDIES
+from pipelines.steps.ingesting import data
+from pipelines.steps.learning import windows
 from pipelines.study.base import Results, Size, Study
 
 MOST_ROWS_PRINTED = 16
@@ -43,21 +44,19 @@ class Plan:
 
 def study_of(monitor: Monitor, size: Size) -> Study:
     with monitor.lock("learning"):  # so that no run splits the data meanwhile
-        study: Study = pkgutil.resolve_name(STUDIES[monitor.settings.kind])(monitor, size)
+        study: Study = part_of(monitor.settings.kind, "Study")(monitor, size)
     return study
 
 
 def plan(monitor: Monitor, size: Size) -> Plan:
     """Brings the data up to date, and rehearses what is left to do."""
-    from ml_core.training.device import pick_device
-
     device = pick_device(monitor.settings.device)
     with monitor.lock("judging"):
-        monitor.ingest()
+        data(monitor)
     with monitor.lock("learning"):
         windows(monitor)
     study = study_of(monitor, size)
-    with open_store(monitor.root / "state") as store:
+    with open_store(monitor.state) as store:
         # Before the trials, which may start side by side.
         runs.experiment_id(store, monitor, study.experiment)
         pending = [
@@ -95,7 +94,7 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
     fingerprint = study.fingerprint(wanted)
     kept_as = f"{study.experiment}.{name}"
     with (
-        open_store(monitor.root / "state") as store,
+        open_store(monitor.state) as store,
         locks.held(monitor.root, f"trial-{monitor.slug}-{fingerprint}"),
         locks.turn_to_train(monitor.root),
     ):
@@ -141,7 +140,7 @@ def _changed() -> SiteError:
 def report(monitor: Monitor, size: Size) -> Outcome:
     study, results = study_of(monitor, size), Results()
     skipped, seconds = dict(study.skipped), 0.0
-    with open_store(monitor.root / "state") as store:
+    with open_store(monitor.state) as store:
         for each in study.trials:
             run = runs.finished(store, study.experiment, study.fingerprint(each))
             if run is None:

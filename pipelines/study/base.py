@@ -1,6 +1,5 @@
 """What a kind of study hands to the job: its trials, how to run one, and what they show."""
 
-from pipelines.roles import Dataset
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from data_contracts import fingerprints
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import OnEpoch
 from pipelines.reports.pages import Block
+from pipelines.roles import Dataset
 from pipelines.site.monitor import Monitor
 
 
@@ -88,4 +88,6 @@ class Study(ABC):
         """The report's body, from the trials that gave a result."""
 
     def fingerprint(self, trial: Trial) -> str:
-        return fingerprints.fingerprint(self.data_fingerprint, self.training.algorithm, trial.parameters)
+        return fingerprints.fingerprint(
+            self.data_fingerprint, self.training.algorithm, trial.parameters
+        )

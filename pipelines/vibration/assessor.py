@@ -41,7 +41,10 @@ class VibrationAssessor(Assessor):
 
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
-        self.store, self.table = RecordingStore(self.folder), Partitioned(self.folder, tables.VERDICTS)
+        self.store, self.table = (
+            RecordingStore(self.folder),
+            Partitioned(self.folder, tables.VERDICTS),
+        )
         self.repairs = Journal(self.folder).repairs()
 
     @cached_property
@@ -95,7 +98,9 @@ class VibrationAssessor(Assessor):
         table = pd.concat(tables.VERDICTS.of(part.reset_index()) for part in parts)
         table = table.set_index("recording").loc[order]
         table[FROM_CATALOGUE] = wanted.loc[order, FROM_CATALOGUE]
-        return tables.VERDICTS.of(table.reset_index()), int((due.kept & due.failed_check.isna()).sum())
+        return tables.VERDICTS.of(table.reset_index()), int(
+            (due.kept & due.failed_check.isna()).sum()
+        )
 
     def _answer(self, row: dict[str, Any], champion: Version) -> dict[str, Any]:
         unusable = {"verdict": UNUSABLE, "confidence": 0.0, "faulty": False}
@@ -119,7 +124,9 @@ class VibrationAssessor(Assessor):
         repairs = self.repairs.subject.value_counts()
         faulty = rows[rows.faulty]
         seen = faulty.groupby(["series", "since"]).file.transform("size")
-        for row in tables.records(faulty.assign(seen=seen).drop_duplicates(["series", "since"], keep="last")):
+        for row in tables.records(
+            faulty.assign(seen=seen).drop_duplicates(["series", "since"], keep="last")
+        ):
             repaired = row["repairs"] < repairs.get(row["name"], 0)
             ongoing = last.since[row["series"]] == row["since"] and not repaired
             if ongoing or not row["judged_again"]:
@@ -146,7 +153,10 @@ class VibrationAssessor(Assessor):
             *(condition.recording for condition in conditions),
             *Findings(self.monitor).read().recording,
             *Journal(self.folder).labels(),
-            *self.rows[self.rows.verdict != UNUSABLE].sort_values("at").groupby("name").recording.last(),
+            *self.rows[self.rows.verdict != UNUSABLE]
+            .sort_values("at")
+            .groupby("name")
+            .recording.last(),
         }
         spared = set(catalogue.signal[catalogue.recording.isin(cited)])
         spared = spared.union(*Baselines(self.folder).read().signals.dropna())

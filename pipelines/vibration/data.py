@@ -1,16 +1,16 @@
 """From the catalogue to the recordings that a model learns from and is tested on."""
 
-from functools import cache
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from data_contracts.errors import DataError, listing
-from data_contracts.tables import records
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.screening import labelled
+from data_contracts.tables import records
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
 from ml_core.vibration.dsp.quality import shorter_than_window
 from ml_core.vibration.evaluation import splits

@@ -50,7 +50,10 @@ class VibrationDataset(Dataset):
                 f'monitors.{self.monitor.name}.healthy: no recording is labelled "{healthy}". '
                 f"{suggestion(healthy, labels)}"
             )
-        known, before = acceptance.applied(catalogue, Baselines(self.folder).read(), found), self._spans.read()
+        known, before = (
+            acceptance.applied(catalogue, Baselines(self.folder).read(), found),
+            self._spans.read(),
+        )
         spans = tables.SPANS.of(data.split_table(known, self.settings.window, before))
         if not spans.reset_index(drop=True).equals(before):
             self._spans.write(spans)

@@ -57,9 +57,15 @@ class VibrationInbox(Inbox):
                 f"{used} recordings in use ({found.read} newly read), {len(aside)} set aside",
                 *(f"set aside {row.file}: {row.reason}" for row in aside.itertuples()),
             ],
-            {"dagster/row_count": len(catalogue), "newly_read": found.read, "path": store.table.path},
+            {
+                "dagster/row_count": len(catalogue),
+                "newly_read": found.read,
+                "path": store.table.path,
+            },
             {"catalogue": catalogue[SHOWN][::-1]},
-            failures={str(k): rows[["file", "reason"]] for k, rows in aside.groupby("failed_check")},
+            failures={
+                str(k): rows[["file", "reason"]] for k, rows in aside.groupby("failed_check")
+            },
             conditions=conditions + [absent(self.monitor.name, away)] * bool(away),
         )
 

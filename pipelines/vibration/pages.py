@@ -32,7 +32,9 @@ class VibrationPages(Pages):
         usable = rows.verdict != UNUSABLE
         latest = rows["at"].where(usable).groupby(rows.series).transform("max")
         recent = (rows["at"] == latest) | (rows.time > latest - HOLD)
-        return rows.assign(current=usable & recent).sort_values("time", kind="stable", na_position="first")
+        return rows.assign(current=usable & recent).sort_values(
+            "time", kind="stable", na_position="first"
+        )
 
     @cached_property
     def catalogue(self) -> pd.DataFrame:
@@ -43,7 +45,9 @@ class VibrationPages(Pages):
             return [Text("No recording has been diagnosed. Those without a label are.")]
         rows = self.rows
         last = rows.sort_values("at", kind="stable").drop_duplicates("series", keep="last")
-        states = last.state.map(BY_URGENCY.index).groupby(last.name).max().map(BY_URGENCY.__getitem__)
+        states = (
+            last.state.map(BY_URGENCY.index).groupby(last.name).max().map(BY_URGENCY.__getitem__)
+        )
         current = rows[rows.current].groupby("name")
         table = pd.DataFrame(
             {
@@ -78,7 +82,9 @@ class VibrationPages(Pages):
             trend = []
             if source["kept"]:
                 source["machine"] = row["machine"] or dataset.only_machine()
-                recording = data.recording_of(dataset.store, source | {"length": int(source["length"])})
+                recording = data.recording_of(
+                    dataset.store, source | {"length": int(source["length"])}
+                )
                 model = cast(Diagnoser, champion.load())
                 blocks += exhibits.evidence(row, model, recording, self.monitor.machines)
         listed = own[::-1].head(MOST_LISTED)

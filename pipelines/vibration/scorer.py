@@ -73,7 +73,9 @@ class VibrationScorer(Scorer):
         if not given["rate_hz"]:
             raise DataError("The samples need `rate_hz`.")
         if "channel" in facts:
-            if not isinstance(samples, pd.DataFrame) or not {*facts["channel"].split("+")} <= {*samples}:
+            if not isinstance(samples, pd.DataFrame) or not {*facts["channel"].split("+")} <= {
+                *samples
+            }:
                 raise DataError(f'The samples have no column "{facts["channel"]}".')
             samples = samples[facts["channel"].split("+")]
         return recording_in(given | {"samples": samples}, channels)
@@ -83,7 +85,9 @@ class VibrationScorer(Scorer):
         exhibit = partial(self._exhibit, model, record, recording)
         return Scored(record, wording.describe(record), partial(_table, [record]), exhibit)
 
-    def _exhibit(self, model: Diagnoser, record: dict[str, Any], recording: Recording) -> list[Block]:
+    def _exhibit(
+        self, model: Diagnoser, record: dict[str, Any], recording: Recording
+    ) -> list[Block]:
         faulty = record["verdict"] != healthy_label(model.labels, self.settings.healthy)
         machine = recording.machine or VibrationDataset(self.monitor).only_machine()
         summary = exhibits.summary(record | {"faulty": faulty, "rpm": recording.rpm})

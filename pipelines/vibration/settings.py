@@ -1,9 +1,7 @@
 """A vibration monitor's table in `plantwatch.toml`."""
 
-from collections.abc import Mapping
-from ml_core.vibration.models import DEFAULT_MODEL
-from pipelines.site.settings import Duration, Machine
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,9 +12,17 @@ from data_contracts.readers.recording.reading import Defaults
 from data_contracts.readers.text.units import standard
 from data_contracts.sources.manifest import COLUMNS, Entry, match_files, read_manifest
 from ml_core.vibration.dsp.level import UNITS
+from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.networks import NETWORKS
-from pipelines.site.settings import Count, MonitorSettings, Positive, Table, one_of
-
+from pipelines.site.settings import (
+    Count,
+    Duration,
+    Machine,
+    MonitorSettings,
+    Positive,
+    Table,
+    one_of,
+)
 
 
 class RecordingFacts(Table):

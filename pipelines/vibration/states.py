@@ -4,8 +4,6 @@ Dated recordings of one machine form a series. An undated one can follow only th
 of its own file, as nothing else says which came first.
 """
 
-
-
 import numpy as np
 import pandas as pd
 
@@ -35,7 +33,9 @@ def in_series(assessments: pd.DataFrame, unnamed: str, repairs: pd.DataFrame) ->
 
 def advanced(rows: pd.DataFrame) -> pd.DataFrame:
     """`rows` are from `in_series`. Returns them with their states brought up to date."""
-    inputs = rows[["series", "at", "faulty", "rms", "repairs"]].assign(usable=rows.verdict != UNUSABLE)
+    inputs = rows[["series", "at", "faulty", "rms", "repairs"]].assign(
+        usable=rows.verdict != UNUSABLE
+    )
     own = pd.util.hash_pandas_object(inputs, index=False).to_numpy().view(np.int64)
     first = ~rows.series.duplicated().to_numpy()
     total = np.cumsum(own)
@@ -46,7 +46,9 @@ def advanced(rows: pd.DataFrame) -> pd.DataFrame:
     places = np.union1d(due, due[~first[due]] - 1)
     involved = rows.iloc[places].assign(due=np.isin(places, due), first=first[places])
     state, repairs, states = MachineState(), 0, []
-    for row in tables.records(involved[[*STATE, *inputs.columns[:-1], "verdict", "time", "due", "first"]]):
+    for row in tables.records(
+        involved[[*STATE, *inputs.columns[:-1], "verdict", "time", "due", "first"]]
+    ):
         if not row["due"]:
             state = MachineState(**{name: row[name] for name in STATE})
         else:

@@ -9,12 +9,12 @@ from ml_core.research.vibration import experiments, partitions
 from ml_core.research.vibration.conditions import Conditions
 from ml_core.research.vibration.partitions import FOLDS, Partition, Window, labels_of
 from ml_core.training.progress import OnEpoch
+from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.networks import ABLATIONS, NETWORKS
 from pipelines.reports.pages import Block
 from pipelines.study.base import Results, Study, Trial
 from pipelines.vibration.dataset import VibrationDataset
 from pipelines.vibration.settings import VibrationSettings
-from ml_core.vibration.models import DEFAULT_MODEL
 from pipelines.vibration.study_report import SUBJECT, WINDOWS, findings
 
 MODELS = (*NETWORKS, DEFAULT_MODEL)

@@ -163,7 +163,9 @@ class _Merger:
     def _frame(self, series: dict[str, pieces.Series], rows: np.ndarray) -> pd.DataFrame:
         table = np.empty((len(self.plan.tags), len(rows)))
         for column, tag in zip(table, self.plan.tags, strict=True):
-            column[:] = self._column(tag, *self._near(series[tag], rows), rows) if tag in series else np.nan
+            column[:] = (
+                self._column(tag, *self._near(series[tag], rows), rows) if tag in series else np.nan
+            )
         index = pd.DatetimeIndex(rows.view("datetime64[us]"), tz="UTC", name=pieces.TIME)
         return pd.DataFrame(table.T, index, self.plan.tags, copy=False)
 
@@ -178,7 +180,9 @@ class _Merger:
         """With the rows in which nothing changed."""
         gaps = np.diff(slots, prepend=self._last_slot if len(self._last_slot) else slots[:1])
         self._last_slot = slots[-1:]
-        counts = np.where(gaps <= LONGEST_SILENCE * self.plan.step, gaps // self.plan.step, 1).clip(min=1)
+        counts = np.where(gaps <= LONGEST_SILENCE * self.plan.step, gaps // self.plan.step, 1).clip(
+            min=1
+        )
         limits.check(counts.sum(), 10 * pieces.WINDOW_VALUES, "rows", "set a longer `interval`")
         before = np.repeat(np.cumsum(counts), counts) - np.arange(counts.sum()) - 1
         return np.repeat(slots, counts) - before * self.plan.step

@@ -9,23 +9,21 @@ from data_contracts.errors import listing
 from ml_core.comparison import Comparison, Measure
 from ml_core.sensors.evaluation.scores import planted_faults
 from ml_core.sensors.offsets import shifts
-from ml_core.sensors.validator import Findings, SensorValidator
-from pipelines.sensors.screening import offsets_in
+from ml_core.sensors.validation import Validation
+from ml_core.sensors.validator import SensorValidator
 from pipelines.registry.version import Version
+from pipelines.sensors.screening import offsets_in
 
 FEWEST_ROWS = 30
 FAULTS = 12
 
 
 def compare(
-    challenger: Version, champion: Version, held_out: pd.DataFrame, history: pd.DataFrame
+    challenger: Version, champion: Version, held_out: pd.DataFrame, lately: pd.DataFrame
 ) -> Comparison:
-    """`held_out` is the challenger's test period, and `history` all readings as they came."""
+    """`held_out` is the challenger's test period, and `lately` its readings as they came."""
     before, now = champion.split(), challenger.split()
-    if before is None or now is None:
-        return Comparison("what the champion was trained on is not recorded")
     old, new = (cast(SensorValidator, v.load_held_out()) for v in (champion, challenger))
-    lately = history[held_out.index[0] : held_out.index[-1]]
     logged = lately.columns[lately.nunique() > 1]
     if lost := [tag for tag in old.tags if tag in logged and tag not in new.tags]:
         return Comparison(f"it does not watch {listing(lost)}, as the champion does")
@@ -40,8 +38,8 @@ def compare(
     # The champion gets the readings as it would: with any offset that it has not been told of.
     untold = shifts(test, offsets_in(now)) - shifts(test, offsets_in(before))
     cases = ((old, test + untold), (new, test))
-    findings = [model.validate(readings) for model, readings in cases]
-    errors = pd.concat(map(_errors, findings), axis=1).dropna()
+    validations = [model.validate(readings) for model, readings in cases]
+    errors = pd.concat(map(_errors, validations), axis=1).dropna()
     if errors.empty:
         return Comparison("they estimate no tag in common")
     scale = pd.Series(new.profile.scale, new.tags)
@@ -49,7 +47,7 @@ def compare(
     overall = np.exp(np.log(errors.div(scale[errors.index], axis=0).clip(lower=1e-4)).mean())
     false_alarms = [
         sum(a.kind != "dropout" and (a.tag is None or a.tag in errors.index) for a in f.alarms)
-        for f in findings
+        for f in validations
     ]
     measures = [
         Measure("error", overall[0], overall[1], lower_is_better=True),
@@ -76,8 +74,8 @@ def _left_out(tag: str, held_out: pd.DataFrame, history: pd.DataFrame) -> bool:
     return last in held_out.index and bool(np.isnan(held_out.at[last, tag]))
 
 
-def _errors(findings: Findings) -> pd.Series:
+def _errors(validation: Validation) -> pd.Series:
     """The mean absolute error of each tag that has an estimate."""
-    error = findings.columns["measured"] - findings.columns["estimate"]
-    watched = findings.columns["high"] > findings.columns["low"]
-    return pd.DataFrame(np.abs(error), columns=findings.tags).where(watched).mean()
+    error = validation.columns["measured"] - validation.columns["estimate"]
+    watched = validation.columns["high"] > validation.columns["low"]
+    return pd.DataFrame(np.abs(error), columns=validation.tags).where(watched).mean()

@@ -1,0 +1,309 @@
+"""`Site`: all that the command line does, for Python.
+
+Dagster and MLflow take seconds to import, so a method imports them only if it needs them.
+"""
+
+import datetime as dt
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from data_contracts.errors import DataError, suggestion
+from data_contracts.lake.forgetting import Selection
+from data_contracts.sources.filesystem import name_in
+from pipelines import upgrade
+from pipelines.errors import SiteError
+from pipelines.findings.book import Findings
+from pipelines.findings.conditions import ranked
+from pipelines.findings.journal import Journal, present_user
+from pipelines.reports.front import front_path
+from pipelines.roles import Assessor, Scored, ScoreRequest
+from pipelines.site.file import load_site
+from pipelines.site.monitor import Monitor
+from pipelines.site.settings import moment
+from pipelines.steps import deeds
+from pipelines.study.base import Size
+
+Time = str | dt.datetime | None
+"""ISO 8601 text or a datetime. Without an offset it is in UTC."""
+File = str | os.PathLike[str]
+OnDone = Callable[[str, pd.DataFrame], None]
+"""Gets a monitor's name and its rows of the result, as soon as that monitor is done."""
+FINDING = [
+    "id",
+    "monitor",
+    "subject",
+    "category",
+    "severity",
+    "state",
+    "since",
+    "sentence",
+    "action",
+]
+FINDING += ["last_seen", "closed_at", "closed_by", "file", "simulated"]
+
+
+class Site:
+    """A folder with a `plantwatch.toml`, which each call reads anew.
+
+    `folder` defaults to `PLANTWATCH_SITE`, else the current folder. `who` is the name for the
+    journal, by default `PLANTWATCH_USER`, else the login. A mistake raises `SiteError`,
+    `DataError` or `ModelError`, with a message that names the remedy.
+    """
+
+    def __init__(self, folder: File | None = None, *, who: str | None = None) -> None:
+        self.root = load_site(folder and str(folder)).root
+        self.who = who or present_user()
+
+    def __repr__(self) -> str:
+        return f"Site({str(self.root)!r})"
+
+    @property
+    def report(self) -> Path:
+        """The report's first page."""
+        return front_path(self.root)
+
+    def monitors(self) -> pd.DataFrame:
+        """A row per monitor: `monitor`, `kind`, `simulated`, and whether it `has_run`."""
+        rows = [
+            (m.name, m.settings.kind, m.settings.simulated, m.folder.exists())
+            for m in load_site(self.root).monitors.values()
+        ]
+        return pd.DataFrame(rows, columns=["monitor", "kind", "simulated", "has_run"])
+
+    def run(
+        self, *monitors: str, train: bool = True, on_done: OnDone | None = None
+    ) -> pd.DataFrame:
+        """Ingests, trains, assesses and reports. Without `train`, the champion only judges.
+
+        Returns a row per step: `monitor`, `asset` and `summary`. If a monitor fails, the others go
+        on, and `SiteError` is raised at the end.
+        """
+        from pipelines.orchestration.running import run_monitors
+
+        site = load_site(self.root)
+        chosen, parts, errors = [site.monitor(name) for name in monitors or site.monitors], [], []
+        for monitor, result in zip(
+            chosen, run_monitors(site, chosen, "run" if train else "assess"), strict=True
+        ):
+            rows = [
+                (monitor.name, k, v["summary"]) for k, v in result.assets.items() if "summary" in v
+            ]
+            parts.append(pd.DataFrame(rows, columns=["monitor", "asset", "summary"]))
+            errors += [f"{monitor.name}: {result.error}"] * bool(result.error)
+            if on_done:
+                on_done(monitor.name, parts[-1])
+        if errors:
+            raise SiteError("\n".join(errors))
+        return pd.concat(parts, ignore_index=True)
+
+    def findings(self, *monitors: str, all: bool = False) -> pd.DataFrame:
+        """What is open or acknowledged, most urgent first. With `all`, the closed too."""
+        parts = [
+            Findings(m).read().assign(monitor=m.name, simulated=m.settings.simulated)
+            for m in self._monitors(monitors)
+        ]
+        table = ranked(pd.concat(parts)).rename(columns={"start": "since", "end": "last_seen"})
+        return table.loc[(table.state != "closed") | all, FINDING]
+
+    def journal(self, *monitors: str) -> pd.DataFrame:
+        """What people have done, oldest first."""
+        parts = [Journal(m.folder).read().assign(monitor=m.name) for m in self._monitors(monitors)]
+        table = pd.concat(parts).sort_values("at", kind="stable", ignore_index=True)
+        return table[
+            ["at", "who", "deed", "monitor", "finding", "subject", "since", "label", "note"]
+        ]
+
+    def trend(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
+        """A row per recording of a vibration monitor, with the machine's state after it."""
+        rows = self._history(monitor, "vibration", "alarms")
+        if machine is not None and machine not in (names := set(rows.machine)):
+            raise SiteError(f'{monitor} has no machine "{machine}". {suggestion(machine, names)}')
+        return rows if machine is None else rows[rows.machine == machine].reset_index(drop=True)
+
+    def alarms(self, monitor: str) -> pd.DataFrame:
+        """A row per alarm of a sensor monitor, oldest first."""
+        return self._history(monitor, "sensors", "trend")
+
+    def ack(self, id: str, *, note: str | None = None) -> pd.DataFrame:
+        """Marks a finding as seen, until it worsens. Returns its row."""
+        return self._judge("ack", id, note)
+
+    def dismiss(self, id: str, *, note: str | None = None) -> pd.DataFrame:
+        """Closes a finding as a false alarm. Returns its row."""
+        return self._judge("dismiss", id, note)
+
+    def confirm(
+        self, id: str, *, label: str | None = None, note: str | None = None
+    ) -> pd.DataFrame:
+        """Marks a finding as true. The next training learns its latest recording as `label`."""
+        return self._judge("confirm", id, note, label)
+
+    def repaired(
+        self, monitor: str, subject: str, *, at: Time = None, note: str | None = None
+    ) -> pd.DataFrame:
+        """Closes a machine's or a tag's findings, and returns them.
+
+        What follows `at` is compared with health again. By default that is all data yet to come.
+        """
+        closed = deeds.repaired(self._monitor(monitor), subject, moment(at), self.who, note)
+        return self._rows(monitor, closed)
+
+    def accept(
+        self, monitor: str, subject: str | None = None, *, note: str, since: Time = None
+    ) -> str:
+        """Records a new baseline for the next training, and closes the subject's findings."""
+        from pipelines.steps import champions
+
+        return champions.accept(self._monitor(monitor), subject, moment(since), self.who, note)
+
+    def forget(
+        self,
+        monitor: str,
+        *files: File,
+        machine: str | None = None,
+        start: Time = None,
+        end: Time = None,
+        note: str | None = None,
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Removes from the lake what meets all that is given, and returns a row for each file.
+
+        `files` are names in the site, folders or glob patterns. A date as `end` counts whole. With
+        `dry_run`, it only says what would go.
+        """
+        names = [name_in(self.root, Path(file)).rstrip("/") for file in files]
+        selection = Selection(names, machine, moment(start), moment(end, whole_day=True))
+        gone = deeds.forget(chosen := self._monitor(monitor), selection, dry_run, self.who, note)
+        if len(gone) and not dry_run and (chosen.folder / "pages.parquet").exists():
+            self.run(monitor, train=False)
+        return gone
+
+    def score(
+        self,
+        monitor: str,
+        data: Any,
+        *,
+        rate_hz: float | None = None,
+        rpm: float | None = None,
+        channel: str | None = None,
+        machine: str | None = None,
+    ) -> pd.DataFrame:
+        """Judges a file, samples or readings alone with the champion, and changes no state.
+
+        A vibration monitor gives a row with the verdict. A sensor monitor gives a row per time and
+        tag, with the alarms as a list in `attrs["alarms"]`.
+        """
+        facts = {"rate_hz": rate_hz, "rpm": rpm, "channel": channel, "machine": machine}
+        source = {"files": [data]} if isinstance(data, str | os.PathLike) else {"data": data}
+        parts = []
+        for result in self.score_each(monitor, **source, **facts):
+            if isinstance(result, DataError):
+                raise result
+            parts.append(result.table())
+            parts[-1].attrs = {
+                k: v for k, v in result.record.items() if k in ("alarms", "left_out")
+            }
+        return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+
+    def score_each(
+        self,
+        monitor: str,
+        files: Sequence[File] = (),
+        *,
+        data: Any = None,
+        manifest: File | None = None,
+        out: File | None = None,
+        report: File | None = None,
+        **facts: Any,
+    ) -> Iterator[Scored | DataError]:
+        """As the command `score`: a result for each file, or the error that it could not be read."""
+        chosen = load_site(self.root).monitor(monitor)
+        listed, folder, page = (path and Path(path) for path in (manifest, out, report))
+        if not files and not listed and data is None:
+            raise SiteError("Name the files to score, or a --manifest that lists them.")
+        if page and page.suffix.lower() not in (".html", ".htm"):  # such as a file to score
+            raise SiteError(
+                f"--report names the file to write, which must end in .html, not {page}."
+            )
+        from pipelines.steps import champions
+
+        given = {name: fact for name, fact in facts.items() if fact is not None}
+        request = ScoreRequest(list(map(Path, files)), data, listed or None, folder or None, given)
+        return champions.score(chosen, request, page or None)
+
+    def models(self, *monitors: str) -> pd.DataFrame:
+        """A row per registered version, with its aliases, data, scores and the gate's decision."""
+        from pipelines.steps import champions
+
+        site = load_site(self.root)
+        parts = {name: champions.listed(site.monitor(name)) for name in monitors or site.monitors}
+        return pd.concat(parts, names=["monitor"]).reset_index(0).reset_index(drop=True)
+
+    def promote(
+        self,
+        monitor: str,
+        version: int | None = None,
+        *,
+        note: str | None = None,
+        on_done: OnDone | None = None,
+    ) -> int:
+        """Makes a version, by default the challenger, the champion, and judges the past with it."""
+        from pipelines.steps import champions
+
+        number = champions.promote(self._monitor(monitor), version, self.who, note)
+        self.run(monitor, train=False, on_done=on_done)
+        return number
+
+    def rollback(
+        self, monitor: str, *, note: str | None = None, on_done: OnDone | None = None
+    ) -> int:
+        """The same for the champion before, which then stays until the next `promote`."""
+        from pipelines.steps import champions
+
+        number = champions.rollback(self._monitor(monitor), self.who, note)
+        self.run(monitor, train=False, on_done=on_done)
+        return number
+
+    def study(
+        self,
+        monitor: str,
+        *,
+        quick: bool = False,
+        width: int | None = None,
+        epochs: int | None = None,
+        estimate: bool = False,
+    ) -> str:
+        """Runs the papers' experiments, or with `estimate` only times them. Returns the summary."""
+        from pipelines.orchestration.running import run_study
+
+        return run_study(
+            load_site(self.root), self._monitor(monitor), Size(quick, width, epochs), estimate
+        )
+
+    def _monitors(self, names: Sequence[str]) -> list[Monitor]:
+        return [self._monitor(name) for name in names or load_site(self.root).monitors]
+
+    def _monitor(self, name: str) -> Monitor:
+        if (monitor := load_site(self.root).monitor(name)).folder.exists():
+            upgrade.ensure(monitor)
+        return monitor
+
+    def _history(self, name: str, kind: str, instead: str) -> pd.DataFrame:
+        if (monitor := self._monitor(name)).settings.kind != kind:
+            raise SiteError(f"{name} is no {kind} monitor. It has `{instead}` and `findings`.")
+        return Assessor.of(monitor).history()
+
+    def _judge(
+        self, deed: str, id: str, note: str | None, label: str | None = None
+    ) -> pd.DataFrame:
+        monitor, finding = deeds.located(self._monitors(()), id)
+        deeds.judge(monitor, finding, deed, self.who, note, label)
+        return self._rows(monitor.name, [finding["id"]])
+
+    def _rows(self, monitor: str, ids: list[str]) -> pd.DataFrame:
+        findings = self.findings(monitor, all=True)
+        return findings[findings.id.isin(ids)].reset_index(drop=True)

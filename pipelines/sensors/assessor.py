@@ -1,0 +1,95 @@
+"""Has the champion judge the history's new rows, and says which alarms that gives."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from data_contracts import tables
+from data_contracts.lake.history import History
+from data_contracts.lake.stored import Partitioned
+from pipelines.findings.conditions import Condition, Finding
+from pipelines.findings.journal import Journal
+from pipelines.registry.version import Version, Versions
+from pipelines.roles import Assessor, Outcome
+from pipelines.sensors import wording
+from pipelines.sensors.segments import Judged, Replay
+from pipelines.sensors.settings import SensorsSettings
+from pipelines.sensors.terms import TICK, Terms
+from pipelines.site.baselines import Baselines
+from pipelines.site.monitor import Monitor
+
+MOST_DESCRIBED = 25
+QUIET = pd.Timedelta(days=1)  # of new rows, before a promoted version can end what another found
+
+
+class SensorsAssessor(Assessor):
+    settings: SensorsSettings
+    description = (
+        "A row per time and tag with the estimate, interval and status that the champion of its "
+        "time gave, and beside it a row per alarm."
+    )
+
+    def __init__(self, monitor: Monitor) -> None:
+        super().__init__(monitor)
+        self.judged, self.alarms = Judged(self.folder), Partitioned(self.folder, tables.ALARMS)
+
+    def assess(self, champion: Version, versions: Versions) -> Outcome:
+        judged, history = self.judged, History(self.folder)
+        standing, baselines = judged.alarms().query("ongoing"), Baselines(self.folder).read()
+        terms = judged.terms.under(champion, versions, baselines, standing)
+        first = (
+            self.settings.last_trained_on + TICK if self.settings.train_until else tables.EARLIEST
+        )
+        replay = Replay(judged, history, champion, versions)
+        replay.run(replace(terms, first=min(first, terms.first)), self._repairs(history))
+
+        alarms, path = judged.alarms(), self.alarms.path
+        if len(alarms):
+            alarms["file"] = replay.layouts.origin_of(alarms.start, alarms.tag, history.step)
+        self.alarms.update(alarms, self.alarms.read())
+        if judged.with_rows.empty:
+            return Outcome(["no readings after `train_until`"])
+        latest = alarms.sort_values(["ongoing", "end"]).tail(MOST_DESCRIBED).sort_index()
+        return Outcome(
+            [
+                f"{len(alarms)} alarms ({replay.rows} rows newly judged), in {path}",
+                *map(wording.describe, latest.itertuples()),
+            ],
+            {"dagster/row_count": len(alarms), "model_version": champion.version, "path": path},
+            {"alarms": alarms.assign(also=alarms.also.map(", ".join))[::-1]},
+            conditions=list(self._conditions(alarms)),
+        )
+
+    def _repairs(self, history: History) -> dict[pd.Timestamp, list[str | None]]:
+        """By the first time after each. The monitor's own name stands for the process."""
+        found: dict[pd.Timestamp, list[str | None]] = {}
+        for repair in Journal(self.folder).repairs().itertuples():
+            tag = repair.subject if repair.subject in history.tags else None
+            found.setdefault(repair.since + TICK, []).append(tag)
+        return found
+
+    def _conditions(self, alarms: pd.DataFrame) -> Iterator[Condition]:
+        """A past that is judged again gives no findings but those that still stand."""
+        news = alarms[alarms.ongoing | (alarms.end > self.judged.terms.judged_again_to)]
+        return (wording.condition_of(alarm, self.monitor.name) for alarm in news.itertuples())
+
+    def is_over(self, finding: Finding) -> bool:
+        """Its alarm was withdrawn, or went with corrected data, and the tag has read right since."""
+        first = max(finding["end"], self.judged.terms.judged_again_to + QUIET)
+        rows = self.judged.read(self.judged.with_rows.tail(1), ["time", "tag", "status"])
+        own = (rows.tag == finding["subject"]) | (finding["category"] == "process_change")
+        return bool((own & (rows.time >= first) & (rows.status == "ok")).any())
+
+    def judge_again(self) -> None:
+        judged_to = self.judged.terms.judged_to
+        terms = Terms(judged_to=judged_to, judged_again_to=judged_to)
+        self.judged.commit(tables.records(self.judged.segments), terms)
+
+    def latest(self) -> dict[str, pd.Timestamp]:
+        history = History(self.folder)
+        names = [self.monitor.name, *history.tags] if history.tags else []
+        return dict.fromkeys(names, history.periods["last"].max())
+
+    def history(self) -> pd.DataFrame:
+        return self.alarms.read()

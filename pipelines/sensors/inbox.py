@@ -1,0 +1,91 @@
+"""Brings a sensor monitor's files into the lake, and says what came of them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from data_contracts.lake.exports import ExportStore, Ingested
+from data_contracts.lake.forgetting import Selection
+from data_contracts.lake.history import History
+from data_contracts.sources import filesystem
+from pipelines.errors import SiteError
+from pipelines.findings.conditions import INFO, Condition, absent, set_aside
+from pipelines.roles import Inbox, Outcome
+from pipelines.sensors.settings import SensorsSettings
+
+CHECKS = {
+    "readable": "The export is whole, and has valid times and a column per tag.",
+    "times_possible": "No row's time is unreadable, in the future, or far from all the others.",
+}
+
+
+class SensorsInbox(Inbox):
+    settings: SensorsSettings
+    asset = "history"
+    description = (
+        "A row per UTC time and a column per tag, merged onto one interval from all exports that "
+        "were ever ingested. A bad or missing value is null."
+    )
+    checks = CHECKS
+
+    def files(self) -> list[Path]:
+        return filesystem.find(self.monitor.root, self.settings.files)
+
+    def ingest(self) -> Outcome:
+        history = History(self.folder)
+        found = history.exports.ingest(self.monitor.root, self.files(), self.settings.clock())
+        history.update(self.settings.interval)
+        catalogue, away = found.catalogue, self._away(found)
+        aside = catalogue.dropna(subset="reason")[["file", "reason"]]
+        # Rows that were left out can be mended for as long as their file is there.
+        mendable = catalogue.listing.notna() & (
+            catalogue.file.isin(found.look.present) | bool(away)
+        )
+        strays = catalogue[mendable].dropna(subset="left_out")[["file", "left_out"]]
+        rows = int(history.periods.rows.sum())
+        lines = [
+            f"{rows} rows of {len(history.tags)} tags from {len(catalogue) - len(aside)} files "
+            f"({found.read} newly read), {len(aside)} set aside",
+            *(f"set aside {file}: {reason}" for file, reason in aside.to_numpy()),
+            *(f"left out of {file}: {named}" for file, named in strays.to_numpy()),
+        ]
+        conditions = [
+            *map(set_aside, aside.file, aside.reason),
+            *map(_left_out, *strays.to_numpy().T),
+        ]
+        return Outcome(
+            lines,
+            {"dagster/row_count": rows, "newly_read": found.read, "path": history.path},
+            {"exports": catalogue[["file", "rows", "tags", "start", "end", "reason"]][::-1]},
+            failures={k: v for k, v in zip(CHECKS, (aside, strays), strict=True) if len(v)},
+            conditions=conditions + [absent(self.monitor.name, away)] * bool(away),
+        )
+
+    def _away(self, found: Ingested) -> dict[str, str]:
+        """Old files may be purged, but each pattern should match some."""
+        patterns = self.settings.patterns
+        if len(patterns) > 1:
+            empty = [each for each in patterns if not filesystem.find(self.monitor.root, each)]
+        else:
+            empty = [] if found.look.present or found.look.refused else patterns
+        return dict.fromkeys(empty, "no file matches") | found.look.missing
+
+    def deliveries(self) -> dict[str, pd.Series]:
+        return {self.monitor.name: ExportStore(self.folder).catalogue(["end"]).end}
+
+    def forget(self, selection: Selection, dry_run: bool) -> pd.DataFrame:
+        if selection.machine:
+            raise SiteError("A sensor monitor has no machines. Name files, or a period.")
+        history, (start, end) = History(self.folder), selection.period
+        rows = history.exports.selected(selection)
+        if len(rows) and not dry_run:
+            history.exports.forget(selection)
+            history.update(self.settings.interval)
+        return rows[["file"]].assign(
+            start=rows.start.clip(lower=start), end=rows.end.clip(upper=end)
+        )
+
+
+def _left_out(file: str, named: str) -> Condition:
+    sentence, action = f"Rows were left out: {named}.", "Check the logger's clock."
+    return Condition("set_aside", f"rows {file}", file, sentence, action, INFO, file=file)

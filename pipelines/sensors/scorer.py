@@ -1,0 +1,118 @@
+"""Puts exports that the user names, or readings in the memory, before the champion."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+import pandas as pd
+
+from data_contracts import parquet, tables
+from data_contracts.errors import DataError
+from data_contracts.readers.historian.files import read_export
+from ml_core.errors import ModelError
+from ml_core.sensors.detection.alarms import as_json
+from pipelines.errors import SiteError
+from pipelines.registry.version import Version
+from pipelines.reports.pages import Block, Heading, Table, Text
+from pipelines.roles import Scored, Scorer, ScoreRequest
+from pipelines.sensors import exhibits, overview, wording
+from pipelines.sensors.settings import SensorsSettings
+
+if TYPE_CHECKING:
+    from ml_core.sensors.validation import Validation
+    from ml_core.sensors.validator import SensorValidator
+
+MOST_EXHIBITS = 30
+
+
+class SensorsScorer(Scorer):
+    settings: SensorsSettings
+
+    def score(self, champion: Version, request: ScoreRequest) -> Iterator[Scored | DataError]:
+        if request.manifest or request.facts:
+            raise SiteError("A sensor monitor takes exports, with no manifest, rate or channel.")
+        outputs = {f: request.out / f"{f.stem}.parquet" for f in request.files if request.out}
+        taken = Counter(path.resolve() for path in (*outputs.values(), *outputs))
+        if clash := [path for path in outputs.values() if taken[path.resolve()] > 1]:
+            raise SiteError(
+                f"--out would overwrite {clash[0]}. Score that file into another folder."
+            )
+        model = cast("SensorValidator", champion.load())
+        if request.data is not None:
+            yield _scored(None, model.validate(self._in_memory(request.data)), [], champion)
+        for file in request.files:
+            try:
+                readings, left_out = read_export(file, self.settings.clock())
+                validation = model.validate(readings)
+            except (DataError, ModelError) as error:
+                yield DataError(f"{file}: {error}.")
+                continue
+            if outputs:
+                parquet.write_table(validation.table(), outputs[file])
+            yield _scored(str(file), validation, left_out, champion)
+
+    def _in_memory(self, data: Any) -> pd.DataFrame:
+        """Times without an offset are in the monitor's `timezone`, as in a file."""
+        if isinstance(data, pd.DataFrame) and "time" in data:
+            data = data.set_index("time")
+        if not isinstance(data, pd.DataFrame) or data.index.dtype.kind in "iuf":
+            raise DataError(
+                "The readings must be a DataFrame, with times as its index or in `time`."
+            )
+        try:
+            times = pd.DatetimeIndex(pd.to_datetime(data.index, format="ISO8601"))
+            times = times if times.tz else times.tz_localize(self.settings.timezone, "infer")
+        except ValueError as error:
+            raise DataError(f"The readings' times cannot be read: {error}") from error
+        numbers = data.apply(pd.to_numeric, errors="coerce").astype(float).rename(columns=str)
+        return numbers.groupby(times.tz_convert("UTC").as_unit("us").rename("time")).last()
+
+
+def _scored(
+    file: str | None, validation: "Validation", left_out: list[str], champion: Version
+) -> Scored:
+    alarms = list(map(as_json, validation.alarms))
+    lines = [
+        f"{file}: {len(alarms) or 'no'} alarm{'s' * (len(alarms) != 1)}",
+        *map(wording.describe, validation.alarms),
+        *(f"left out {row}" for row in left_out),
+    ]
+    record: dict[str, Any] = {"file": file, "alarms": alarms}
+    record |= {"left_out": left_out} if left_out else {}
+    return Scored(
+        record,
+        "\n  ".join(lines),
+        validation.table,
+        partial(_exhibit, str(file), validation, champion),
+    )
+
+
+def _exhibit(file: str, validation: "Validation", champion: Version) -> list[Block]:
+    """The alarms, and the evidence for the tags that they name."""
+    alarms, times = (
+        tables.ALARMS.of([vars(a) | {"model_version": 0} for a in validation.alarms]),
+        validation.times,
+    )
+    period = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M} UTC"
+    blocks: list[Block] = [Heading(file), Text(f"{len(alarms) or 'No'} alarms from {period}.")]
+    if alarms.empty:
+        return blocks
+    blocks.append(Table(pd.DataFrame({"Why": map(wording.sentence, validation.alarms)})))
+    table = validation.table()
+    summary = overview.thinned(table, overview.rows_per_bucket(len(times)))
+    offsets = exhibits.offsets_now(table[table.time >= times[-1] - exhibits.LATEST])
+    for tag in alarms.sort_values("ongoing", ascending=False).tag.dropna().unique()[:MOST_EXHIBITS]:
+        own = table[table.tag == tag]
+        state = exhibits.calibration(tag, offsets.get(tag), alarms, champion.evaluation())
+        blocks += [
+            Heading(tag),
+            *exhibits.exhibit(
+                state,
+                summary[summary.tag == tag],
+                lambda a, b, own=own: own[own.time.between(a, b)],
+                alarms,
+                champion.evaluation(),
+            ),
+        ]
+    return blocks

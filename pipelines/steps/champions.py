@@ -1,0 +1,76 @@
+"""What people do with a monitor's versions: list them, choose one, and have it judge."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from data_contracts.errors import DataError
+from pipelines.findings.book import Findings
+from pipelines.registry import gate, versions
+from pipelines.registry.store import Store, database_of, open_store
+from pipelines.reports.html import write_single
+from pipelines.reports.pages import Block, Page, Text
+from pipelines.roles import Assessor, Dataset, Scored, Scorer, ScoreRequest
+from pipelines.site.monitor import Monitor
+from pipelines.steps.announcing import announce
+from pipelines.steps.deeds import stands_on
+
+MOST_EXHIBITS = 50  # further files get a line each
+
+
+def listed(monitor: Monitor) -> pd.DataFrame:
+    with open_store(monitor.state) as store:
+        return versions.overview(store, monitor.name)
+
+
+def promote(monitor: Monitor, number: int | None, who: str, note: str | None) -> int:
+    return _move(monitor, "promote", lambda s: gate.promote(s, monitor.name, number), who, note)
+
+
+def rollback(monitor: Monitor, who: str, note: str | None) -> int:
+    return _move(monitor, "rollback", lambda store: gate.rollback(store, monitor.name), who, note)
+
+
+def _move(
+    monitor: Monitor, deed: str, move: Callable[[Store], int], who: str, note: str | None
+) -> int:
+    with monitor.lock("alias"), open_store(monitor.state) as store:
+        number = move(store)
+    with monitor.lock("judging"):
+        Findings(monitor).record(deed, who, lambda _: False, subject=f"version {number}", note=note)
+        Assessor.of(monitor).judge_again()
+    return number
+
+
+def accept(
+    monitor: Monitor, subject: str | None, since: pd.Timestamp | None, who: str, note: str
+) -> str:
+    with monitor.lock("judging"), open_store(monitor.state) as store:
+        champion = versions.champion_of(store, monitor.name)
+        owner, sentence = Dataset.of(monitor).accept(champion, subject, since, note)
+        entry = {"subject": owner, "since": since, "note": note}
+        Findings(monitor).record("accept", who, lambda f: stands_on(f, owner), **entry)
+    announce(monitor)
+    return sentence
+
+
+def score(
+    monitor: Monitor, request: ScoreRequest, report: Path | None
+) -> Iterator[Scored | DataError]:
+    """`report` is written once all have been given."""
+    if (database := database_of(monitor.state)) and not database.exists():
+        raise versions.no_champion(monitor.name)
+    blocks, shown = list[Block](), 0
+    with open_store(monitor.state) as store:
+        champion = versions.champion_of(store, monitor.name)
+        for result in Scorer.of(monitor).score(champion, request):
+            yield result
+            if report and isinstance(result, Scored):
+                blocks += result.exhibit() if shown < MOST_EXHIBITS else [Text(result.text)]
+                shown += 1
+            elif report:
+                blocks.append(Text(f"Not judged: {result}"))
+    if report:
+        title = f"Judged by {monitor.name}, version {champion.version}"
+        write_single(Page(title, blocks, monitor.settings.simulated), report)

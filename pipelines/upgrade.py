@@ -1,0 +1,135 @@
+"""Brings a monitor that an earlier release wrote to the present formats, before it is first used."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from data_contracts import parquet, tables
+from data_contracts.fingerprints import fingerprint
+from data_contracts.lake import migration
+from data_contracts.lake.history import History
+from data_contracts.lake.migration import Released, replace_all
+from data_contracts.lake.recordings import RecordingStore
+from data_contracts.lake.stored import Partitioned
+from ml_core.vibration.diagnosis import UNUSABLE, healthy_label
+from pipelines.findings import book
+from pipelines.findings.conditions import ALERT, INFO
+from pipelines.findings.life import EVIDENCE
+from pipelines.sensors.segments import Judged
+from pipelines.sensors.terms import Term, Terms
+from pipelines.site.monitor import Monitor
+from pipelines.vibration import data
+from pipelines.vibration.assessor import UNJUDGED
+
+SCOPES = {"quiet_feed": book.INBOX, "set_aside": book.INBOX, "model": book.MODEL}
+
+
+def ensure(monitor: Monitor) -> None:
+    if not migration.is_current(monitor.folder):
+        with monitor.lock("upgrade"):
+            migration.migrate(monitor.folder, partial(_convert, monitor))
+
+
+def _convert(monitor: Monitor, released: Released) -> None:
+    settings: Any = monitor.settings
+    if released("catalogue"):
+        _verdicts(monitor, released, getattr(settings, "healthy", None))
+    if released("exports"):
+        History(monitor.folder).update(getattr(settings, "interval", None))
+        _estimates(monitor, released)
+    if findings := released("findings"):
+        notified = released("notified")
+        sent = parquet.read_table(notified) if notified else None
+        _findings(monitor, parquet.read_table(findings), sent)
+
+
+def _verdicts(monitor: Monitor, released: Released, healthy: str | None) -> None:
+    """They stand as they were given. The next run works out the machines' states from them."""
+    catalogue = RecordingStore(monitor.folder).catalogue()
+    if not (path := released("assessments")):
+        return
+    old, source = parquet.read_table(path), ["file", "channel", "content_hash", "recorded_at"]
+    known = catalogue[catalogue.label.isna()].assign(key=data.keys_of)
+    known = known[[*source, "recording", "time", "arrived_at", "key"]]
+    rows = old.drop(columns="key").drop_duplicates(source).merge(known, on=source)
+    sound = [healthy_label(list(rows.verdict.unique()), healthy), UNUSABLE]
+    rows = rows.assign(faulty=~rows.verdict.isin(sound), assessed_at=tables.now(), **UNJUDGED)
+    replace_all(Partitioned(monitor.folder, tables.VERDICTS), rows)
+
+
+def _estimates(monitor: Monitor, released: Released) -> None:
+    """The version that judged them keeps its term. The next run goes over it, to save its states."""
+    estimates, alarms = released("assessments"), released("alarms")
+    if not estimates or not alarms:
+        return
+    judged, parts = Judged(monitor.folder), parquet.parts_of(estimates)
+    for number, part in enumerate(parts):
+        judged.estimates.put(f"0-{number:06}", part(None).to_pandas())
+    replace_all(Partitioned(monitor.folder, tables.ALARMS), parquet.read_table(alarms))
+    first, last = (part(["time", "model_version"]).to_pandas() for part in (parts[0], parts[-1]))
+    term = Term(tables.EARLIEST, int(last.model_version.iloc[-1]))
+    judged.commit(
+        [],
+        Terms(
+            [term],
+            judged_to=last.time.max(),
+            first=tables.LATEST if first.empty else first.time.min(),
+        ),
+    )
+
+
+def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) -> None:
+    """Each keeps the id of the notice that was sent for it."""
+    now, rows = tables.now(), []
+    notices = tables.records(sent) if sent is not None else []
+    for row in tables.records(old[old.category != "failed"]):
+        start, ended = row["start"], row["category"] == "ended"
+        posted = [
+            notice
+            for notice in notices
+            if notice["identity"] == row["identity"]
+            and not (start and (notice["start"] > row["end"] or notice["end"] < start))
+        ]
+        row |= _identified(monitor, row)
+        severity = INFO if row["category"] == "model" or row["subject"] == "recorded_at" else ALERT
+        rows.append(
+            row
+            | {
+                "id": fingerprint(
+                    monitor.name,
+                    row["was"],
+                    posted[0]["start"] or pd.NaT if posted else start or pd.NaT,
+                ),
+                "scope": SCOPES.get(row["category"], book.ASSESSMENTS),
+                "severity": severity,
+                "state": "closed" if ended else "open",
+                "start": start or now,
+                "end": None if row["category"] in SCOPES else row["end"] or now,
+                "action": "",
+                "page": row["page"] or None,
+                "opened_at": now,
+                "closed_at": now if ended else None,
+                "closed_by": EVIDENCE if ended else None,
+                "ongoing": not ended,
+                "entries": 0,
+                "told": ("closed" if ended else severity) if posted else None,
+            }
+        )
+    table = tables.FINDINGS.of(rows).sort_values("start", kind="stable")
+    # A machine that had a finding for each of its verdicts now has one.
+    again = table.ongoing & table.duplicated(["scope", "identity", "ongoing"])
+    replace_all(Partitioned(monitor.folder, tables.FINDINGS), table[~again])
+
+
+def _identified(monitor: Monitor, row: dict[str, Any]) -> dict[str, Any]:
+    """What the finding is about, in today's terms."""
+    found = {"was": row["identity"]}
+    if row["category"] in ("machine_fault", "unknown_condition"):
+        machine = row["subject"].removesuffix(row["file"]).removesuffix(": ") or monitor.name
+        series = f"machine {row['subject']}" if row["start"] else f"file {row['file']}"
+        return found | {"identity": series, "owner": row["subject"] if row["start"] else machine}
+    if row["identity"].startswith("alarm "):
+        category = "process_change" if row["identity"] == "alarm " else "sensor_fault"
+        return found | {"category": category, "owner": row["subject"]}
+    return found
