@@ -70,12 +70,14 @@ def _offset(values: np.ndarray, day: int) -> np.ndarray:
         precision = np.linalg.inv(matrix)
         pull = fill(centred / spread, precision) @ precision
         scale = 1.48 * np.median(np.abs(pull), axis=0) + LEAST_ERROR / spread * precision.diagonal()
-        oddness = np.abs(pull / scale)
-        typical = oddness.max(axis=1) <= np.quantile(oddness.max(axis=1), 0.7)
-    for number in np.flatnonzero(oddness.max(axis=1) > FAR):
-        worst = oddness[number].argmax()
+        z_scores = np.abs(pull / scale)
+        typical = z_scores.max(axis=1) <= np.quantile(z_scores.max(axis=1), 0.7)
+    for number in np.flatnonzero(z_scores.max(axis=1) > FAR):
+        worst = z_scores[number].argmax()
         without = pull[number] - precision[worst] * pull[number, worst] / precision[worst, worst]
-        if np.abs(without / scale).max() < oddness[number, worst] / 2:
+        if np.abs(without / scale).max() < z_scores[number, worst] / 2:
             # The days around it too, as a fault seldom starts or ends at midnight.
-            flags[max(number - 1, 0) : number + 2] |= oddness[number] > 0.9 * oddness[number, worst]
+            flags[max(number - 1, 0) : number + 2] |= (
+                z_scores[number] > 0.9 * z_scores[number, worst]
+            )
     return flags[day_of]

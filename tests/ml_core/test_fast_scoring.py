@@ -77,6 +77,12 @@ def test_movement_is_the_value_less_the_mean_of_the_rows_before(values, first):
             assert found == pytest.approx(np.arcsinh(8 * movement) / 2, abs=1e-6)
 
 
+def test_features_are_the_same_a_few_tags_at_a_time(monkeypatch):
+    at_once = features_of(noise(80, 7), 5)
+    monkeypatch.setattr("ml_core.sensors.estimators.peer.FEATURE_VALUES", 240)
+    assert torch.equal(features_of(noise(80, 7), 5), at_once)
+
+
 def test_a_replay_gives_what_estimating_everything_afresh_gives(device):
     torch.manual_seed(0)
     rows = Rows(noise(150, TAGS).astype(np.float32), np.arange(150).astype("datetime64[h]"))

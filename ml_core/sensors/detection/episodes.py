@@ -41,7 +41,8 @@ def merged(episodes: Iterable[Episode], day: int) -> dict[Episode, list[Episode]
         if episode.symptom:
             continue
         event = latest.get(episode.tag)
-        if event and episode.joins_from <= event.stop + day:
+        distinct = event and event.inherited and episode.inherited
+        if event and not distinct and episode.joins_from <= event.stop + day:
             if episode.stop - episode.start > event.stop - event.start:
                 event.cause, event.also = episode.cause, episode.also
             event.start, event.stop = min(event.start, episode.start), max(event.stop, episode.stop)

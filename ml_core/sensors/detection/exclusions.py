@@ -21,13 +21,15 @@ def alarmed_stretches(
     A drift is under way long before it alarms. So a stretch starts where the daily residual last
     had the other sign, though not within what the model has learned from.
     """
-    findings, rows = model.validate(history), []
-    for alarm in findings.alarms:
+    validation, rows = model.validate(history), []
+    for alarm in validation.alarms:
         start = alarm.start
         if alarm.tag and alarm.kind in GRADUAL and start > learned_to:
-            column = findings.tags.index(alarm.tag)
-            measured, estimate = (findings.columns[k][:, column] for k in ("measured", "estimate"))
-            lead_up = pd.Series(measured - estimate, findings.times)[learned_to:start]
+            column = validation.tags.index(alarm.tag)
+            measured, estimate = (
+                validation.columns[k][:, column] for k in ("measured", "estimate")
+            )
+            lead_up = pd.Series(measured - estimate, validation.times)[learned_to:start]
             lean = lead_up.rolling(model.day, min_periods=1).mean() * np.sign(alarm.size or 0)
             start = max(lean.index[lean <= 0], default=learned_to)
         if alarm.kind != "dropout":

@@ -39,14 +39,16 @@ def blame(
     suspects = list(dict.fromkeys([trigger, *ranked, *filter(free.item, partners)]))
     after = {tag: sums(tag) for tag in suspects}
     left = {tag: np.delete(heights(after[tag]), tag).clip(max=1).sum() for tag in suspects}
-    rivals = [t for t in suspects[1:] if heights(after[t])[trigger] < before[trigger] / 2]
+    explained = settings.rival_share * before[trigger]
+    rivals = [t for t in suspects[1:] if heights(after[t])[trigger] < explained]
 
     leads = {trigger: 0.0}
     together = replay(())
     for rival in rivals:
         apart = replay((trigger, rival))
         pair = (rival, trigger)
-        cases = np.array([_disagreement(t, together, apart, limits) - 2 * left[t] for t in pair])
+        cases = np.array([_disagreement(t, together, apart, limits) for t in pair])
+        cases -= [settings.unexplained_weight * left[t] for t in pair]
         # Beside a flat sensor, a pump that starts looks like a step in the sound one.
         flat = np.array([_flat_share(t, together) > settings.flat_share for t in pair])
         cases += (
@@ -69,8 +71,8 @@ def _gap(tag: int, together: Residuals) -> tuple[float, np.ndarray]:
 def _disagreement(tag: int, together: Residuals, apart: Residuals, limits: Limits) -> float:
     """How far the tag also disagrees with third parties, in their units of error."""
     direction, weight = _gap(tag, together)
-    unit = limits.unit(apart.spread)[:, tag]
-    alone = np.nan_to_num(apart.error[:, tag] / unit * direction).clip(-4, 4)
+    unit, most = limits.unit(apart.spread)[:, tag], limits.settings.most_disagreement
+    alone = np.nan_to_num(apart.error[:, tag] / unit * direction).clip(-most, most)
     # Third parties that cannot resolve a gap of this size have little to say about it.
     resolved = np.nan_to_num(np.abs(together.error[:, tag]) / unit).clip(max=1)
     return float((alone @ weight) * (resolved @ weight))

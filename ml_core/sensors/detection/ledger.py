@@ -109,7 +109,7 @@ class Ledger:
         alarm = replace(Alarm.from_json(event.inherited), also=also, ongoing=event.ongoing)
         if event.stop > event.raised:
             alarm = replace(alarm, end=state.clock.time_of(event.stop - 1))
-        outgrown = alarm.kind == "spike" and seen > self.settings.most_spike_rows
-        if seen >= self.learned.day or outgrown or kind == "dropout":
+        missed = event.stop - event.raised if kind == "dropout" else 0
+        if max(seen, missed) >= self.learned.day:
             return replace(alarm, kind=kind, size=size)
         return alarm

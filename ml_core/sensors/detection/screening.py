@@ -153,6 +153,9 @@ class Screens:
 
     def _recall(self, steps: np.ndarray, stepped: np.ndarray) -> None:
         count = self.steps.shape[1]
+        if len(steps) >= count and stepped[-count:].all():
+            self.steps = steps[-count:].T.copy()
+            return
         steps = np.hstack([self.steps, steps.T])
         stepped = np.hstack([np.ones(self.steps.shape, bool), stepped.T])
         latest = np.cumsum(stepped[:, ::-1], axis=1, dtype=np.int32)[:, ::-1] <= count

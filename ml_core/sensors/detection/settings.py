@@ -17,7 +17,7 @@ class DetectionSettings:
     noise_budget_share: float = 0.1  # the rest of the budget is for spikes
 
     # The tests
-    noise_rows: int = 6  # over which a residual's noise is measured
+    noise_rows: int = 6  # over which a residual's noise is measured: an even number
     least_increment: float = -1.0
     most_increment: float = 2.5
     most_height: float = 1.25  # so that a sum falls back soon after a fault has ended
@@ -35,6 +35,9 @@ class DetectionSettings:
     reviews: int = 6  # of a blame that had rivals, as more rows come
     most_suspects: int = 3
     suspect_height: float = 0.25
+    rival_share: float = 0.5  # of the trigger's sum: without a rival, less than this is left
+    unexplained_weight: float = 2.0  # of the heights that are left without a suspect
+    most_disagreement: float = 4.0  # with third parties, in their units of error
     clear_lead: float = 2.5  # with less, two tags cannot be told apart
     flat_score: float = 2.0  # a sensor that stands still while the two disagree is the likelier
     most_step_score: float = 1.75
@@ -57,6 +60,10 @@ class DetectionSettings:
     flat_share: float = 0.9  # of the rows: with more that repeat the one before, a tag is stuck
     least_noise_to_bias: float = 3.0
     drift_growth: float = 1.6  # from an episode's first third to its last: more is a drift
+
+    def __post_init__(self) -> None:
+        if self.noise_rows < 2 or self.noise_rows % 2:
+            raise ValueError(f"noise_rows must be even and at least 2, not {self.noise_rows}")
 
     def upset_tags(self, tags: int) -> int:
         """So many tags going wrong at once, each on its own account, are the process."""

@@ -30,8 +30,7 @@ def inherit(detector: Detector, standing: Sequence[Alarm], interval_s: float) ->
     for alarm in sorted(standing, key=lambda alarm: alarm.start):
         record = as_json(alarm)
         name, record["ongoing"] = record["tag"], True
-        taken = any(e.inherited and e.inherited["tag"] == name for e in state.episodes)
-        if taken or (name is not None and name not in tags):
+        if name is not None and name not in tags:
             state.unwatched.append(record)
             continue
         latest = max(alarm.end, state.clock.time_of(now - 1)) if now else alarm.end

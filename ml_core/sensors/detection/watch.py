@@ -56,8 +56,14 @@ class Watch:
         sums, onsets, watermarks = cusums.ahead(steps, start, tested, self.limits)
         heights = self.limits.heights(sums) * self.free
         fired = (heights.max(axis=1) >= 1).tolist()
+        rows = range(start, stop)
+        if not (
+            self.open or self.process
+        ):  # go straight to the first row in which anything happens
+            events = (row for row in rows if fired[row - start] or row in self.frozen)
+            rows = range(next(events, stop - 1), stop)
         # What changes the sums or the free tags also ends this loop.
-        for n, row in enumerate(range(start, stop)):
+        for n, row in enumerate(rows, rows.start - start):
             cusums.sums, cusums.onsets, cusums.watermark = sums[n], onsets[n], watermarks[n]
             changed = False
             for episode in list(self.open):
@@ -175,7 +181,8 @@ class Watch:
         follow_tag(episode, row, reading, steps[:, episode.tag], self.settings)
         if episode.quiet >= self.day:
             self.open.remove(episode)
-            self._trust(episode, episode.stop, True)
+            if all(other.tag != episode.tag for other in self.open):  # two may be inherited
+                self._trust(episode, episode.stop, True)
             episode.ongoing, self.cusums.sums[:, episode.tag] = False, 0
             return True
         if not episode.reviews or episode.quiet:

@@ -52,14 +52,15 @@ class Window:
 
     def add(self, times: np.ndarray, values: np.ndarray, screened: np.ndarray) -> None:
         """The new rows have no estimates yet."""
-        status = np.where(screened, FAULTY, np.where(np.isnan(values), MISSING, OK))
+        status = np.full(values.shape, OK, np.int8)
+        status[np.isnan(values)], status[screened] = MISSING, FAULTY
         unknown = np.full_like(values, np.nan)
         self.stop, self.times = self.stop + len(times), np.append(self.times, times)
         self.tested = np.vstack([self.tested, np.where(screened, unknown, values)])
         self.trusted = np.vstack([self.trusted, np.ones_like(screened)])
         self.estimate = np.vstack([self.estimate, unknown])
         self.spread = np.vstack([self.spread, unknown])
-        self.status = np.vstack([self.status, status.astype(np.int8)])
+        self.status = np.vstack([self.status, status])
 
     def trim(self, readings: int, answers: int) -> None:
         """Keep so many rows of each."""
@@ -109,5 +110,8 @@ class Estimates:
     def _inflation(self, rows: Rows) -> np.ndarray:
         """The limits were measured with every partner in, so doubt grows with each that is out."""
         profile, most = self.learned.profile, self.learned.limits.settings.most_inflation
-        absent = np.isnan(rows.values)[:, profile.partners.T]
-        return np.sqrt(np.where(absent, profile.reliance.T, 1).max(axis=1)).clip(max=most)
+        absent, inflation = np.isnan(rows.values), np.ones(rows.values.shape)
+        if len(tags := np.flatnonzero(absent.any(axis=0)[profile.partners].any(axis=1))):
+            reliance = np.where(absent[:, profile.partners[tags].T], profile.reliance[tags].T, 1)
+            inflation[:, tags] = np.sqrt(reliance.max(axis=1)).clip(max=most)
+        return inflation

@@ -1,13 +1,18 @@
 """What the default model says about planted faults."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from ml_core.sensors.cleaning import cleaned
+from ml_core.sensors.detection.settings import DetectionSettings
 from ml_core.sensors.estimators.base import Settings
 from ml_core.sensors.evaluation.injection import inject
 from ml_core.sensors.evaluation.scores import evaluate
+from ml_core.sensors.grid import Grid
 from ml_core.sensors.validator import SensorValidator
 from tests.toy import plant
 
@@ -116,6 +121,34 @@ def test_faults_in_the_history_are_not_learned_from():
     dropped = np.isnan(cleaned(history.to_numpy(), 144))
     assert dropped[faults].all()
     assert dropped[~faults].mean() < 0.01
+
+
+def test_an_offset_in_a_sample_of_short_blocks_is_not_learned_from():
+    sample = HISTORY.iloc[np.arange(6000) % 200 < 60, :13].copy()
+    sample.iloc[600:840, 0] += 2
+    grid = Grid.of(sample, 600)
+    dropped = np.isnan(cleaned(grid.values, 1440))[grid.row_of]
+    assert dropped[600:840, 0].all()
+    assert dropped.mean() < 0.02
+
+
+def test_detection_settings_are_stored_and_an_older_bundle_gets_the_defaults(model):
+    lenient = replace(model.limits, settings=DetectionSettings(drift_growth=100))
+    config, arrays = replace(model, limits=lenient).state()
+    drifting = planted("heat_2", "drift", 4)
+    assert named(SensorValidator.restore(config, arrays), drifting) == [("heat_2", "bias")]
+    del config["detection"]
+    assert named(SensorValidator.restore(config, arrays), drifting) == [("heat_2", "drift")]
+
+
+def test_detection_runs_around_the_objects_of_another_release(model):
+    old = SimpleNamespace(**vars(model))
+    for name in ("settings", "profile", "limits"):
+        setattr(old, name, SimpleNamespace(**vars(getattr(model, name))))
+    del old.limits.settings
+    old.estimator = SimpleNamespace(estimate=model.estimator.estimate, memory=64)
+    faulty = planted("twin_2", "bias", 1.5)
+    assert named(SensorValidator.around(old), faulty) == [("twin_2", "bias")]
 
 
 def test_evaluation_says_which_tags_are_vouched_for(fits):

@@ -82,6 +82,16 @@ def test_an_alarm_on_a_tag_that_is_not_watched_stands_until_it_is_ended(model):
     assert (step.validation.alarms, step.pending) == ([replace(standing, ongoing=False)], [])
 
 
+@pytest.mark.parametrize("second", ["dropout", "noise"])
+def test_two_standing_alarms_on_one_tag_each_end_by_the_evidence(model, second):
+    (first,) = model.validate(faulty("bias")[0][:CUT]).alarms
+    standing = [first, replace(first, kind=second, start=SOUND.index[CUT - 20])]
+    state = model.start(standing)
+    assert model.step(state, SOUND[:0]).pending == standing
+    over = model.step(state, SOUND[CUT:]).validation.alarms
+    assert [(a.start, a.ongoing) for a in over] == [(a.start, False) for a in standing]
+
+
 def test_a_lead_in_warms_the_estimates_and_screens_and_raises_nothing(model):
     readings = spoiled(
         spoiled(SOUND, "unreachable", "flow_1", 100, 200), "dropout", "lone", CUT - 4
