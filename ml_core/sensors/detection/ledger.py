@@ -77,7 +77,9 @@ class Ledger:
         oldest = now - self.settings.sketch_rows
         rows_to_stuck = np.floor(screens.rest_limit) - screens.rest_rows
         rests = np.maximum(screens.rest_start, oldest + rows_to_stuck.clip(min=0))
-        since = np.minimum(state.cusums.onsets.min(axis=0).clip(min=oldest), rests)
+        rests[screens.rest_start == state.symptomatic_rests] = now
+        onsets = state.cusums.onsets.min(axis=0)
+        since = np.minimum(onsets.clip(min=state.cusums.kept_from(now, self.settings)), rests)
         for episode in state.episodes:
             if episode.tag is not None and not episode.symptom:
                 since[episode.tag] = min(since[episode.tag], episode.kept_from)

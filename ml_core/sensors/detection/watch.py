@@ -73,6 +73,7 @@ class Watch:
                 changed = True
             if self.process:
                 follow_process(self.process, row, heights[n], steps[n], self.settings)
+                cusums.upset_stop = self.process.stop
                 if self.process.quiet >= self.day:
                     self.process.ongoing, self.process = False, None
             elif not changed and fired[n]:
@@ -140,8 +141,9 @@ class Watch:
             return
         episode = self._add(found.tag, TESTS[test], onset, row)
         # Older residuals are kept only of a tag whose own sum is up.
-        kept = settings.sketch_rows if found.tag == trigger else settings.replayed_rows
-        episode.kept_from, episode.also = max(episode.start, row - kept), found.also
+        own = found.tag == trigger
+        kept = cusums.kept_from(row, settings) if own else row - settings.replayed_rows
+        episode.kept_from, episode.also = max(episode.start, kept), found.also
         episode.reviews = settings.reviews if found.rivals else 0
         episode.relapse, episode.reading = settings.relapse, self._reading(row, found.tag)
         self.open.append(episode)

@@ -11,6 +11,7 @@ from ml_core.errors import ModelError
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.base import Settings
 from ml_core.sensors.validator import SensorValidator
+from tests.ml_core.sensors.test_steps import assert_same_alarms, steps
 from tests.toy import plant
 
 READINGS = plant(2300)
@@ -55,6 +56,15 @@ def test_no_row_depends_on_a_later_one(model):
     frame = faulty.reset_index()
     early = model.predict(frame[:170])
     pd.testing.assert_frame_equal(early, model.predict(frame)[: len(early)], atol=1e-3)
+
+
+def test_it_answers_the_same_block_by_block(model):
+    faulty = LATER.assign(flow_1=LATER.flow_1 + 15 * (np.arange(len(LATER)) > 50))
+    faulty = faulty.drop(LATER.index[100:140])
+    whole, taken = model.validate(faulty), steps(model, faulty, [1, 52, 100, 102])
+    assert_same_alarms(taken, whole.alarms)
+    joined = np.vstack([step.validation.columns["estimate"] for step in taken])
+    np.testing.assert_allclose(joined, whole.columns["estimate"], atol=1e-3)
 
 
 def test_every_time_and_tag_gets_an_estimate_whatever_is_missing(model):

@@ -135,6 +135,15 @@ def test_the_state_does_not_grow_with_the_age_of_alarms(model):
     assert sorted(tag for tag, _ in starts) == ["flow_1", "heat_2", "twin_1"]
 
 
+def test_a_long_upset_adds_nothing_to_the_state(model):
+    sound, upset = (
+        model.step(model.start(), readings[:3000])
+        for readings in (READINGS, spoiled(READINGS, "upset", None, 200))
+    )
+    assert [alarm.kind for alarm in upset.pending] == ["process"]
+    assert len(upset.state) < 1.1 * len(sound.state)
+
+
 def test_a_very_long_drift_is_sized_from_its_sketch(model):
     readings = spoiled(READINGS, "drift", "heat_2", 2000, size=6)
     (alarm,) = [a for a in model.validate(readings).alarms if a.tag == "heat_2"]
