@@ -77,7 +77,9 @@ class Ledger:
         oldest = now - self.settings.sketch_rows
         rows_to_stuck = np.floor(screens.rest_limit) - screens.rest_rows
         rests = np.maximum(screens.rest_start, oldest + rows_to_stuck.clip(min=0))
-        since = np.minimum(state.cusums.onsets.min(axis=0).clip(min=oldest), rests)
+        rests[screens.rest_start == state.symptomatic_rests] = now
+        onsets = state.cusums.onsets.min(axis=0)
+        since = np.minimum(onsets.clip(min=state.cusums.kept_from(now, self.settings)), rests)
         for episode in state.episodes:
             if episode.tag is not None and not episode.symptom:
                 since[episode.tag] = min(since[episode.tag], episode.kept_from)
@@ -109,7 +111,7 @@ class Ledger:
         alarm = replace(Alarm.from_json(event.inherited), also=also, ongoing=event.ongoing)
         if event.stop > event.raised:
             alarm = replace(alarm, end=state.clock.time_of(event.stop - 1))
-        outgrown = alarm.kind == "spike" and seen > self.settings.most_spike_rows
-        if seen >= self.learned.day or outgrown or kind == "dropout":
+        missed = event.stop - event.raised if kind == "dropout" else 0
+        if max(seen, missed) >= self.learned.day:
             return replace(alarm, kind=kind, size=size)
         return alarm

@@ -56,8 +56,14 @@ class Watch:
         sums, onsets, watermarks = cusums.ahead(steps, start, tested, self.limits)
         heights = self.limits.heights(sums) * self.free
         fired = (heights.max(axis=1) >= 1).tolist()
+        rows = range(start, stop)
+        if not (
+            self.open or self.process
+        ):  # go straight to the first row in which anything happens
+            events = (row for row in rows if fired[row - start] or row in self.frozen)
+            rows = range(next(events, stop - 1), stop)
         # What changes the sums or the free tags also ends this loop.
-        for n, row in enumerate(range(start, stop)):
+        for n, row in enumerate(rows, rows.start - start):
             cusums.sums, cusums.onsets, cusums.watermark = sums[n], onsets[n], watermarks[n]
             changed = False
             for episode in list(self.open):
@@ -67,6 +73,7 @@ class Watch:
                 changed = True
             if self.process:
                 follow_process(self.process, row, heights[n], steps[n], self.settings)
+                cusums.upset_stop = self.process.stop
                 if self.process.quiet >= self.day:
                     self.process.ongoing, self.process = False, None
             elif not changed and fired[n]:
@@ -134,8 +141,9 @@ class Watch:
             return
         episode = self._add(found.tag, TESTS[test], onset, row)
         # Older residuals are kept only of a tag whose own sum is up.
-        kept = settings.sketch_rows if found.tag == trigger else settings.replayed_rows
-        episode.kept_from, episode.also = max(episode.start, row - kept), found.also
+        own = found.tag == trigger
+        kept = cusums.kept_from(row, settings) if own else row - settings.replayed_rows
+        episode.kept_from, episode.also = max(episode.start, kept), found.also
         episode.reviews = settings.reviews if found.rivals else 0
         episode.relapse, episode.reading = settings.relapse, self._reading(row, found.tag)
         self.open.append(episode)
@@ -175,7 +183,8 @@ class Watch:
         follow_tag(episode, row, reading, steps[:, episode.tag], self.settings)
         if episode.quiet >= self.day:
             self.open.remove(episode)
-            self._trust(episode, episode.stop, True)
+            if all(other.tag != episode.tag for other in self.open):  # two may be inherited
+                self._trust(episode, episode.stop, True)
             episode.ongoing, self.cusums.sums[:, episode.tag] = False, 0
             return True
         if not episode.reviews or episode.quiet:
