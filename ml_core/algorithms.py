@@ -42,6 +42,11 @@ def version_of(kind: str) -> str:
     return _digest(PACKAGE, set(KINDS) - {kind})
 
 
+def is_copy() -> bool:
+    """Whether this is the code that a version carries."""
+    return PACKAGE.name.endswith(_digest(PACKAGE, set()))
+
+
 def copied(folder: Path, prefix: str, package: Path = PACKAGE) -> Path:
     """Writes the package into `folder`, under a name that only the same code shares."""
     copy = folder / f"{prefix}_{_digest(package, set())}"

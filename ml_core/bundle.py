@@ -70,16 +70,25 @@ def load(folder: Path, stored_code: Callable[[], Path] | None = None) -> Model:
         raise ModelError(f"The model in {folder} is damaged: {error}. Restore it.") from error
     if description["format_version"] > FORMAT_VERSION or description["family"] not in FAMILIES:
         raise ModelError(f"The model in {folder} is from a newer plantwatch. Upgrade plantwatch.")
-    if description.get("algorithm") != _algorithm_of(description["family"]):
+    is_todays = description.get("algorithm") == _algorithm_of(description["family"])
+    if is_todays and (model := _restored(description, arrays)):
+        return model
+    if not algorithms.is_copy():
         code = stored_code() if stored_code else folder.parent.parent / "code"
         if package := next(code.glob("*/bundle.py"), None):
             carried: Model = algorithms.imported(package.parent, "bundle").load(folder)
             return carried
+    if not is_todays and (model := _restored(description, arrays)):
+        return model
+    raise ModelError(f"The model in {folder} no longer gives its known answer. Restore it.")
+
+
+def _restored(description: dict[str, Any], arrays: Arrays) -> Model | None:
+    """By this code, if that gives the known answer."""
     family: type[Model] = pkgutil.resolve_name(FAMILIES[description["family"]])
     model = family.restore(description["config"], arrays)
-    if not np.allclose(model.probe(), description["known_answer"], rtol=1e-2, atol=1e-2):
-        raise ModelError(f"The model in {folder} no longer gives its known answer. Restore it.")
-    return model
+    known = np.allclose(model.probe(), description["known_answer"], rtol=1e-2, atol=1e-2)
+    return model if known else None
 
 
 def _algorithm_of(family: str) -> str:

@@ -55,7 +55,7 @@ class Site:
     """
 
     def __init__(self, folder: File | None = None, *, who: str | None = None) -> None:
-        self.root = load_site(folder and str(folder)).root
+        self.root = load_site(str(folder) if folder else None).root
         self.who = who or present_user()
 
     def __repr__(self) -> str:
@@ -197,7 +197,12 @@ class Site:
         A vibration monitor gives a row with the verdict. A sensor monitor gives a row per time and
         tag, with the alarms as a list in `attrs["alarms"]`.
         """
-        facts = {"rate_hz": rate_hz, "rpm": rpm, "channel": channel, "machine": machine}
+        facts: dict[str, Any] = {
+            "rate_hz": rate_hz,
+            "rpm": rpm,
+            "channel": channel,
+            "machine": machine,
+        }
         source = {"files": [data]} if isinstance(data, str | os.PathLike) else {"data": data}
         parts = []
         for result in self.score_each(monitor, **source, **facts):
@@ -220,9 +225,9 @@ class Site:
         report: File | None = None,
         **facts: Any,
     ) -> Iterator[Scored | DataError]:
-        """As the command `score`: a result for each file, or the error that it could not be read."""
+        """As the command `score`: a result for each file, or why it could not be read."""
         chosen = load_site(self.root).monitor(monitor)
-        listed, folder, page = (path and Path(path) for path in (manifest, out, report))
+        listed, folder, page = (Path(path) if path else None for path in (manifest, out, report))
         if not files and not listed and data is None:
             raise SiteError("Name the files to score, or a --manifest that lists them.")
         if page and page.suffix.lower() not in (".html", ".htm"):  # such as a file to score
@@ -232,8 +237,8 @@ class Site:
         from pipelines.steps import champions
 
         given = {name: fact for name, fact in facts.items() if fact is not None}
-        request = ScoreRequest(list(map(Path, files)), data, listed or None, folder or None, given)
-        return champions.score(chosen, request, page or None)
+        request = ScoreRequest(list(map(Path, files)), data, listed, folder, given)
+        return champions.score(chosen, request, page)
 
     def models(self, *monitors: str) -> pd.DataFrame:
         """A row per registered version, with its aliases, data, scores and the gate's decision."""

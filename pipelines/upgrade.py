@@ -1,4 +1,4 @@
-"""Brings a monitor that an earlier release wrote to the present formats, before it is first used."""
+"""Brings a monitor that an earlier release wrote to the present formats, before its first use."""
 
 from functools import partial
 from typing import Any
@@ -59,7 +59,7 @@ def _verdicts(monitor: Monitor, released: Released, healthy: str | None) -> None
 
 
 def _estimates(monitor: Monitor, released: Released) -> None:
-    """The version that judged them keeps its term. The next run goes over it, to save its states."""
+    """The version that judged them keeps its term. The next run saves its states."""
     estimates, alarms = released("assessments"), released("alarms")
     if not estimates or not alarms:
         return

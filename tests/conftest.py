@@ -1,4 +1,7 @@
+import json
 import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,14 @@ for variable in ("MLFLOW_TRACKING_URI", "PLANTWATCH_SITE", "DAGSTER_HOME"):
     os.environ.pop(variable, None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """So that nothing is left in the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public data sets, none of which is in the repository."""
@@ -21,3 +32,26 @@ def real_data():
     if not folder:
         pytest.skip("PLANTWATCH_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    """A webhook on loopback, at `$HOOK`. `taken` has what it has answered with 200."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.taken += [body] * (server.status == 200)
+            self.send_response(server.status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.taken, server.status = [], 200
+        monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}/s3cret")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from unittest.mock import patch
 
+import pandas as pd
 import pytest
 import requests
 from scipy.io import wavfile
@@ -15,6 +16,7 @@ from scipy.io import wavfile
 from pipelines.cli import main
 from pipelines.registry import versions
 from pipelines.registry.store import open_store
+from pipelines.roles import Dataset, Inbox
 from tests.toy import PITCHES_HZ, RATE_HZ, hum
 
 COMMAND = [sys.executable, "-m", "pipelines.cli"]
@@ -73,10 +75,11 @@ class Result:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-def plantwatch(*arguments):
+def plantwatch(*arguments, answer=""):
     """The real command, in this process so as not to import torch anew for each call."""
     with (
         patch.object(sys, "argv", ["plantwatch", *map(str, arguments)]),
+        patch.object(sys, "stdin", io.StringIO(answer)),
         contextlib.redirect_stdout(io.StringIO()) as out,
         contextlib.redirect_stderr(io.StringIO()) as err,
         pytest.raises(SystemExit) as stop,
@@ -90,3 +93,16 @@ def run(site, *monitors):
     result = plantwatch("run", *monitors, "--site", site)
     assert result.code == 0, result.err
     return result.out
+
+
+def ingest(monitor):
+    return Inbox.of(monitor).ingest()
+
+
+def split(monitor):
+    return Dataset.of(monitor).split(list)
+
+
+def stored(site, monitor, table):
+    """As a user's program reads it."""
+    return pd.read_parquet(site / "state/lake" / monitor / f"{table}.parquet")

@@ -9,11 +9,12 @@ from tests.sites import plantwatch
 for module in (
     "matplotlib.figure",
     "torch._dynamo",
-    "data_contracts.tables",
-    "ml_core.sensors.evaluation.scores",
-    "ml_core.vibration.evaluation.scores",
-    "pipelines.orchestration.instance",
-    "pipelines.registry.packaging",
+    "data_contracts.validation",
+    "pipelines.orchestration.running",
+    "pipelines.sensors.trainer",
+    "pipelines.steps.champions",
+    "pipelines.steps.judging",
+    "pipelines.vibration.trainer",
 ):
     importlib.import_module(module)
 

@@ -76,8 +76,8 @@ class ExportStore:
         due += look.refused
 
         touched, versions = before.file.isin(due), dict[str, list[Row]]()
-        for row in tables.records(before[touched]):
-            versions.setdefault(row["file"], []).append(row)
+        for version in tables.records(before[touched]):
+            versions.setdefault(version["file"], []).append(version)
         for name in due:
             own = versions.setdefault(name, [])
             try:
@@ -232,7 +232,7 @@ def _repeated(old: Export, new: Export) -> bool:
         later = [piece for w in pieces.windows(new.parts, width, within=within) for piece in w]
         alone = pieces.series_in(later)
         for tag, merged in pieces.series_in([*window, *later]).items():
-            own = alone.get(tag, ((), ()))
+            own = alone.get(tag, (np.empty(0), np.empty(0)))
             if not all(
                 np.array_equal(a, b, equal_nan=True) for a, b in zip(merged, own, strict=True)
             ):

@@ -124,8 +124,8 @@ class Intake:
                 for entry, key, row in zip(entries, keys, matches, strict=True)
             ]
         kept = [row for row in own if row["signal"]]
-        for row in same:
-            row["listing"] = None
+        for earlier in same:
+            earlier["listing"] = None
         for entry, key, row, outcome in zip(entries, keys, matches, outcomes, strict=True):
             if row and row["signal"] and outcome and not outcome["signal"]:
                 row = None  # a setting that spoils the reading must not cost what was read
@@ -164,8 +164,8 @@ class Intake:
         for row in rows if outcome.get("signal") else ():
             if row["content_hash"] == latest and row["kept"] and row["length"] < outcome["length"]:
                 head = min(row["length"] - 1, 4096)
-                starts = [self._waveforms.samples(r["signal"], head)[:] for r in (row, outcome)]
-                if np.array_equal(*starts):
+                old, new = [self._waveforms.samples(r["signal"], head)[:] for r in (row, outcome)]
+                if np.array_equal(old, new):
                     return row
         return None
 

@@ -113,4 +113,4 @@ class Layouts:
         moments = pd.DatetimeIndex(times.drop_duplicates().sort_values())
         columns = pd.Index(names[:-1]).get_indexer(tags) % len(names)
         places = moments.get_indexer(times) * len(names) + columns
-        return np.asarray(self.origins(moments, names, slack)[places].astype("str"))
+        return np.asarray(self.origins(moments, names, slack)[places].astype(object))

@@ -1,4 +1,4 @@
-"""A monitor's recordings in the lake: the catalogue of all that were ingested, and their samples."""
+"""A monitor's recordings in the lake: a catalogue of all that were ingested, and their samples."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

@@ -12,6 +12,7 @@ from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
 from ml_core.vibration.spectral.model import TOPS
+from ml_core.vibration.thresholds import DEFAULTS
 
 CLIPS = 3  # in the spectra: enough to part close lines, and few enough for the speed to hold
 WAVEFORM_TURNS = 6
@@ -43,10 +44,10 @@ def evidence_of(model: Diagnoser, recording: Recording, machine: Kinematics) -> 
     """From the middle of a usable recording. A clear fault line corrects the nominal speed."""
     rate_hz, clip_length = recording.rate_hz, views.clip_length(recording)
     top_hz, clip = TOPS[0] * rate_hz, _middle(recording, CLIPS * clip_length).samples[:]
-    view = views.View.of(clip, recording, top_hz, machine, model.thresholds)
+    view = views.View.of(clip, recording, top_hz, machine)
     shaft_hz, line = view.shaft_hz, view.any_line()
     fault, best = max(view.lines().items(), key=lambda f: f[1].strength, default=("", None))
-    if shaft_hz and best and best.strength > model.thresholds.line_db:
+    if shaft_hz and best and best.strength > DEFAULTS.line_db:
         shaft_hz, line = shaft_hz * best.order / machine.faults[fault], best
     line_hz = line.order * (view.shaft_hz or views.NO_SPEED_HZ)
 

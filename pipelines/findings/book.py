@@ -40,7 +40,7 @@ class Findings:
         conditions: Iterable[Condition],
         is_over: Callable[[Finding], bool] = lambda _: True,
     ) -> None:
-        """`conditions` are all that the scope knows of. By default, what is not among them is over."""
+        """`conditions` are all that the scope knows of. By default, any other is over."""
         with self.editing() as findings:
             own = [finding for finding in findings if finding["scope"] == scope]
             names = self.monitor.name, scope

@@ -8,12 +8,13 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
-from ml_core import bundle
-from ml_core.errors import ModelError
-
 
 class ServedModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
+        # Only now, as MLflow also runs this file while saving, when the code is not on the path.
+        from ml_core import bundle, errors
+
+        self.refusal = errors.ModelError
         self.model = bundle.load(Path(context.artifacts["bundle"]))
 
     def predict(
@@ -24,7 +25,7 @@ class ServedModel(PythonModel):
     ) -> pd.DataFrame:
         try:
             return self.model.predict(model_input)
-        except ModelError as error:  # so that a server answers 400, with the reason
+        except self.refusal as error:  # so that a server answers 400, with the reason
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from data_contracts import tables
 from data_contracts.lake.history import History
 from data_contracts.lake.stored import Partitioned
+from pipelines.findings.book import Findings
 from pipelines.findings.conditions import Condition, Finding
 from pipelines.findings.journal import Journal
 from pipelines.registry.version import Version, Versions
@@ -45,8 +46,10 @@ class SensorsAssessor(Assessor):
         replay.run(replace(terms, first=min(first, terms.first)), self._repairs(history))
 
         alarms, path = judged.alarms(), self.alarms.path
+        sent = alarms.ongoing
         if len(alarms):
             alarms["file"] = replay.layouts.origin_of(alarms.start, alarms.tag, history.step)
+            sent = pd.notna(replay.layouts.origin_of(alarms.end, alarms.tag, history.step))
         self.alarms.update(alarms, self.alarms.read())
         if judged.with_rows.empty:
             return Outcome(["no readings after `train_until`"])
@@ -58,7 +61,7 @@ class SensorsAssessor(Assessor):
             ],
             {"dagster/row_count": len(alarms), "model_version": champion.version, "path": path},
             {"alarms": alarms.assign(also=alarms.also.map(", ".join))[::-1]},
-            conditions=list(self._conditions(alarms)),
+            conditions=list(self._conditions(alarms, sent)),
         )
 
     def _repairs(self, history: History) -> dict[pd.Timestamp, list[str | None]]:
@@ -69,13 +72,20 @@ class SensorsAssessor(Assessor):
             found.setdefault(repair.since + TICK, []).append(tag)
         return found
 
-    def _conditions(self, alarms: pd.DataFrame) -> Iterator[Condition]:
-        """A past that is judged again gives no findings but those that still stand."""
-        news = alarms[alarms.ongoing | (alarms.end > self.judged.terms.judged_again_to)]
-        return (wording.condition_of(alarm, self.monitor.name) for alarm in news.itertuples())
+    def _conditions(self, alarms: pd.DataFrame, sent: pd.Series) -> Iterator[Condition]:
+        """`sent` flags the alarms at whose end an export had their tag.
+
+        A past that is judged again gives no findings but those that still stand. And tags whose
+        source is absent have not failed.
+        """
+        findings = Findings(self.monitor).read()
+        absent = (findings.ongoing & (findings.category == "source_absent")).any()
+        news = alarms.ongoing | (alarms.end > self.judged.terms.judged_again_to)
+        news &= (alarms.kind != "dropout") | sent | (alarms.ongoing & (not absent))
+        return (wording.condition_of(a, self.monitor.name) for a in alarms[news].itertuples())
 
     def is_over(self, finding: Finding) -> bool:
-        """Its alarm was withdrawn, or went with corrected data, and the tag has read right since."""
+        """Its alarm was withdrawn or went with corrected data, and the tag has been ok since."""
         first = max(finding["end"], self.judged.terms.judged_again_to + QUIET)
         rows = self.judged.read(self.judged.with_rows.tail(1), ["time", "tag", "status"])
         own = (rows.tag == finding["subject"]) | (finding["category"] == "process_change")

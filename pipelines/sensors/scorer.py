@@ -103,16 +103,11 @@ def _exhibit(file: str, validation: "Validation", champion: Version) -> list[Blo
     summary = overview.thinned(table, overview.rows_per_bucket(len(times)))
     offsets = exhibits.offsets_now(table[table.time >= times[-1] - exhibits.LATEST])
     for tag in alarms.sort_values("ongoing", ascending=False).tag.dropna().unique()[:MOST_EXHIBITS]:
-        own = table[table.tag == tag]
         state = exhibits.calibration(tag, offsets.get(tag), alarms, champion.evaluation())
-        blocks += [
-            Heading(tag),
-            *exhibits.exhibit(
-                state,
-                summary[summary.tag == tag],
-                lambda a, b, own=own: own[own.time.between(a, b)],
-                alarms,
-                champion.evaluation(),
-            ),
-        ]
+        own, rows = summary[summary.tag == tag], partial(_between, table[table.tag == tag])
+        blocks += [Heading(tag), *exhibits.exhibit(state, own, rows, alarms, champion.evaluation())]
     return blocks
+
+
+def _between(rows: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+    return rows[rows.time.between(first, last)]

@@ -32,7 +32,7 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class Segment:
-    """Its rows are in the partition `period`, and the row after them in `following`, if one counts."""
+    """Its rows are in the partition `period`, and any next row that counts in `following`."""
 
     start: pd.Timestamp
     stop: pd.Timestamp

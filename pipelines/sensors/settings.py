@@ -84,7 +84,7 @@ class SensorsSettings(MonitorSettings):
         """`train_until` in UTC. A date counts to its end, in `timezone`."""
         if not (until := self.train_until) or until.year > tables.LATEST.year:
             return tables.LATEST
-        whole_day = not isinstance(until, dt.datetime)
+        whole_day = int(not isinstance(until, dt.datetime))
         time = pd.Timestamp(until).as_unit("us") + pd.Timedelta(days=whole_day)
         if not time.tzinfo:
             time = time.tz_localize(self.timezone, ambiguous=True, nonexistent="shift_forward")

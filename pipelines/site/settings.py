@@ -160,7 +160,7 @@ def moment(given: str | dt.datetime | None, whole_day: bool = False) -> pd.Times
         time = dt.datetime.fromisoformat(given) if isinstance(given, str) else given
     except ValueError:
         raise SiteError(f'"{given}" is no time. Write it as 2026-03-01T14:00.') from None
-    day = whole_day and len(str(given)) <= 10
+    day = int(whole_day and len(str(given)) <= 10)
     return pd.to_datetime(time, utc=True).as_unit("us") + day * pd.Timedelta(
         days=1, microseconds=-1
     )

@@ -142,7 +142,7 @@ class VibrationAssessor(Assessor):
             return True
         rows = self.rows
         own = rows[(rows.series == finding["identity"]) & (rows.verdict != UNUSABLE)].tail(1)
-        later = own["at"] >= finding["end"] + states.HOLD * own.time.notna()
+        later = own["at"] >= finding["end"] + states.HOLD * own.time.notna().astype(int)
         # A corrected machine or date moves the evidence, and another finding takes it on.
         moved = (rows.recording == finding["recording"]) & (rows.series != finding["identity"])
         return bool((later & (own.state == OK) & (own["at"] > finding["end"])).any() or moved.any())

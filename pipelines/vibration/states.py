@@ -54,7 +54,7 @@ def advanced(rows: pd.DataFrame) -> pd.DataFrame:
         else:
             state = MachineState() if row["first"] or row["repairs"] != repairs else state
             if row["verdict"] != UNUSABLE:
-                hold = HOLD * bool(row["time"])
+                hold = HOLD if row["time"] else 0 * HOLD
                 state = step(state, row["at"], row["faulty"], row["rms"], hold)
         repairs = row["repairs"]
         states.append(vars(state))

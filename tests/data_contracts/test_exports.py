@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_contracts.errors import DataError
-from data_contracts.lake.history import HistoryStore
+from data_contracts.lake.history import History
 from data_contracts.readers.formats import delimited
 from data_contracts.readers.historian import pieces
 from data_contracts.readers.historian.files import read_history
@@ -129,19 +129,20 @@ def test_the_history_does_not_depend_on_blocks_windows_or_row_order(tmp_path, mo
     )
     monkeypatch.setattr(delimited, "BLOCK", 500)
     monkeypatch.setattr(pieces, "WINDOW_VALUES", 130)
-    store = HistoryStore(tmp_path / "lake")
-    store.ingest(tmp_path, [tmp_path / "a.csv"], Clock())
-    same(store.history(), table.ffill())
-    np.testing.assert_allclose(store.summary()[1].sd, table.ffill()[store.summary()[1].tag].std())
+    store = History(tmp_path / "lake")
+    store.exports.ingest(tmp_path, [tmp_path / "a.csv"], Clock())
+    store.update(None)
+    same(store.between(), table.ffill())
 
 
 def test_a_tag_that_leaves_the_exports_is_missing_from_then_on(tmp_path):
     table = TABLE.assign(setpoint=np.where(np.arange(36) == 0, 5.0, np.nan))
     long(table[:18]).dropna().to_csv(tmp_path / "a.csv", index=False)
     TABLE[18:].to_csv(tmp_path / "b.csv")
-    store = HistoryStore(tmp_path / "lake")
-    store.ingest(tmp_path, sorted(tmp_path.glob("*.csv")), Clock())
-    same(store.history(), TABLE.assign(setpoint=np.where(np.arange(36) < 18, 5.0, np.nan)))
+    store = History(tmp_path / "lake")
+    store.exports.ingest(tmp_path, sorted(tmp_path.glob("*.csv")), Clock())
+    store.update(None)
+    same(store.between(), TABLE.assign(setpoint=np.where(np.arange(36) < 18, 5.0, np.nan)))
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from data_contracts import parquet, storage
 from data_contracts.errors import DataError
+from data_contracts.lake import waveforms
 
-SAMPLES = np.random.default_rng(0).normal(size=(2 * parquet.BLOCK + 10, 2)).astype(np.float32)
+SAMPLES = np.random.default_rng(0).normal(size=(2 * waveforms.BLOCK + 10, 2)).astype(np.float32)
 EDGES = st.builds(
-    lambda block, step: max(0, block * parquet.BLOCK + step),
+    lambda block, step: max(0, block * waveforms.BLOCK + step),
     st.integers(0, 2),
     st.integers(-20, 20),
 )
@@ -18,8 +19,8 @@ EDGES = st.builds(
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     path = tmp_path_factory.mktemp("lake") / "a.parquet"
-    parquet.write_samples(SAMPLES, path)
-    return parquet.StoredSamples(path, len(SAMPLES))
+    waveforms.write_samples(SAMPLES, path)
+    return waveforms.StoredSamples(path, len(SAMPLES))
 
 
 @given(start=EDGES, stop=EDGES)

@@ -161,17 +161,6 @@ def test_the_future_is_left_out_whatever_its_share_unless_nothing_else_is_real(t
     assert (len(table), left_out) == (48, [f"line 2: 1970-01-01 00:00 {FAR}"])
 
 
-def test_a_tag_is_silent_if_its_column_is_empty_and_not_if_it_is_bad(tmp_path):
-    wide = TABLE.assign(empty=np.nan, bad="Bad").reset_index()
-    paired = pd.concat(
-        [wide[["time", tag]].rename(columns={"time": f"{tag} Time"}) for tag in wide.columns[1:]],
-        axis=1,
-    )
-    for table in (wide, paired):
-        table.to_csv(tmp_path / "a.csv", index=False)
-        assert store_export(tmp_path / "a.csv", Clock(), tmp_path / "a.parquet").silent == ["empty"]
-
-
 def test_inspect_shows_what_is_left_out(tmp_path):
     with_row(AHEAD, 3).to_csv(tmp_path / "a.csv")
     assert (

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from data_contracts import parquet, storage
+from data_contracts import storage, tables
+from data_contracts.lake.stored import Partitioned
 from ml_core.sensors.evaluation.injection import inject
 from pipelines.orchestration import liveness
 from pipelines.orchestration.instance import open_instance
@@ -54,12 +55,12 @@ def write_site(site):
 
 def results(root):
     """The verdicts and the alarms."""
-    files = dict.fromkeys(PUMPS, "assessments") | dict.fromkeys(PLANTS, "alarms")
+    files = dict.fromkeys(PUMPS, tables.VERDICTS) | dict.fromkeys(PLANTS, tables.ALARMS)
     return {
-        name: parquet.read_table(root / f"state/lake/{name}/{file}.parquet").drop(
-            columns="key", errors="ignore"
-        )
-        for name, file in files.items()
+        name: Partitioned(root / "state/lake" / name, table)
+        .read()
+        .drop(columns=["recording", "arrived_at", "assessed_at", "chain"], errors="ignore")
+        for name, table in files.items()
     }
 
 

@@ -1,10 +1,7 @@
 """The sensor's decisions, a quiet feed, and the webhook."""
 
-import json
 import shutil
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
 import pytest
@@ -73,24 +70,6 @@ def test_a_mistaken_schedule_is_explained(site, schedule):
     assert f'retrain: "{schedule}" is no schedule' in plantwatch("run", "--site", site).err
 
 
-@pytest.fixture
-def hook(monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.taken += [body] * (server.status == 200)
-            self.send_response(server.status)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.taken, server.status = [], 200
-        monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}/s3cret")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever).start()
-        yield server
-        server.shutdown()
-
-
 def test_the_webhook_gets_each_finding_once_and_none_is_lost_while_it_is_down(site, hook):
     configure(site, 'webhook = "$HOOK"')
     assert "1 sent to the webhook" in run(site)
@@ -104,6 +83,6 @@ def test_the_webhook_gets_each_finding_once_and_none_is_lost_while_it_is_down(si
         ("monday.wav", "machine_fault"),
         ("tuesday.wav", "machine_fault"),
     ]
-    assert hook.taken[1]["text"].startswith("pump, tuesday.wav: Diagnosed as inner")
+    assert hook.taken[1]["text"].startswith("pump, tuesday.wav: Inner race damage")
     written = [path for path in site.glob("**/*") if path.is_file()]
     assert not [path for path in written if b"s3cret" in path.read_bytes()]

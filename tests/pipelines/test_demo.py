@@ -1,11 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import hilbert
 
 from pipelines.demo.gearbox import RATE_HZ, Specimen
-from pipelines.demo.site import make_demo
+from pipelines.demo.site import IN_SERVICE, PLANTED, make_demo
 from pipelines.site.file import load_site
-from tests.sites import plantwatch
+from tests.sites import ingest, plantwatch, split, stored
 
 
 def spectra(condition, rpm):
@@ -49,8 +50,8 @@ def test_the_mesh_has_harmonics_and_planet_pass_sidebands():
 def test_the_demo_is_split_by_specimen_and_says_that_it_is_simulated(tmp_path):
     monitor = load_site(make_demo(tmp_path)).monitor("gearbox")
     assert monitor.settings.simulated
-    assert list(monitor.ingest().failures) == ["not_clipped"]
-    assert monitor.split().lines == ["12 classes at 10240 Hz, split by specimen"]
+    assert list(ingest(monitor).failures) == ["not_clipped"]
+    assert split(monitor).lines == ["12 classes at 10240 Hz, split by specimen"]
 
 
 def test_the_demo_keeps_out_of_a_users_folder(tmp_path):
@@ -59,3 +60,20 @@ def test_the_demo_keeps_out_of_a_users_folder(tmp_path):
     assert result.code == 1
     assert "new or empty folder" in result.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.long
+def test_the_demo_finds_what_it_planted(tmp_path):
+    result = plantwatch("demo", tmp_path)
+    assert result.code == 0, result.err
+    findings = pd.DataFrame(plantwatch("findings", "--json", "--site", tmp_path).records)
+    faults = findings[findings.category != "set_aside"].set_index("subject")
+    damaged = {machine: label for machine, label in IN_SERVICE.items() if label != "normal"}
+    assert set(faults.index) == {*damaged, *(tag for tag, *_ in PLANTED)}
+    assert findings.simulated.all()
+    latest = stored(tmp_path, "gearbox", "assessments").groupby("machine").verdict.last()
+    assert latest[list(damaged)].to_dict() == damaged
+    kinds = stored(tmp_path, "heat_balance", "alarms").set_index("tag").kind
+    for tag, kind, onset, _ in PLANTED:
+        late = pd.Timestamp(faults.since[tag]) - pd.Timestamp(onset, tz="UTC")
+        assert (kinds[tag], abs(late) < pd.Timedelta(days=1)) == (kind, True)

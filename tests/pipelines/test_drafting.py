@@ -9,7 +9,7 @@ from scipy.io import wavfile
 
 from pipelines.drafting.labels import labels_of
 from pipelines.site.file import load_site
-from tests.sites import plantwatch
+from tests.sites import ingest, plantwatch
 from tests.toy import RATE_HZ, hum
 
 
@@ -35,7 +35,7 @@ def test_init_drafts_a_site_that_ingests(folder):
     entries = vibration.settings.entries(folder)
     assert [(e.label, e.rpm) for e in entries] == [("=inner", 900), ("OK", 900), (None, 900)]
     assert "\n=" not in (folder / "manifest.csv").read_text("utf-8").replace(",", "\n")
-    assert [each.ingest().facts["newly_read"] for each in (vibration, sensors)] == [3, 1]
+    assert [ingest(each).facts["newly_read"] for each in (vibration, sensors)] == [3, 1]
 
 
 def test_init_lists_what_is_missing_and_overwrites_nothing(folder):
@@ -73,7 +73,7 @@ def test_labels_come_from_the_telling_folder(files, labels):
 
 
 def test_no_formats_library_is_imported_before_it_is_needed():
-    code = "import sys, pipelines.monitors.sensors.monitor, pipelines.monitors.vibration.monitor\n"
+    code = "import sys, plantwatch, pipelines.sensors.inbox, pipelines.vibration.inbox\n"
     listed = subprocess.check_output(
         [sys.executable, "-c", code + "print(*sys.modules)"], text=True
     )

@@ -61,6 +61,9 @@ def test_a_challenger_that_is_worse_in_one_class_is_refused(site):
 def test_a_renamed_label_passes_and_a_rollback_holds_until_a_person_lifts_it(site):
     relabel(site, outer="outer race")
     assert "version 2 became the champion" in run(site)
+    assert (assessed(site).verdict, assessed(site).model_version) == ("outer", 1)
+    add(site, "newer.wav", hum("outer", seed=10))
+    run(site)
     assert assessed(site).verdict == "outer race"
 
     assert plantwatch("rollback", "pump", "--site", site).code == 0
@@ -81,8 +84,7 @@ def test_a_renamed_label_passes_and_a_rollback_holds_until_a_person_lifts_it(sit
 
 
 def test_a_lost_class_is_refused_and_a_failed_training_leaves_the_champion_judging(site):
-    (site / "inner.wav").unlink()
-    (site / "inner_2.wav").unlink()
+    assert plantwatch("forget", "pump", "inner*.wav", "--yes", "--site", site).code == 0
     assert "it does not know inner" in run(site)
 
     relabel(site, normal=None)

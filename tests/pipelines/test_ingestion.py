@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from data_contracts import parquet
 from data_contracts.errors import DataError
+from data_contracts.lake.history import History
+from data_contracts.lake.recordings import RecordingStore
+from data_contracts.tables import records
+from pipelines.roles import Dataset
 from pipelines.site.file import load_site
-from pipelines.vibration.data import recording_of, rows_of
-from tests.sites import add, make_site
+from pipelines.vibration.data import recording_of
+from tests.sites import add, ingest, make_site, split
 from tests.toy import RATE_HZ, hum
 
 
@@ -36,7 +39,7 @@ def test_each_bad_file_is_set_aside_and_the_rest_go_on(site, monitor):
     with (site / "manifest.csv").open("a") as manifest:
         manifest.write("rateless.csv,outer\njunk.mat,outer\nabsent.wav,outer\n")
 
-    outcome = monitor.ingest()
+    outcome = ingest(monitor)
     assert {check: list(rows.file) for check, rows in outcome.failures.items()} == {
         "finite": ["nan.wav"],
         "not_dead": ["dead.wav"],
@@ -48,29 +51,30 @@ def test_each_bad_file_is_set_aside_and_the_rest_go_on(site, monitor):
         "readable": ["junk.mat", "absent.wav"],
     }
     assert len(list(monitor.folder.glob("recordings/*"))) == 5  # nothing unsound was written
-    assert set(monitor.split().tables["seconds_per_class"].method) == {"time"}
+    assert set(split(monitor).tables["seconds_per_class"].method) == {"time"}
 
 
 def test_only_changed_content_is_read_again(site, monitor):
-    assert monitor.ingest().facts["newly_read"] == 3
+    assert ingest(monitor).facts["newly_read"] == 3
     (site / "normal.wav").touch()
-    assert monitor.ingest().facts["newly_read"] == 0
+    assert ingest(monitor).facts["newly_read"] == 0
 
     before = (site / "inner.wav").stat()
     wavfile.write(site / "inner.wav", RATE_HZ, hum("inner", seed=9))
     os.utime(site / "inner.wav", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert monitor.ingest().facts["newly_read"] == 1
-    row = monitor.store.catalogue().set_index("file").loc["inner.wav"]
+    assert ingest(monitor).facts["newly_read"] == 1
+    row = RecordingStore(monitor.folder).catalogue().iloc[-1]
     np.testing.assert_array_equal(
-        monitor.store.samples(row.signal, row.length)[:][:, 0], hum("inner", seed=9)
+        RecordingStore(monitor.folder).samples(row.signal, row.length)[:][:, 0],
+        hum("inner", seed=9),
     )
 
 
 def test_the_fingerprint_follows_what_is_learned_from(site, monitor):
     def fingerprint():
-        monitor.ingest()
-        monitor.split()
-        return monitor.fingerprint()
+        ingest(monitor)
+        split(monitor)
+        return Dataset.of(monitor).training().fingerprint
 
     first, manifest = fingerprint(), site / "manifest.csv"
     header, *rows = manifest.read_text().splitlines(keepends=True)
@@ -83,8 +87,8 @@ def test_the_fingerprint_follows_what_is_learned_from(site, monitor):
 
 def test_mixed_rates_are_brought_to_the_lowest(site, monitor):
     add(site, "fast.wav", hum("normal", 24_000, rate_hz=32_000), "normal", rate_hz=32_000)
-    monitor.ingest()
-    assert monitor.split().facts["rate_hz"] == RATE_HZ
+    ingest(monitor)
+    assert split(monitor).facts["rate_hz"] == RATE_HZ
 
 
 @pytest.mark.parametrize(
@@ -99,9 +103,9 @@ def test_mixed_rates_are_brought_to_the_lowest(site, monitor):
 )
 def test_nothing_to_learn_from_says_why(site, monitor, rows, cause):
     (site / "manifest.csv").write_text("file,label\n" + rows)
-    monitor.ingest()
+    ingest(monitor)
     with pytest.raises(DataError, match=cause):
-        monitor.split()
+        split(monitor)
 
 
 def written(folder):
@@ -120,25 +124,27 @@ def sensors(site):
     return load_site(site).monitor("plant")
 
 
-def test_nothing_new_writes_nothing_and_what_is_gone_is_pruned(site, monitor, sensors):
+def test_nothing_new_writes_nothing_and_what_is_gone_is_kept(site, monitor, sensors):
     for each in (monitor, sensors):
-        each.ingest()
+        ingest(each)
         before = written(each.folder)
         (each.folder / ".left.partial").touch()
-        each.ingest()
+        ingest(each)
         assert written(each.folder) == before
     for name in ("inner.wav", "day2.csv"):
         (site / name).unlink()
     for each in (monitor, sensors):
-        each.ingest()
-    assert len(list(monitor.folder.glob("recordings/*"))) == 2
-    assert len(list(sensors.folder.glob("exports/*"))) == len(sensors.store.history()) == 1
+        ingest(each)
+    assert len(list(monitor.folder.glob("recordings/*"))) == 3
+    assert (
+        len(list(sensors.folder.glob("exports/*"))) == len(History(sensors.folder).between()) == 2
+    )
 
 
 def test_a_bad_file_is_tried_again_once_it_changes(site, sensors):
-    assert list(sensors.ingest().failures["readable"].file) == ["day3.csv"]
+    assert list(ingest(sensors).failures["readable"].file) == ["day3.csv"]
     (site / "day3.csv").write_text("t,a\n2026-01-03 00:00,1\n")
-    assert sensors.ingest().facts["newly_read"] == 1
+    assert ingest(sensors).facts["newly_read"] == 1
 
 
 def test_a_full_disk_is_not_the_files_fault(monitor, sensors, monkeypatch):
@@ -149,26 +155,14 @@ def test_a_full_disk_is_not_the_files_fault(monitor, sensors, monkeypatch):
         with monkeypatch.context() as patched:
             patched.setattr(os, "fsync", full)
             with pytest.raises(OSError, match="No space"):
-                each.ingest()
+                ingest(each)
         assert not written(each.folder)
-        assert each.ingest().facts["newly_read"] == count
-
-
-def test_catalogues_from_before_the_newer_columns_still_open(monitor, sensors):
-    for each, newer in ((monitor, ["unit"]), (sensors, ["export", "facts"])):
-        each.ingest()
-        now = each.store.catalogue()
-        parquet.write_table(
-            now.drop(columns=newer).assign(reading="old"), each.store.catalogue_path
-        )
-        assert list(each.store.catalogue().file) == list(now.file)
-        each.ingest()
-        assert each.store.catalogue().equals(now)
+        assert ingest(each).facts["newly_read"] == count
 
 
 def test_a_files_own_unit_reaches_the_recording(site, monitor):
     np.savez(site / "own.npz", a=hum("inner", seed=4), fs=RATE_HZ, unit="m/s²")
     (site / "manifest.csv").write_text("file,label\nown.npz,inner\nTotal,1\n")
-    monitor.ingest()
-    (row,) = rows_of(monitor.store.catalogue())
-    assert recording_of(monitor.store, row).unit == "m/s2"
+    ingest(monitor)
+    (row,) = records(RecordingStore(monitor.folder).catalogue())
+    assert recording_of(RecordingStore(monitor.folder), row).unit == "m/s2"

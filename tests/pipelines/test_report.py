@@ -110,15 +110,15 @@ def test_every_page_is_linked_drawn_and_offline(site, visit):
 def test_the_first_page_ranks_machines_then_sensors_then_what_was_not_judged(site, visit):
     rows = visit(site / "reports/index.html").locator("table").first.locator("tbody tr")
     cells = [row.split("\t") for row in rows.all_inner_texts()]
-    assert [row[:2] for row in cells] == [
+    assert [row[1:3] for row in cells] == [
         ["machine fault", "fan/1"],  # and not the one that was mended
         ["sensor fault", HOSTILE],
         ["feed quiet", "plant"],
         ["not judged", "exports/b.csv"],
     ]
-    assert f"Diagnosed as {LABEL}" in cells[0][3]
-    assert "Seen since 2026-03-08, in 2 of 2 recordings." in cells[0][3]
-    assert "too high since 2026-01-18 08:40" in cells[1][3]
+    assert f"Diagnosed as {LABEL}" in cells[0][4]
+    assert "Seen since 2026-03-08, in 2 recordings. Plan an inspection." in cells[0][4]
+    assert "above its estimate since 2026-01-18 08:40" in cells[1][4]
 
 
 def test_a_machines_page_marks_the_line_that_its_envelope_shows(site, visit):
@@ -158,9 +158,11 @@ def test_score_writes_the_same_evidence_as_one_file(site, visit, tmp_path):
 def test_only_what_changed_is_written_and_what_is_gone_goes(site, tmp_path):
     copy = shutil.copytree(site, tmp_path / "copy")
     assert "(0 pages written)" in plantwatch("run", "fans", "--site", copy).out
-    manifest = pd.read_csv(copy / "manifest.csv")
-    manifest[manifest.machine != "mended"].to_csv(copy / "manifest.csv", index=False)
-    assert "(1 pages written)" in plantwatch("run", "fans", "--site", copy).out
+    assert "(0 pages written)" in plantwatch("run", "plant", "--site", copy).out
+    before = {path: path.stat().st_mtime_ns for path in copy.glob("reports/monitors/**/*.html")}
+    assert plantwatch("forget", "fans", "--machine", "mended", "--yes", "--site", copy).code == 0
+    changed = [p.name for p, time in before.items() if p.exists() and p.stat().st_mtime_ns != time]
+    assert changed == ["index.html"]
     assert not list(copy.glob("reports/**/machine-mended*"))
 
 
@@ -180,4 +182,4 @@ def test_a_mistyped_year_does_not_hide_a_fault(site, tmp_path):
     manifest.to_csv(copy / "manifest.csv", index=False)
     assert plantwatch("run", "fans", "--site", copy).code == 0
     found = pd.read_parquet(copy / "state/lake/fans/findings.parquet")
-    assert list(found.subject) == ["fan/1", "recorded_at"]
+    assert list(found.subject[found.state == "open"]) == ["fan/1", "recorded_at"]

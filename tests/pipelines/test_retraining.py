@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.sites import plantwatch, registered, run
+from tests.sites import plantwatch, registered, run, stored
 from tests.toy import plant
 
 SETTINGS = '[monitors.plant]\nkind = "sensors"\nfiles = "*.csv"\nepochs = 6\nwidth = 16\n'
@@ -72,6 +72,7 @@ def test_a_recalibrated_tag_stays_alarmed_until_it_is_accepted(site):
     assert "1 alarmed stretches are left out" in run(site)
     assert alarms_on(site) == ["flow_1"]
 
+    before = stored(site, "plant", "alarms")
     mistyped = plantwatch("accept", "plant", "flow1", "--note", "x", "--site", site)
     assert 'Did you mean "flow_1"?' in mistyped.err
     accepted = plantwatch("accept", "plant", "flow_1", "--note", "new meter", "--site", site)
@@ -82,6 +83,9 @@ def test_a_recalibrated_tag_stays_alarmed_until_it_is_accepted(site):
     table = pd.read_parquet(site / "state/lake/plant/assessments.parquet").query("tag == 'flow_1'")
     for part in (table[:WEEK], table[-WEEK:]):  # each in the calibration of its time
         assert abs((part.measured - part.estimate).mean()) < 0.3
+    (alarm,) = stored(site, "plant", "alarms").itertuples()
+    assert (alarm.start, alarm.end) == (before.start[0], before.end[0])
+    assert table[-2 * WEEK : -WEEK].status.iloc[-1] == "faulty"  # what was said stays said
 
 
 def test_a_changed_process_is_learned_only_once_it_is_accepted(site):

@@ -13,6 +13,7 @@ import pytest
 
 from pipelines.orchestration.instance import open_instance
 from pipelines.registry.store import open_store
+from pipelines.roles import Dataset
 from pipelines.site.file import load_site
 from tests.sites import SETTINGS, add, make_site, plantwatch, registered
 from tests.toy import hum
@@ -28,7 +29,7 @@ print(mlflow.pyfunc.load_model("models:/pump@champion").predict(frame).to_json(o
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    site = make_site(tmp_path_factory.mktemp("sites") / "plant #1, 50% på")
+    site = make_site(tmp_path_factory.mktemp("sites") / "plant #1? 50%20 på")
     add(site, "monday.wav", hum("outer", seed=1))
     add(site, "tuesday.wav", np.zeros(5000, "f4"))
     result = plantwatch("run", "--site", site)
@@ -84,8 +85,16 @@ def test_mlflow_holds_settings_curves_scores_and_the_champion(site):
         assert len(store.client.get_metric_history(version.run_id, "training/loss")) == 6
     assert run.data.params["window"] == "256"
     assert run.data.metrics["held_out/recall/inner"] == 1
-    assert version.tags["data_fingerprint"] == load_site(site).monitor("pump").data_fingerprint()
+    assert (
+        version.tags["data_fingerprint"]
+        == Dataset.of(load_site(site).monitor("pump")).training().data_fingerprint
+    )
     assert not list(site.glob("state/**/*.pkl"))
+
+
+def test_a_path_that_a_url_would_misread_holds_all_that_is_written(site):
+    assert list(site.parent.iterdir()) == [site]
+    assert (site / "state/dagster/history/runs.db").exists()
 
 
 def test_a_second_run_trains_and_registers_nothing(copy):

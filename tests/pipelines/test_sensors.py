@@ -66,7 +66,7 @@ def test_file_by_file_whole_and_served_all_agree(site, tmp_path, monkeypatch):
         export(site, name, rows)
         out = plantwatch("run", "--site", site).out
         assert "nothing trained" in out
-    assert "heat_2: bias of +" in out
+    assert "bias: heat_2 has been 3" in out
 
     LATER.to_csv(tmp_path / "whole.csv")
     (record,) = plantwatch(
@@ -113,6 +113,7 @@ def test_out_never_overwrites_an_input(site, tmp_path):
     ],
 )
 def test_a_mistake_is_explained(site, old, new, message):
+    shutil.rmtree(site / "state/lake")
     (site / "plantwatch.toml").write_text(SETTINGS.replace(old, new))
     result = plantwatch("run", "--site", site)
     assert result.code == 1

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from data_contracts.lake.recordings import labelled
+from data_contracts.lake.recordings import RecordingStore
+from data_contracts.lake.screening import labelled
 from pipelines.site.file import load_site
-from tests.sites import SETTINGS, make_site, plantwatch
+from tests.sites import SETTINGS, ingest, make_site, plantwatch, split
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -71,6 +72,6 @@ def test_the_cwru_example_reads_the_public_files(tmp_path, real_data):
         text = (EXAMPLES / "cwru" / name).read_text()
         (tmp_path / name).write_text(text.replace("\ndata/", f"\n{real_data / 'cwru_drive_end'}/"))
     monitor = load_site(tmp_path).monitor("cwru")
-    monitor.ingest()
-    assert len(labelled(monitor.store.catalogue())) == 38
-    assert monitor.split().lines == ["10 classes at 12000 Hz, split by recording"]
+    ingest(monitor)
+    assert len(labelled(RecordingStore(monitor.folder).catalogue())) == 38
+    assert split(monitor).lines == ["10 classes at 12000 Hz, split by recording"]

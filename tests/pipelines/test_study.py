@@ -10,7 +10,7 @@ from pipelines.site.file import load_site
 from pipelines.steps import trials
 from pipelines.study.base import Size
 from pipelines.vibration import study as vibration
-from tests.sites import add, make_site, plantwatch
+from tests.sites import add, ingest, make_site, plantwatch, split
 from tests.toy import PITCHES_HZ, RATE_HZ, hum, plant
 
 TINY = "--quick", "--width", 4, "--epochs", 1
@@ -82,8 +82,8 @@ def test_a_vibration_study_resumes_and_reports(two_loads, monkeypatch):
 def test_other_data_or_another_size_is_another_trial(tmp_path):
     def fingerprints(size):
         monitor = load_site(tmp_path).monitor("pump")
-        monitor.ingest()
-        monitor.split()
+        ingest(monitor)
+        split(monitor)
         study = trials.study_of(monitor, size)
         return {study.fingerprint(trial) for trial in study.trials}
 

@@ -30,7 +30,7 @@ class Export:
     """One file's readings. Times and periods are in microseconds.
 
     `holds` has the period of each tag that does not simply have a cell in every row. `left_out`
-    names the rows with impossible times, and `silent` the tags whose columns are empty.
+    names the rows with impossible times.
     """
 
     parts: Sequence[Part]
@@ -45,7 +45,6 @@ class Export:
     units: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    silent: list[str] = field(default_factory=list)
 
     def facts(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
@@ -99,8 +98,7 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
         _require_plain_repeats(parts[0](None))
 
     holds = _holds(samples, is_long)
-    silent = [tag for tag in tags if empty[tag] == logged]
-    dense = len(tags) - len(samples) - len(silent)
+    dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
     paced = [(_step_of(own), tag) for tag, own in samples.items() if len(own) > FEWEST_STEPS]
     paced = sorted(paced + [(_step_of(row_sample), "")] * (dense or not paced))
     step, usual = paced[(len(paced) - 1) // 2]
@@ -109,7 +107,7 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
     phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
     notes = _notes(holds, step, logged - distinct)
     facts = (list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds)
-    return Export(parts, *facts, notes=notes, silent=silent)
+    return Export(parts, *facts, notes=notes)
 
 
 def _check_span(start: int, end: int) -> None:

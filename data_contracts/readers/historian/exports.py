@@ -49,7 +49,6 @@ class Readings:
         self._order = cache(self._date_order)
         self._in_utc: dict[Stamp, bool] = {}
         self._calendar, self.left_out = calendar, LeftOut()
-        self.columns = [] if roles.keys else list(self._names.values())
 
     def named(self, rows: LeftOut) -> list[tuple[str, str]]:
         """The places of the first rows, each with its reason."""

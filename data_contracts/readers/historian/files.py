@@ -74,7 +74,7 @@ class _Source:
     """The readings in all of a file's sheets."""
 
     def __init__(self, tables: list[Table], name: str, clock: Clock, calendar: Calendar) -> None:
-        self._calendar, self._several, self._prefixes = calendar, len(tables) > 1, False
+        self._calendar, self._several = calendar, len(tables) > 1
         dated = [table for table in tables if len(tables) > 1 and stamps_of(table)] or tables[:1]
         self._notes = [f'the sheet "{t.sheet}" has no times' for t in tables if t not in dated]
         self._sheets: dict[str, Readings] = {}
@@ -110,7 +110,6 @@ class _Source:
         }
         if any(_overlap(*pair) for pair in combinations(sheets.values(), 2)):
             self._notes.append("sheets have the same tags and times, so tags are `sheet/tag`")
-            self._prefixes = True
             sheets = {name: _prefixed(f"{name}/", piece) for name, piece in sheets.items()}
         if len({tuple(piece.column_names) for piece in sheets.values()}) > 1:
             return [pieces.as_long(piece) for piece in sheets.values()]
@@ -121,15 +120,7 @@ class _Source:
         units = {k: v for sheet in self._sheets.values() for k, v in sheet.units.items() if v}
         notes = [note for sheet in self._sheets.values() for note in sheet.notes]
         notes = [*dict.fromkeys(notes), *self._notes, *export.notes]
-        # A long piece has no rows for an empty column, so the survey never meets its tag.
-        logged = set(export.tags).difference(export.silent)
-        columns = dict.fromkeys(
-            f"{name}/{tag}" if self._prefixes else tag
-            for name, sheet in self._sheets.items()
-            for tag in sheet.columns
-        )
-        silent = [tag for tag in columns if tag not in logged]
-        return replace(export, units=units, notes=notes, left_out=self._left_out(), silent=silent)
+        return replace(export, units=units, notes=notes, left_out=self._left_out())
 
     def _left_out(self) -> list[str]:
         named = [
