@@ -30,6 +30,7 @@ bench: $(READY) $(PEERS)/.installed
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/$(SCRIPTS)/python
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.growth
 
 install: $(READY)
 

@@ -35,25 +35,33 @@ rpm = 1800
 SIGNALS = {label: Specimen(label, 0).record(1800, 1, 20).astype(np.float32) for label in LABELS}
 
 
-def add(site: Path, number: int, label: str = "", seed: int = 0) -> Path:
-    """One second, unlike any other. Each machine has one an hour."""
-    rng, machine = (
-        np.random.default_rng([number, seed, len(label)]),
-        f"m{0 if label else number // PER_MACHINE}",
-    )
+def add(
+    site: Path,
+    number: int,
+    label: str = "",
+    seed: int = 0,
+    machine: int | None = None,
+    when: pd.Timestamp | None = None,
+) -> Path:
+    """One second, unlike any other. By default each machine has one an hour."""
+    rng = np.random.default_rng([number, seed, len(label)])
+    name = f"m{0 if label else number // PER_MACHINE if machine is None else machine}"
     start = rng.integers(19 * RATE_HZ)
     samples = SIGNALS[label or "normal"][start : start + RATE_HZ]
-    path = site / machine / f"{label}{number}.wav"
+    path = site / name / f"{label}{number}.wav"
     path.parent.mkdir(exist_ok=True)
     wavfile.write(path, RATE_HZ, samples + rng.normal(0, 0.01, RATE_HZ).astype(np.float32))
-    when = pd.Timestamp.now().floor("D") - pd.Timedelta(hours=PER_MACHINE - number % PER_MACHINE)
+    age = pd.Timedelta(hours=PER_MACHINE - number % PER_MACHINE)
+    when = when or pd.Timestamp.now().floor("D") - age
     with (site / "manifest.csv").open("a") as manifest:
-        manifest.write(f"{machine}/{path.name},{label},{machine},{when}\n")
+        manifest.write(f"{name}/{path.name},{label},{name},{when}\n")
     return path
 
 
 def make_site(site: Path, recordings: int) -> None:
-    machines = (GEOMETRY.replace("NAME", f"m{n}") for n in range(recordings // PER_MACHINE + 1))
+    machines = (
+        GEOMETRY.replace("NAME", f"m{n}") for n in range(max(10, recordings // PER_MACHINE + 1))
+    )
     (site / "plantwatch.toml").write_text(SETTINGS + "".join(machines))
     (site / "manifest.csv").write_text("file,label,machine,recorded_at\n")
     for number in range(5 * len(LABELS)):
@@ -124,6 +132,8 @@ def measure(site: Path, count: int) -> None:
         return command("run", "--site", site)
 
     show(f"`run` with one new among {count:,}, to its report", one_more)
+    show(f"`findings` among {count:,}", lambda _: command("findings", "--site", site))
+    show("One machine's `trend`", lambda _: command("trend", "gearbox", "m0", "--site", site))
     file = site / "m0" / "0.wav"
     show(
         f"`score` of one among {count:,}",

@@ -13,6 +13,7 @@ from multiprocessing import get_context
 import numpy as np
 
 from benchmarks.speed.worker import peak_bytes
+from ml_core.vibration.models import DEFAULT_MODEL, fit_held_out
 from ml_core.vibration.recording import Recording
 
 RATE_HZ, SAMPLES, CLASSES = 25_000, 2_500_000, 4  # a recording is 10 MB
@@ -44,15 +45,8 @@ def measure(model: str, gigabytes: int) -> str:
         for n in range(gigabytes * 10**9 // (4 * SAMPLES))
     ]
     held = len(recordings) // 5
-    if model == "spectral":
-        from ml_core.vibration.spectral import model as spectral
-
-        fit = spectral.SpectralModel.fit(recordings[held:], spectral.Settings())
-    else:
-        from ml_core.vibration.networks import classifier
-
-        settings = classifier.Settings(model, width=NARROW, epochs=1)
-        fit = classifier.WindowClassifier.fit_held_out(recordings[held:], settings)
+    network = {} if model == DEFAULT_MODEL else {"width": NARROW, "epochs": 1}
+    fit = fit_held_out({"model": model, **network}, recordings[held:])
     evaluate(fit, recordings[:held], {})
     seconds = time.perf_counter() - start
     return f"| `{model}` | {gigabytes} GB | {peak_bytes() / 1e9:.2f} GB | {seconds:.0f} s |"

@@ -31,15 +31,16 @@ def _file(job: Job) -> tuple[Path, float]:
 
 
 def product(job: Job) -> Work:
-    from data_contracts.lake.history import HistoryStore
+    from data_contracts.lake.history import History
     from data_contracts.readers.text.times import Clock
 
     path, amount = _file(job)
 
     def ingest() -> None:
         with TemporaryDirectory(dir=job.folder) as lake:
-            _, read = HistoryStore(Path(lake)).ingest(job.folder, [path], Clock())
-            assert read == 1
+            history = History(Path(lake))
+            assert history.exports.ingest(job.folder, [path], Clock()).read == 1
+            history.update(None)
 
     return Work(ingest, amount)
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from data_contracts import parquet, storage, tables
+from data_contracts import parquet, tables
 from data_contracts.errors import DataError, UnavailableError
 from data_contracts.fingerprints import fingerprint
 from data_contracts.lake.forgetting import Forgotten, Selection
 from data_contracts.lake.screening import CLOCK_ERROR
-from data_contracts.lake.stored import Partitioned, partitions_in, remove_partitions
+from data_contracts.lake.stored import Partitioned, releasing
 from data_contracts.readers.historian import pieces
 from data_contracts.readers.historian.cadence import Export
 from data_contracts.readers.historian.files import store_export
@@ -50,7 +50,7 @@ class ExportStore:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.table = folder, Partitioned(folder, tables.EXPORTS)
-        self._files = folder / "exports"
+        self._files, self._written = folder / "exports", set[str]()
 
     def catalogue(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         return self.table.read(columns)
@@ -105,7 +105,7 @@ class ExportStore:
         moved = away & before.reading.isin(changed.reading[changed.export.notna()])
         catalogue = pd.concat([before[~(touched | gone | moved)], changed])
         catalogue = catalogue.sort_values(["ingested_at", "file"], ignore_index=True)
-        self._store(catalogue, before, set(before.export.dropna()))
+        self._store(catalogue, before)
         return Ingested(catalogue, read, look)
 
     def _version(
@@ -117,22 +117,17 @@ class ExportStore:
             return None, False
         if own and (latest := max(own, key=lambda row: row["arrived_at"]))["reading"] == key:
             return latest, False
-        stored_as = fingerprint(key, tables.now())
         try:
-            export = store_export(arrival.local, clock, self._path(stored_as))
+            export = store_export(arrival.local, clock, self._new_path(key))
         except UnavailableError:
             raise
         except DataError as error:
-            remove_partitions(self._files, {stored_as})
             return _refusal(name, own, str(error)) | {"content_hash": content}, False
-        row: Row | None = _blank(name) | _described(export, stored_as) | {"content_hash": content}
+        row: Row | None = _blank(name) | _described(export, key) | {"content_hash": content}
         if (end := at_us(export.end)) > tables.now() + CLOCK_ERROR:
-            remove_partitions(self._files, {stored_as})
             raise DataError(f"its times lie in the future, up to {end:%Y-%m-%d}")
         for start, stop in gone.periods_of(name):
             row = row and self._without(row, start, stop)
-        if not row or row["export"] != stored_as:
-            remove_partitions(self._files, {stored_as})
         return row, True
 
     def _with(self, own: list[Row], new: Row) -> list[Row]:
@@ -167,7 +162,7 @@ class ExportStore:
                     yield piece.filter(kept)
 
         name = fingerprint(row["export"], start, end)
-        parquet.write_parts(rest(), self._path(name))
+        parquet.write_parts(rest(), self._new_path(name))
         left = np.unique(np.concatenate(times))
         shape = {"rows": len(left), "start": at_us(left[0]), "end": at_us(left[-1])}
         return row | shape | {"export": name}
@@ -185,12 +180,16 @@ class ExportStore:
         forgotten.add_contents(tables.records(rows[[row is None for row in left]]))
         rest = pd.concat([before.drop(rows.index), tables.EXPORTS.of(filter(None, left))])
         rest = rest.sort_values(["ingested_at", "file"], ignore_index=True)
-        self._store(rest, before, set(partitions_in(self._files)))
+        self._store(rest, before)
 
-    def _store(self, catalogue: pd.DataFrame, before: pd.DataFrame, stored: set[str]) -> None:
-        self.table.update(catalogue, before)
-        remove_partitions(self._files, stored - set(catalogue.export.dropna()))
-        storage.remove_partial_files(self.folder)
+    def _store(self, catalogue: pd.DataFrame, before: pd.DataFrame) -> None:
+        old, new = (rows.export.dropna().tolist() for rows in (before, catalogue))
+        with releasing(self._files, [*old, *self._written], new):
+            self.table.update(catalogue, before)
+
+    def _new_path(self, name: str) -> Path:
+        self._written.add(name)
+        return self._path(name)
 
     def _path(self, name: str) -> Path:
         return self._files / f"{name}.parquet"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_contracts import storage, tables
+from data_contracts import tables
 from data_contracts.lake import screening
 from data_contracts.lake.forgetting import Forgotten, Selection
 from data_contracts.lake.intake import Intake
-from data_contracts.lake.stored import Partitioned
+from data_contracts.lake.stored import Partitioned, releasing
 from data_contracts.lake.waveforms import StoredSamples, Waveforms
 from data_contracts.readers.recording.reading import Defaults, Rule
 from data_contracts.sources.arrivals import Look
@@ -51,10 +51,7 @@ class RecordingStore:
         intake = Intake(before, self._waveforms, Forgotten(self.folder), defaults, rules)
         catalogue, look = intake.take(root, entries)
         screening.screen(catalogue, too_short)
-        self.table.update(catalogue, before)
-        # Only a recording that was read again, or has grown, leaves samples behind.
-        self._waveforms.remove(before.signal[~before.signal.isin(catalogue.signal)].dropna())
-        storage.remove_partial_files(self.folder)
+        self._store(catalogue, before)
         return Ingested(catalogue, intake.read, look)
 
     def selected(self, selection: Selection, unnamed: str) -> pd.DataFrame:
@@ -83,8 +80,9 @@ class RecordingStore:
         return int(old.sum())
 
     def _store(self, catalogue: pd.DataFrame, before: pd.DataFrame) -> None:
-        self.table.update(catalogue, before)
-        self._waveforms.remove(self._waveforms.signals() - set(catalogue.signal[catalogue.kept]))
+        old, new = (rows.signal[rows.kept].tolist() for rows in (before, catalogue))
+        with releasing(self._waveforms.folder, old, new):
+            self.table.update(catalogue, before)
 
 
 def recorded_or_saved(catalogue: pd.DataFrame) -> pd.Series:

@@ -3,7 +3,8 @@
 Every write is validated first. `pandas.read_parquet` reads either form under the same name.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -128,3 +129,23 @@ def partitions_in(folder: Path) -> list[str]:
 def remove_partitions(folder: Path, names: set[str]) -> None:
     storage.remove(folder, (f"{name}.parquet" for name in names))
     storage.remove_partial_files(folder)
+
+
+@contextmanager
+def releasing(
+    folder: Path, candidates: Iterable[str], referred_to: Iterable[str]
+) -> Iterator[None]:
+    """Around a catalogue's update: afterwards, removes those candidates that it does not refer to.
+
+    They are noted first, so that a kill only puts that off. No other file is ever removed, so a
+    catalogue that is damaged or lost takes no data with it.
+    """
+    note = folder.with_name(f"{folder.name}.removing")
+    noted = note.read_text().split() if note.exists() else []
+    if doomed := {*candidates, *noted}.difference(referred_to):
+        with storage.atomically(note) as partial:
+            partial.write_text("\n".join(sorted(doomed)))
+    yield
+    remove_partitions(folder, doomed)
+    storage.remove(note.parent, [note.name] * bool(doomed or noted))
+    storage.remove_partial_files(note.parent)

@@ -1,14 +1,13 @@
 """A recording's samples in the lake, in blocks, so that a window costs only its own."""
 
 import functools
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from data_contracts.lake.stored import partitions_in, remove_partitions
+from data_contracts.lake.stored import partitions_in
 from data_contracts.parquet import opened, write_parts
 from data_contracts.samples import Samples, stretches
 
@@ -67,6 +66,3 @@ class Waveforms:
     def add(self, signal: str, samples: Samples) -> None:
         if not (path := self.folder / f"{signal}.parquet").exists():
             write_samples(samples, path)
-
-    def remove(self, signals: Iterable[str]) -> None:
-        remove_partitions(self.folder, set(signals))

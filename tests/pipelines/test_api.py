@@ -27,7 +27,8 @@ READINGS = plant(700).filter(regex="flow").round(3)
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    sensors = '[monitors.plant]\nkind = "sensors"\nfiles = "*tags.csv"\nepochs = 2\ntimezone = "Europe/Oslo"\n'
+    sensors = '[monitors.plant]\nkind = "sensors"\nfiles = "*tags.csv"\nepochs = 2\n'
+    sensors += 'timezone = "Europe/Oslo"\n'
     folder = make_site(tmp_path_factory.mktemp("api"), settings=DEFAULTS + sensors)
     add(folder, "new.wav", hum("outer", seed=1))
     READINGS.to_csv(folder / "tags.csv")
@@ -101,7 +102,8 @@ def test_a_table_that_breaks_its_schema_is_not_written(tmp_path):
 
 
 def test_findings_import_neither_dagster_nor_mlflow_nor_torch(site):
-    code = "import sys, plantwatch; s = plantwatch.Site(); s.findings(); s.trend('pump'); print(*sys.modules)"
+    code = "import sys, plantwatch; s = plantwatch.Site(); s.findings(); s.trend('pump');"
+    code += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=site.root, text=True)
     assert not {"dagster", "mlflow", "torch", "sklearn", "pandera"} & set(loaded.split())
 

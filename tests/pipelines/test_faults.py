@@ -19,8 +19,8 @@ import pytest
 
 from pipelines.orchestration.instance import open_instance
 from pipelines.site.file import load_site
-from tests.sites import DEFAULTS, add, make_site, plantwatch, registered, run
-from tests.toy import hum, plant
+from tests.sites import plantwatch, registered, run
+from tests.stages import deliver, make, state_of
 
 pytestmark = [
     pytest.mark.long,
@@ -28,8 +28,6 @@ pytestmark = [
 ]
 KILLS = int(os.environ.get("PLANTWATCH_KILLS", "3"))
 KILLS_IN_A_ROW = 3
-SETTINGS = f'{DEFAULTS}[monitors.plant]\nkind = "sensors"\nfiles = "*_tags.csv"\nepochs = 2\n'
-READINGS = plant(1000).filter(regex="flow|twin")
 
 # Runs fork from a process that has the slow imports done, so that kills land in the work.
 processes = multiprocessing.get_context("forkserver" if sys.platform != "win32" else "spawn")
@@ -50,22 +48,6 @@ def finish(*started):
     return [process.exitcode for process in started]
 
 
-def state_of(site):
-    """All that a user could tell runs apart by, but for their times and ids."""
-    state = {}
-    for name in ("pump", "plant"):
-        versions, aliases = registered(site, name)
-        state[name] = aliases, [version.tags for version in versions]
-    for path in sorted([*site.glob("state/lake/**/*"), *site.glob("reports/**/*")]):
-        content = None
-        if path.suffix == ".parquet":
-            table = pd.read_parquet(path).drop(columns=["key", "stamp"], errors="ignore")
-            content = table.to_csv()
-        if path.is_file():
-            state[path.relative_to(site)] = content
-    return state
-
-
 @dataclass
 class Stage:
     """A site before a run, and after an undisturbed one."""
@@ -79,12 +61,10 @@ class Stage:
 def stages(tmp_path_factory):
     """The first run, and a retraining."""
     folder, found = tmp_path_factory.mktemp("faults"), []
-    site = make_site(folder / "site", settings=SETTINGS)
+    site = make(folder / "site")
     finish(start(folder))  # no site: this only starts the fork server
-    for number, rows in enumerate((READINGS[:800], READINGS[800:])):
-        rows.to_csv(site / f"{number}_tags.csv")
-        add(site, f"new_{number}.wav", hum("outer", seed=1 + number))
-        add(site, f"known_{number}.wav", hum("inner", seed=1 + number), "inner")
+    for number in range(2):
+        deliver(site, number)
         before, started = shutil.copytree(site, folder / str(number)), time.monotonic()
         assert finish(start(site)) == [0]
         seconds = time.monotonic() - started

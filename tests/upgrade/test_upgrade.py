@@ -176,7 +176,8 @@ def test_a_changed_constant_changes_no_stored_answer_and_calls_for_a_training(
         ("vibration/dsp/spectra.py", "np.log(second)", "np.log(2 * second)"),
         ("sensors/estimators/peer.py", "np.arcsinh(8 * movement)", "np.arcsinh(80 * movement)"),
     ):
-        assert old in (text := (code / file).read_text())
+        text = (code / file).read_text()
+        assert old in text
         (code / file).write_text(text.replace(old, new))
     assert scores(changed) == [answers[name][0] | {"file": 0} for name in ("pumps", "plant")]
     changed("run", "--no-train")
