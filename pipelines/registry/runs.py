@@ -108,7 +108,7 @@ def log_files(store: Store, run_id: str, files: Mapping[str, bytes], folder: str
     with TemporaryDirectory() as scratch:
         for name, content in files.items():
             Path(scratch, name).write_bytes(content)
-        store.client.log_artifacts(run_id, scratch, folder)
+        store.files_of(run_id).log_artifacts(scratch, folder)
 
 
 def log_fit(
@@ -116,13 +116,13 @@ def log_fit(
 ) -> None:
     with TemporaryDirectory() as scratch:
         bundle.save(model, Path(scratch), data_fingerprint)
-        store.client.log_artifacts(run_id, scratch, name)
+        store.files_of(run_id).log_artifacts(scratch, name)
 
 
 @contextmanager
 def fetched(store: Store, run_id: str, name: str) -> Iterator[Path]:
     with TemporaryDirectory() as scratch:
-        yield Path(store.client.download_artifacts(run_id, name, scratch))
+        yield Path(store.files_of(run_id).download_artifacts(name, scratch))
 
 
 def log_split(store: Store, run_id: str, training: Training) -> None:
@@ -135,7 +135,7 @@ def load_split(store: Store, run_id: str) -> pd.DataFrame:
 
 
 def load_plots(store: Store, run: Run, folder: str) -> dict[str, bytes]:
-    if not store.client.list_artifacts(run.info.run_id, folder):
+    if not store.files_of(run.info.run_id).list_artifacts(folder):
         return {}
     with fetched(store, run.info.run_id, folder) as path:
         return {png.stem: png.read_bytes() for png in sorted(path.glob("*.png"))}

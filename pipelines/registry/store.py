@@ -13,6 +13,8 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from sqlalchemy import URL, make_url
 
 from data_contracts import storage
@@ -37,6 +39,10 @@ class Store:
     client: MlflowClient
     uri: str
     artifacts: str | None
+
+    def files_of(self, run_id: str) -> ArtifactRepository:
+        """The client would remember their place by the id alone, which a site's copies share."""
+        return get_artifact_repository(self.client.get_run(run_id).info.artifact_uri, self.uri)
 
 
 def database_of(state: Path) -> Path | None:

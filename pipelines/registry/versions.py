@@ -51,7 +51,7 @@ def register(store: Store, monitor: Monitor, run: Run, signature: Signature) -> 
     client, run_id = store.client, run.info.run_id
     with runs.fetched(store, run_id, runs.FINAL_FIT) as fit, TemporaryDirectory() as scratch:
         package(signature, fit, Path(scratch, MODEL))
-        client.log_artifacts(run_id, str(Path(scratch, MODEL)), MODEL)
+        store.files_of(run_id).log_artifacts(str(Path(scratch, MODEL)), MODEL)
     if not client.search_registered_models(f"name = '{monitor.name}'"):
         client.create_registered_model(
             monitor.name, description=f"A plantwatch {monitor.settings.kind} monitor."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
+from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
 from tests.sites import plantwatch, run
 from tests.stages import deliver, make, state_of
@@ -46,6 +47,7 @@ def intercept(monkeypatch):
 
         wrap(Path, "replace", lambda _, target: ours(target))
         wrap(Path, "unlink", lambda path: path.exists() and path.name[0] != "." and ours(path))
+        wrap(LocalArtifactRepository, "log_artifacts", lambda *_: "in MLflow")
         for name in dir(MlflowClient):
             if name.startswith(MLFLOW_WRITES):
                 wrap(MlflowClient, name, lambda *_: "in MLflow")
