@@ -14,13 +14,14 @@ from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.stored import Partitioned
 from ml_core.vibration.diagnosis import UNUSABLE, healthy_label
 from pipelines.findings import book
-from pipelines.findings.conditions import ALERT, INFO
+from pipelines.findings.conditions import ALERT, INFO, UNRATED
 from pipelines.findings.life import EVIDENCE
 from pipelines.sensors.segments import Judged
 from pipelines.sensors.terms import Term, Terms
 from pipelines.site.monitor import Monitor
 from pipelines.vibration import data
 from pipelines.vibration.assessor import UNJUDGED
+from pipelines.vibration.states import UNDATED
 
 SCOPES = {"quiet_feed": book.INBOX, "set_aside": book.INBOX, "model": book.MODEL}
 
@@ -55,7 +56,8 @@ def _verdicts(monitor: Monitor, released: Released, healthy: str | None) -> None
     rows = old.drop(columns="key").drop_duplicates(source).merge(known, on=source)
     sound = [healthy_label(list(rows.verdict.unique()), healthy), UNUSABLE]
     rows = rows.assign(faulty=~rows.verdict.isin(sound), assessed_at=tables.now(), **UNJUDGED)
-    replace_all(Partitioned(monitor.folder, tables.VERDICTS), rows)
+    # Stretches that are over were never findings, and do not become ones now.
+    replace_all(Partitioned(monitor.folder, tables.VERDICTS), rows.assign(judged_again=True))
 
 
 def _estimates(monitor: Monitor, released: Released) -> None:
@@ -91,16 +93,14 @@ def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) ->
             if notice["identity"] == row["identity"]
             and not (start and (notice["start"] > row["end"] or notice["end"] < start))
         ]
+        first = posted[0]["start"] if posted else start
+        notice_id = fingerprint(monitor.name, row["identity"], first or pd.NaT)
         row |= _identified(monitor, row)
         severity = INFO if row["category"] == "model" or row["subject"] == "recorded_at" else ALERT
         rows.append(
             row
             | {
-                "id": fingerprint(
-                    monitor.name,
-                    row["was"],
-                    posted[0]["start"] or pd.NaT if posted else start or pd.NaT,
-                ),
+                "id": notice_id,
                 "scope": SCOPES.get(row["category"], book.ASSESSMENTS),
                 "severity": severity,
                 "state": "closed" if ended else "open",
@@ -113,7 +113,7 @@ def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) ->
                 "closed_by": EVIDENCE if ended else None,
                 "ongoing": not ended,
                 "entries": 0,
-                "told": ("closed" if ended else severity) if posted else None,
+                "told": ("closed" if ended else UNRATED) if posted else None,
             }
         )
     table = tables.FINDINGS.of(rows).sort_values("start", kind="stable")
@@ -124,12 +124,13 @@ def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) ->
 
 def _identified(monitor: Monitor, row: dict[str, Any]) -> dict[str, Any]:
     """What the finding is about, in today's terms."""
-    found = {"was": row["identity"]}
     if row["category"] in ("machine_fault", "unknown_condition"):
-        machine = row["subject"].removesuffix(row["file"]).removesuffix(": ") or monitor.name
-        series = f"machine {row['subject']}" if row["start"] else f"file {row['file']}"
-        return found | {"identity": series, "owner": row["subject"] if row["start"] else machine}
+        if row["start"]:
+            return {"identity": f"machine {row['subject']}", "owner": row["subject"]}
+        machine = row["subject"].removesuffix(row["file"]).removesuffix(": ")
+        identity = UNDATED + machine if machine else f"file {row['file']}"
+        return {"identity": identity, "owner": machine or monitor.name}
     if row["identity"].startswith("alarm "):
         category = "process_change" if row["identity"] == "alarm " else "sensor_fault"
-        return found | {"category": category, "owner": row["subject"]}
-    return found
+        return {"category": category, "owner": row["subject"]}
+    return {}

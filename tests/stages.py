@@ -52,4 +52,5 @@ def _content(path):
     table = pd.read_parquet(path).drop(columns=OF_THE_RUN, errors="ignore")
     if "closed_by" in table:
         table = table[(table.category != "failed") | (table.state != "closed")]
+        table = table.assign(start=table.start.where(table.end.notna()))  # else when it was noticed
     return table.to_csv(index=False)

@@ -22,6 +22,7 @@ CATEGORIES = {
     "model": "model",
 }
 INFO, ALERT, DANGER = SEVERITIES
+UNRATED = "unrated"  # as `told`: a release without severities sent its notice
 SOURCE_CHECK = "source_present"
 SOURCE_CHECKS = {SOURCE_CHECK: "The manifest and the latest files can be reached."}
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from data_contracts.fingerprints import fingerprint
 from data_contracts.tables import FINDINGS, SEVERITIES
-from pipelines.findings.conditions import Condition, Finding
+from pipelines.findings.conditions import UNRATED, Condition, Finding
 
 EVIDENCE = "evidence"
 ID_LENGTH = 10
@@ -85,6 +85,8 @@ def _outgrows(condition: Condition, finding: Finding) -> bool:
     """What a person has set aside comes back only if new data shows it worse, or another fault."""
     if finding["closed_by"] not in ("dismiss", "accept") or not condition.ongoing:
         return False
+    if condition.category == "source_absent":
+        return bool(condition.sentence != finding["sentence"])
     newer = condition.end and finding["end"] and condition.end > finding["end"]
     renamed = condition.fault and finding["fault"] and condition.fault != finding["fault"]
     return bool(newer and (_is_worse(condition, finding) or renamed))
@@ -105,6 +107,8 @@ def _follow(finding: Finding, condition: Condition, now: pd.Timestamp) -> None:
         finding |= {name: getattr(condition, name) for name in (*WORDS, "recording")}
         if _is_worse(condition, finding):
             finding |= {"severity": condition.severity, "state": "open"}
+        if finding["told"] == UNRATED:
+            finding["told"] = finding["severity"]
     finding["ongoing"] = True
     if not condition.ongoing:
         _end(finding, now)

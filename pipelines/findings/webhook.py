@@ -6,7 +6,7 @@ import os
 import pandas as pd
 
 from pipelines.findings.book import Findings
-from pipelines.findings.conditions import Finding
+from pipelines.findings.conditions import UNRATED, Finding
 from pipelines.runtime import locks
 from pipelines.site.monitor import Monitor
 
@@ -36,6 +36,7 @@ def notify(monitor: Monitor) -> tuple[int, str | None]:
         findings = book.read()
         news = findings.severity.mask(findings.state == "closed", "closed")
         due = findings.assign(news=news)[findings.told != news]
+        due = due[(due.told != UNRATED) | (due.news == "closed")]
         if not address:  # a webhook that is set later hears of what then stands, and no more
             _note(book, due[due.news == "closed"])
             return 0, None

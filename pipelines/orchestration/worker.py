@@ -9,14 +9,14 @@ from pipelines.errors import SiteError
 from pipelines.orchestration.instance import home_of, open_instance
 from pipelines.runtime import database, fleet
 from pipelines.site.file import SITE_VARIABLE, load_site
+from pipelines.site.kinds import KINDS
 
 # Imported once, before the fork that each run gets, in which it reads the site file anew.
 SLOW_IMPORTS = (
     "data_contracts.validation",
-    "pipelines.sensors.trainer",
     "pipelines.steps.judging",
     "pipelines.steps.learning",
-    "pipelines.vibration.trainer",
+    *(f"{package}.trainer" for package in KINDS.values()),
     "torch._dynamo",
 )
 

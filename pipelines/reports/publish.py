@@ -36,6 +36,7 @@ def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
     wanted = {draft.name: draft for draft in drafts}
     keys = {name: fingerprint(draft.key, style) for name, draft in wanted.items()}
     due = [name for name in keys if before.get(name) != keys[name] or name not in there]
+    storage.remove_partial_files(folder)
     if not due and before == keys:
         return 0
 
@@ -44,6 +45,5 @@ def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
     for name in due:
         html.write(rendered(monitor, wanted[name].build()), folder / name)
     storage.remove(folder, before.keys() - keys)
-    storage.remove_partial_files(folder)
     record.write(tables.PAGES.of(keys.items()))
     return len(due)

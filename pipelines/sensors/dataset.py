@@ -52,6 +52,8 @@ class SensorsDataset(Dataset):
                 readings = history.between(last=until, most_values=MOST_TRAINING_VALUES)
             self.screening.update(readings, champions())
             periods = self._made(self.screening.sound(readings), source)
+        copy = self._copy(periods)
+        storage.remove(copy.parent, storage.names_in(copy.parent) - {copy.name})
         idle, excluded = json.loads(periods.idle[0]), self.screening.excluded()
         lines = [
             f"{periods.rows.sum()} rows every {periods.interval_s[0]:g} s to "
@@ -95,7 +97,6 @@ class SensorsDataset(Dataset):
         if not (copy := self._copy(periods)).exists():
             parquet.write_table(training.reset_index(), copy)
         self._split.write(periods)
-        storage.remove(copy.parent, storage.names_in(copy.parent) - {copy.name})
         return periods
 
     def _require_rows(self, training: pd.DataFrame) -> None:

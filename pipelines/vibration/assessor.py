@@ -120,20 +120,25 @@ class VibrationAssessor(Assessor):
     def _faults(self) -> Iterator[Condition]:
         """One for each stretch in which a machine was not healthy."""
         rows = self.rows
-        last = rows.drop_duplicates("series", keep="last").set_index("series")
+        present = rows.drop_duplicates("series", keep="last").set_index("series").since
         repairs = self.repairs.subject.value_counts()
         faulty = rows[rows.faulty]
-        seen = faulty.groupby(["series", "since"]).file.transform("size")
-        for row in tables.records(
-            faulty.assign(seen=seen).drop_duplicates(["series", "since"], keep="last")
-        ):
-            repaired = row["repairs"] < repairs.get(row["name"], 0)
-            ongoing = last.since[row["series"]] == row["since"] and not repaired
-            if ongoing or not row["judged_again"]:
-                yield wording.condition_of(row, bool(ongoing))
+        faulty = faulty.assign(seen=faulty.groupby(["series", "since"]).file.transform("size"))
+        ends = faulty.drop_duplicates(["series", "since"], keep="last")
+        repaired = ends.repairs < repairs.reindex(ends.name, fill_value=0).to_numpy()
+        ends = ends.assign(ongoing=(ends.since == present[ends.series].array) & ~repaired)
+        standing = ends[ends.ongoing].sort_values("at", kind="stable")
+        merged = standing.groupby("identity").agg(since=("since", "min"), seen=("seen", "sum"))
+        standing = standing.drop_duplicates("identity", keep="last").drop(columns=list(merged))
+        over = ends[~ends.ongoing & ~ends.judged_again]
+        over = over[(over.identity == over.series) | ~over.identity.isin(merged.index)]
+        for part in (over, standing.join(merged, on="identity")):
+            yield from map(wording.condition_of, tables.records(part))
 
     def _unjudged(self, catalogue: pd.DataFrame) -> Iterator[Condition]:
-        rows = self.rows[self.rows.verdict == UNUSABLE]
+        """One that a later recording of its machine has followed needs nothing done."""
+        rows = self.rows[self.rows["at"] == self.rows.groupby("series")["at"].transform("max")]
+        rows = rows[rows.verdict == UNUSABLE]
         rows = rows[rows.recording.isin(catalogue.recording[catalogue.failed_check.isna()])]
         return map(set_aside, rows.file, rows.reason)
 
@@ -141,10 +146,12 @@ class VibrationAssessor(Assessor):
         if finding["category"] == "set_aside":
             return True
         rows = self.rows
-        own = rows[(rows.series == finding["identity"]) & (rows.verdict != UNUSABLE)].tail(1)
+        series = (finding["identity"], f"file {finding['file']}")
+        own = rows[rows.series.isin(series) & (rows.identity == finding["identity"])]
+        own = own[own.verdict != UNUSABLE].tail(1)
         later = own["at"] >= finding["end"] + states.HOLD * own.time.notna().astype(int)
         # A corrected machine or date moves the evidence, and another finding takes it on.
-        moved = (rows.recording == finding["recording"]) & (rows.series != finding["identity"])
+        moved = (rows.recording == finding["recording"]) & (rows.identity != finding["identity"])
         return bool((later & (own.state == OK) & (own["at"] > finding["end"])).any() or moved.any())
 
     def _expire(self, catalogue: pd.DataFrame, conditions: list[Condition]) -> int:

@@ -49,7 +49,11 @@ class VibrationInbox(Inbox):
         found = store.ingest(root, entries, self.settings.defaults(), RULES, too_short)
         catalogue, away = found.catalogue, away or self._away(found)
         aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced]
-        unusable = aside[~aside.file.isin(found.look.missing) | aside.content_hash.notna()]
+        # One that was removed needs nothing done. One that was never seen is an absent source.
+        unseen = aside.file.isin(found.look.missing) & aside.content_hash.isna()
+        there = aside.file.isin(found.look.present) | aside.file.isin(found.look.refused)
+        aside = aside[there | unseen | bool(away)]
+        unusable = aside[~unseen[aside.index]]
         conditions = [*map(set_aside, unusable.file, unusable.reason), *_undated(catalogue)]
         used = len(screening.in_use(catalogue))
         return Outcome(

@@ -12,15 +12,22 @@ from ml_core.vibration.condition.state import MachineState, step
 from ml_core.vibration.diagnosis import UNUSABLE
 
 HOLD = pd.Timedelta(days=1)  # within it, a healthy recording may be of another point or load
+UNDATED = "undated "
 STATE = list(tables.MACHINE_STATE)
 
 
 def in_series(assessments: pd.DataFrame, unnamed: str, repairs: pd.DataFrame) -> pd.DataFrame:
-    """Oldest first within each `series`, with the machine's `name`, `at`, and `repairs` before."""
+    """Oldest first within each `series`, with the machine's `name`, `at`, and `repairs` before.
+
+    `identity` is that of the finding: a named machine's undated recordings share one.
+    """
     rows = assessments.assign(
         name=assessments.machine.fillna(unnamed), at=assessments.time.fillna(assessments.arrived_at)
     )
     rows["series"] = ("machine " + rows.name).where(rows.time.notna(), "file " + rows.file)
+    rows["identity"] = rows.series.mask(
+        rows.time.isna() & rows.machine.notna(), UNDATED + rows.name
+    )
     rows["repairs"] = 0
     for repair in repairs.itertuples():
         # An undated recording is taken as made when it arrived, and so as before or after the deed.

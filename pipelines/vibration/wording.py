@@ -28,27 +28,30 @@ def describe(answer: Mapping[str, Any]) -> str:
     return f"{answer['file']}: {answer['verdict']} ({sure}): {answer['evidence']}"
 
 
-def condition_of(row: Mapping[str, Any], ongoing: bool) -> Condition:
+def condition_of(row: Mapping[str, Any]) -> Condition:
     """`row` is the last faulty assessment of a stretch, with how many were `seen` in it."""
     novel, dated, danger = row["verdict"] == UNKNOWN, row["time"], row["state"] == DANGER
     what = FAULTS.get(row["verdict"], f"Diagnosed as {row['verdict']}")
     sure = "" if novel else f" (confidence {confidence(row['confidence'])})"
-    seen = f"Seen in {row['file']}, which has no date."
+    count = f"{row['seen']} recording{'s' * (row['seen'] > 1)}"
     if dated:
-        count = f"{row['seen']} recording{'s' * (row['seen'] > 1)}"
         seen = f"Seen since {row['since']:%Y-%m-%d}, in {count}."
+    elif row["seen"] > 1:
+        seen = f"Seen in {count} without a date, such as {row['file']}."
+    else:
+        seen = f"Seen in {row['file']}, which has no date."
     if danger and row["rms"]:
         seen += f" Its RMS is {row['rms'] / row['baseline_rms']:.1f} times its baseline."
     return Condition(
         "unknown_condition" if novel else "machine_fault",
-        row["series"],
+        row["identity"],
         row["name"] if dated or row["machine"] else row["file"],
         f"{what}{sure}: {row['evidence']}. {seen}",
         "Inspect the machine now." if danger else "Plan an inspection.",
         row["state"],
         row["since"],
         row["at"],
-        ongoing,
+        row["ongoing"],
         row["confidence"],
         page_name("machine", row["name"]),
         owner=row["name"],

@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
+import plantwatch as api
 from data_contracts import storage, tables
+from data_contracts.lake.history import History
 from data_contracts.lake.stored import Partitioned
 from ml_core.sensors.evaluation.injection import inject
 from pipelines.orchestration import liveness
@@ -21,6 +23,7 @@ from pipelines.site.file import load_site
 from tests.fleet.services import BUCKET, kill, services, started
 from tests.sites import COMMAND, add, eventually, make_site, plantwatch, registered, run
 from tests.toy import PITCHES_HZ, hum, plant
+from tests.upgrade.released import unpacked
 
 pytestmark = pytest.mark.fleet
 SITE = f"s3://{BUCKET}/mill"
@@ -130,6 +133,35 @@ def test_a_new_file_is_judged_and_nothing_is_trained_again(fleet):
     assert all(part in printed for part in ("1 newly read", "nothing trained", "later.wav: outer"))
     scored = plantwatch("score", "pump_0", local / "later.wav", "--json", "--site", SITE)
     assert scored.records[0]["verdict"] == "outer"
+
+
+def test_the_lake_in_the_bucket_remembers_and_takes_deeds(fleet):
+    site, lost = api.Site(SITE), fleet.root / "plant_0.csv"
+    (finding,) = site.findings("plant_0").query("subject == 'heat_1'").id
+    site.ack(finding, note="seen")
+    content = lost.read_bytes()
+    lost.unlink()
+    site.run("plant_0", train=False)
+    standing = site.findings("plant_0").set_index("category")
+    assert standing.loc["sensor_fault", ["id", "state"]].tolist() == [finding, "acknowledged"]
+    assert "source_absent" in standing.index
+    lost.write_bytes(content)
+    site.forget("plant_0", start="2026-01-12")
+    assert site.alarms("plant_0").empty
+    assert site.journal("plant_0").deed.tolist() == ["ack", "forget"]
+
+
+def test_a_released_lake_migrates_in_the_bucket_as_in_a_folder(fleet):
+    local, remote = unpacked(fleet.folder), storage.located(f"s3://{BUCKET}/released")
+    for path in (local / "plantwatch.toml", *local.glob("state/lake/**/*.parquet")):
+        (remote / path.relative_to(local).as_posix()).write_bytes(path.read_bytes())
+    here, there = api.Site(local), api.Site(str(remote))
+    assert there.findings(all=True).id.tolist() == here.findings(all=True).id.tolist()
+    pd.testing.assert_frame_equal(there.trend("pumps"), here.trend("pumps"))
+    pd.testing.assert_frame_equal(there.alarms("plant"), here.alarms("plant"))
+    histories = (History(root / "state/lake/plant").between() for root in (local, remote))
+    pd.testing.assert_frame_equal(*histories)
+    assert not list(remote.glob("state/lake/*/format-1/*"))
 
 
 def test_the_daemon_has_a_worker_judge_what_is_dropped_into_the_bucket(fleet):

@@ -95,6 +95,43 @@ def test_an_absent_source_is_one_finding_and_ends_no_other(site, hook, outage, t
     assert events(hook) == [("opened", "pump"), ("closed", "pump")]
 
 
+def test_dismissing_one_outage_hides_no_other(site):
+    unmount(site)
+    judge(site)
+    api.Site(site).dismiss(standing(site, "id")[1][0])
+    judge(site)
+    assert standing(site) == [FAULT]
+    shutil.rmtree(site / "spare")
+    judge(site)
+    assert standing(site) == [FAULT, ["source_absent", "pump"]]
+
+
+def test_a_machines_undated_recordings_are_one_finding(site, hook):
+    def undated(name, condition):
+        wavfile.write(site / name, RATE_HZ, hum(condition, seed=len(name)))
+        if name not in (site / "manifest.csv").read_text():
+            with (site / "manifest.csv").open("a") as manifest:
+                manifest.write(f"{name},,fan,\n")
+        judge(site)
+
+    for name, condition in (("a.wav", "inner"), ("bb.wav", "inner"), ("ccc.wav", "normal")):
+        undated(name, condition)
+    assert events(hook) == [("opened", "fan")]
+    undated("a.wav", "normal")
+    assert events(hook) == [("opened", "fan")]
+    undated("bb.wav", "normal")
+    assert events(hook) == [("opened", "fan"), ("closed", "fan")]
+
+
+def test_a_file_that_was_set_aside_needs_no_attention_once_it_is_removed(site):
+    record(site, "spare", 2, "normal", gain=0)
+    judge(site)
+    assert standing(site) == [FAULT, ["set_aside", "spare/2.wav"]]
+    (site / "spare/2.wav").unlink()
+    judge(site)
+    assert standing(site) == [FAULT]
+
+
 def test_purging_old_files_is_no_finding_and_undoes_no_baseline(site):
     api.Site(site).accept("pump", "spare", note="New bearing", since="2026-03-03")
     run(site)

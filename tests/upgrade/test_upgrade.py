@@ -1,10 +1,9 @@
-"""A simulated site that the release 292df58 wrote, and `freeze.py` froze."""
+"""What a release stored opens whole, and answers as it did."""
 
 import json
 import os
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 
 import mlflow
@@ -19,6 +18,7 @@ from pipelines import upgrade
 from pipelines.site.file import load_site
 from tests.sites import COMMAND, plantwatch, registered, run, stored
 from tests.toy import RATE_HZ, hum, plant
+from tests.upgrade.released import unpacked
 
 TABLES = {
     "pumps": ["catalogue", "assessments", "findings", "baselines", "windows"],
@@ -28,10 +28,7 @@ TABLES = {
 
 @pytest.fixture(scope="module")
 def frozen(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("frozen")
-    with tarfile.open(Path(__file__).with_name("site-292df58.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "site"
+    return unpacked(tmp_path_factory.mktemp("frozen"))
 
 
 @pytest.fixture(scope="module")
