@@ -1,3 +1,5 @@
+import gc
+
 import h5py
 import numpy as np
 import openpyxl
@@ -12,7 +14,9 @@ from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.readers import read_signals
 from data_contracts.readers.formats import delimited
+from data_contracts.readers.historian.files import store_export
 from data_contracts.readers.recording.reading import Defaults, read_recording
+from data_contracts.readers.text.times import Clock
 from data_contracts.sources.manifest import Entry
 
 RATE_HZ = 25_600
@@ -130,6 +134,34 @@ def test_a_damaged_end_of_a_table_is_named(folder, tmp_path, ending, cause):
     (tmp_path / "a.csv").write_bytes((folder / "a.csv").read_bytes() + ending.encode())
     with pytest.raises(DataError, match=cause):
         read_signals(tmp_path / "a.csv")
+
+
+def held_by_cycles(read):
+    """Only the garbage collector frees those, and by then a thousand files may have been read."""
+
+    read()
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        read()
+        gc.collect()
+        return [each for each in gc.garbage if type(each).__module__.startswith("data_contracts")]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_recordings_memory_is_freed_at_once(folder, name):
+    assert held_by_cycles(lambda: read_signals(folder / name)) == []
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet", "to_excel"])
+def test_an_exports_memory_is_freed_at_once(tmp_path, save):
+    path = tmp_path / f"export.{save[3:].replace('excel', 'xlsx')}"
+    times = pd.date_range("2026-01-13", periods=300, freq="h").strftime("%d/%m/%Y %H:%M")
+    getattr(pd.DataFrame({"time": times, "flow": VALUES}), save)(path, index=False)
+    assert held_by_cycles(lambda: store_export(path, Clock(), tmp_path / "stored.parquet")) == []
 
 
 def test_blocks_a_gap_in_the_clock_and_a_footer_change_nothing(tmp_path, monkeypatch):

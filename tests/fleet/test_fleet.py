@@ -28,6 +28,7 @@ from tests.upgrade.released import unpacked
 pytestmark = pytest.mark.fleet
 SITE = f"s3://{BUCKET}/mill"
 PUMPS, PLANTS = [f"pump_{n}" for n in range(3)], [f"plant_{n}" for n in range(3)]
+OF_THE_RUN = ["recording", "arrived_at", "assessed_at", "chain", "since", "last_fault"]
 SLOW = """
 [monitors.slow]
 kind = "vibration"
@@ -62,7 +63,7 @@ def results(root):
     return {
         name: Partitioned(root / "state/lake" / name, table)
         .read()
-        .drop(columns=["recording", "arrived_at", "assessed_at", "chain"], errors="ignore")
+        .drop(columns=OF_THE_RUN, errors="ignore")
         for name, table in files.items()
     }
 

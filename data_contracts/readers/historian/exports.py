@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +46,7 @@ class Readings:
         self._missing = (*clock.missing, *stated)
         self._coded = sorted({n for columns in roles.qualities.values() for n in columns})
         self._judges = {n: self._judge(n) for n in self._coded}
-        self._order = cache(self._date_order)
+        self._orders: dict[int, dates.Order] = {}
         self._in_utc: dict[Stamp, bool] = {}
         self._calendar, self.left_out = calendar, LeftOut()
 
@@ -86,13 +86,15 @@ class Readings:
         return is_good
 
     def _date_order(self, column: int) -> dates.Order:
+        if column in self._orders:
+            return self._orders[column]
         found = dates.without_strays(times.dates_in(self._table.head[column]))
         if dates.shown_order(found) is None or len(found) < 3:
             found = dates.without_strays(sum(map(times.dates_in, self._column(column)), Counter()))
         order = dates.shown_order(found) or dates.asked_order(found, self._clock.day_first)
         if any(dates.to_date(date, "dmy") != dates.to_date(date, "mdy") for date in found):
             self.notes.append(f"dates have the {FIRST[order[0]]} first")
-        return order
+        return self._orders.setdefault(column, order)
 
     def _times(self, block: Block, stamp: Stamp) -> np.ndarray:
         cells, decimal = block[stamp.column], self._table.decimal
@@ -101,7 +103,7 @@ class Readings:
         if stamp.tick:
             moments, utc = times.from_numbers(as_array(as_numbers(cells, decimal)), stamp.tick)
         else:
-            order = partial(self._order, stamp.column)
+            order = partial(self._date_order, stamp.column)
             moments, utc = times.from_text(cells, order, self._clock.timezone)
         if stamp.of_day is not None and not utc:
             within = times.as_times(times.time_of_day(block[stamp.of_day], decimal))
