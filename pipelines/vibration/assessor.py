@@ -128,11 +128,13 @@ class VibrationAssessor(Assessor):
         repaired = ends.repairs < repairs.reindex(ends.name, fill_value=0).to_numpy()
         ends = ends.assign(ongoing=(ends.since == present[ends.series].array) & ~repaired)
         standing = ends[ends.ongoing].sort_values("at", kind="stable")
-        merged = standing.groupby("identity").agg(since=("since", "min"), seen=("seen", "sum"))
-        standing = standing.drop_duplicates("identity", keep="last").drop(columns=list(merged))
+        shared = standing.groupby("identity")
+        standing = standing.assign(
+            since=shared.since.transform("min"), seen=shared.seen.transform("sum")
+        )
         over = ends[~ends.ongoing & ~ends.judged_again]
-        over = over[(over.identity == over.series) | ~over.identity.isin(merged.index)]
-        for part in (over, standing.join(merged, on="identity")):
+        over = over[(over.identity == over.series) | ~over.identity.isin(standing.identity)]
+        for part in (over, standing.drop_duplicates("identity", keep="last")):
             yield from map(wording.condition_of, tables.records(part))
 
     def _unjudged(self, catalogue: pd.DataFrame) -> Iterator[Condition]:

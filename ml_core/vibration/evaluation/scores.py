@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import precision_recall_fscore_support
 
 from ml_core.evaluation import Evaluation
 from ml_core.vibration.diagnosis import Diagnoser
@@ -55,7 +55,8 @@ def evaluate(
     figures = {"precision": precision, "recall": recall, "f1": f1, "clips": clips.astype(int)}
     classes = pd.DataFrame(figures, pd.Index(labels, name="label"))
     classes = classes[classes.clips > 0].assign(split=pd.Series(methods))
-    confusion = pd.DataFrame(confusion_matrix(truth, guesses, labels=labels), labels, labels)
+    confusion = pd.crosstab(pd.Series(truth), pd.Series(guesses))
+    confusion = confusion.reindex(index=labels, columns=labels, fill_value=0)
     return Evaluation(
         describe_split(methods),
         {
