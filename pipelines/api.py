@@ -69,7 +69,7 @@ class Site:
     def monitors(self) -> pd.DataFrame:
         """A row per monitor: `monitor`, `kind`, `simulated`, and whether it `has_run`."""
         rows = [
-            (m.name, m.settings.kind, m.settings.simulated, m.folder.exists())
+            (m.name, m.settings.kind, m.settings.simulated, m.has_run)
             for m in load_site(self.root).monitors.values()
         ]
         return pd.DataFrame(rows, columns=["monitor", "kind", "simulated", "has_run"])
@@ -178,7 +178,7 @@ class Site:
         names = [name_in(self.root, Path(file)).rstrip("/") for file in files]
         selection = Selection(names, machine, moment(start), moment(end, whole_day=True))
         gone = deeds.forget(chosen := self._monitor(monitor), selection, dry_run, self.who, note)
-        if len(gone) and not dry_run and (chosen.folder / "pages.parquet").exists():
+        if len(gone) and not dry_run and chosen.has_run:
             self.run(monitor, train=False)
         return gone
 

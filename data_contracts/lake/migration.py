@@ -13,12 +13,21 @@ import pandas as pd
 from data_contracts import parquet, storage, tables
 from data_contracts.fingerprints import fingerprint
 from data_contracts.lake.exports import OWN_COLUMNS
-from data_contracts.lake.stored import Partitioned
+from data_contracts.lake.stored import Partitioned, Single
 
 MARK = f"format-{parquet.FORMAT_VERSION}"
 ASIDE = "format-1"
-MOVED = ("catalogue", "exports", "history", "assessments", "alarms", "findings", "notified")
-DROPPED = ("assessed", "screened", "pages")
+MOVED: tuple[str, ...] = (
+    "catalogue",
+    "exports",
+    "history",
+    "assessments",
+    "alarms",
+    "findings",
+    "notified",
+)
+MOVED += ("pages",)
+DROPPED = ("assessed", "screened")
 
 Released = Callable[[str], Path | None]
 """Where a table of format 1 is, if the monitor had it."""
@@ -43,6 +52,9 @@ def migrate(folder: Path, convert: Callable[[Released], None]) -> None:
             _recordings(folder, parquet.read_table(catalogue))
         if exports := released("exports"):
             _exports(folder, parquet.read_table(exports))
+        if pages := released("pages"):  # each is to be written again
+            names = parquet.read_table(pages).query("name != 'index.html'")
+            Single(folder, tables.PAGES).write(names.assign(key=""))
         convert(released)
         storage.remove(folder, (f"{name}.parquet" for name in DROPPED))
         storage.remove_folder(folder / "failures")

@@ -38,7 +38,9 @@ def _page(site: SiteConfig) -> Page:
     monitors = site.monitors.values()
     with ThreadPoolExecutor(16) as threads:  # on an object store, each read is a wait
         found = list(threads.map(_found, monitors))
-    waiting = [m.name for m, own in zip(monitors, found, strict=True) if own is None]
+    waiting = [
+        m.name for m, own in zip(monitors, found, strict=True) if own is None or not m.has_run
+    ]
     standing = [own for own in found if own is not None]
     everything = ranked(pd.concat(standing or [FINDINGS.of().assign(monitor="")]))
     shown = everything.head(MOST_LISTED)
@@ -46,10 +48,7 @@ def _page(site: SiteConfig) -> Page:
     table.insert(min(3, table.shape[1]), "Monitor", shown.monitor)
     blocks: list[Block] = [
         Text(f"{site.root.name}, at {pd.Timestamp.now('UTC'):%Y-%m-%d %H:%M}. All times are UTC."),
-        *(
-            Text(f"{name} has not been run yet by this release: plantwatch run {name}")
-            for name in waiting
-        ),
+        *(Text(f"{name} is not watched yet: plantwatch run {name}") for name in waiting),
     ]
     if len(table) or not waiting:
         blocks.append(Table(table) if len(table) else Text("Nothing needs attention."))

@@ -37,6 +37,11 @@ class Monitor:
         """Its part of the lake."""
         return self.state / "lake" / self.name
 
+    @property
+    def has_run(self) -> bool:
+        """To its report. Until then, that it has no findings says nothing."""
+        return (self.folder / "pages.parquet").exists()
+
     def lock(
         self, side: Literal["learning", "judging", "alias", "findings", "pages", "upgrade"]
     ) -> AbstractContextManager[bool]:

@@ -81,7 +81,9 @@ class VibrationInbox(Inbox):
         fed = fed.assign(at=recorded_or_saved(fed))[rows.label.isna() | (not there.any())]
         latest = fed.sort_values("at").drop_duplicates("name", keep="last").set_index("name")
         lost = ~fed.groupby("name").there.any() | latest.file.isin(look.missing)
-        away = {str(name): "its latest files are not there" for name in lost.index[lost]}
+        # The first that never came, so that the words stay the same as the manifest grows.
+        first = fed[fed.content_hash.isna() & ~there[fed.index]].groupby("name").file.first()
+        away = {str(n): f"{first.get(n, latest.file[n])} is not there" for n in lost.index[lost]}
         never = rows[rows.content_hash.isna() & ~rows.machine.fillna(self.monitor.name).isin(away)]
         return away | {name: look.missing[name] for name in never.file if name in look.missing}
 

@@ -15,10 +15,13 @@ from hypothesis import strategies as st
 import plantwatch
 from data_contracts import tables
 from data_contracts.lake.stored import Partitioned
+from pipelines import upgrade
 from pipelines.orchestration import retention
 from pipelines.orchestration.factory import build_definitions
 from pipelines.orchestration.instance import open_instance
+from pipelines.reports.front import write_front
 from pipelines.site.file import load_site
+from pipelines.steps import ingesting
 from tests.sites import DEFAULTS, add, make_site
 from tests.toy import RATE_HZ, hum, plant
 
@@ -35,6 +38,10 @@ def site(tmp_path_factory):
     site = plantwatch.Site(folder)
     assert not site.monitors().has_run.any()
     assert (len(site.findings()), (folder / "state").exists()) == (0, False)
+    upgrade.ensure(monitor := load_site(folder).monitor("plant"))
+    ingesting.data(monitor)  # as a first run that is killed
+    assert "plant is not watched yet" in write_front(load_site(monitor.root)).read_text()
+    assert not site.monitors().has_run.any()
     assert set(site.run().query("asset == 'champion'").summary) == {"version 1"}
     return site
 
