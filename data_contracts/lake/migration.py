@@ -17,16 +17,7 @@ from data_contracts.lake.stored import Partitioned, Single
 
 MARK = f"format-{parquet.FORMAT_VERSION}"
 ASIDE = "format-1"
-MOVED: tuple[str, ...] = (
-    "catalogue",
-    "exports",
-    "history",
-    "assessments",
-    "alarms",
-    "findings",
-    "notified",
-)
-MOVED += ("pages",)
+MOVED = "catalogue exports history assessments alarms findings notified pages"
 DROPPED = ("assessed", "screened")
 
 Released = Callable[[str], Path | None]
@@ -45,7 +36,7 @@ def migrate(folder: Path, convert: Callable[[Released], None]) -> None:
         return path if (path := aside / f"{name}.parquet").exists() else None
 
     if not (folder / MARK).exists():
-        for name in (f"{name}.parquet" for name in MOVED):
+        for name in (f"{name}.parquet" for name in MOVED.split()):
             if (folder / name).is_file():
                 storage.move(folder / name, aside / name)
         if catalogue := released("catalogue"):
