@@ -94,6 +94,6 @@ def forget(
         raise SiteError(f"Nothing in the lake of {monitor} matches.")
     printing.as_text(going.head(MOST_SHOWN))
     more = f"The first {MOST_SHOWN} are shown. " * (len(going) > MOST_SHOWN)
-    typer.echo(f"{more}This removes these {len(going)} from the lake, with their assessments.")
+    typer.echo(f"{more}This removes {len(going)} in all from the lake, with their assessments.")
     if yes or typer.confirm("Forget them?", abort=True):
         typer.echo(f"{len(chosen(note=note))} forgotten. Findings and trained models stay.")

@@ -27,7 +27,7 @@ def as_text(table: "pd.DataFrame") -> None:
 def findings(table: "pd.DataFrame") -> None:
     for row in table.itertuples():
         monitor = row.monitor + " (simulated data)" * row.simulated
-        state = f"closed by {row.closed_by}" if row.state == "closed" else row.state
+        state = f"closed ({row.closed_by})" if row.state == "closed" else row.state
         typer.echo(
             f"{row.id}  {row.severity}, {state}  {monitor}: {row.subject}, "
             f"since {row.since:%Y-%m-%d %H:%M} UTC\n  {row.sentence}"

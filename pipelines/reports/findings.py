@@ -2,26 +2,33 @@
 
 import pandas as pd
 
+from data_contracts import tables
 from pipelines.findings.conditions import CATEGORIES
-from pipelines.reports.pages import Badge, Link
+from pipelines.reports.pages import Badge, Link, Noted
 
 TONES = {"danger": "bad", "alert": "warn", "info": "plain"}
+ENDINGS = {
+    "evidence": "It has ended.",
+    "dismiss": "It was dismissed.",
+    "repaired": "It was repaired.",
+    "accept": "It was accepted as the new baseline.",
+}
 
 
 def listed(findings: pd.DataFrame) -> pd.DataFrame:
+    """Where they have a column `monitor`, each names that."""
     rows = []
-    for row in findings.itertuples():
-        state = row.severity if row.state == "open" else f"{row.severity}, {row.state}"
-        tone = "plain" if row.state == "closed" else TONES[row.severity]
-        ending = f"Closed by {row.closed_by}." if row.state == "closed" else row.action
+    for row in tables.records(findings):
+        closed, state, page = row["state"] == "closed", row["state"], row["page"]
+        badge = Badge(CATEGORIES[row["category"]], "plain" if closed else TONES[row["severity"]])
+        subject = Link(row["subject"], page) if page else row["subject"]
+        ending = ENDINGS[row["closed_by"]] if closed else row["action"]
         rows.append(
             {
-                "": Badge(state, tone),
-                "Finding": CATEGORIES[row.category],
-                "What": Link(row.subject, row.page) if pd.notna(row.page) else row.subject,
-                "Why": f"{row.sentence} {ending}",
-                "Since": row.start,
-                "Id": row.id,
+                "": Noted(badge, [row["severity"] + f", {state}" * (state != "open")]),
+                "What": Noted(subject, [row["monitor"]] if "monitor" in row else []),
+                "Why": Noted(row["sentence"], [ending]),
+                "Since": Noted(f"{row['start']:%Y-%m-%d}", [f"id\N{NO-BREAK SPACE}{row['id']}"]),
             }
         )
     return pd.DataFrame(rows)

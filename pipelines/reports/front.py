@@ -45,7 +45,6 @@ def _page(site: SiteConfig) -> Page:
     everything = ranked(pd.concat(standing or [FINDINGS.of().assign(monitor="")]))
     shown = everything.head(MOST_LISTED)
     table = listed(shown)
-    table.insert(min(3, table.shape[1]), "Monitor", shown.monitor)
     blocks: list[Block] = [
         Text(f"{site.root.name}, at {pd.Timestamp.now('UTC'):%Y-%m-%d %H:%M}. All times are UTC."),
         *(Text(f"{name} is not watched yet: plantwatch run {name}") for name in waiting),

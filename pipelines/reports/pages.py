@@ -37,6 +37,14 @@ class Badge:
 
 
 @dataclass(frozen=True)
+class Noted:
+    """A value, with lines in small print below it."""
+
+    value: object
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Facts:
     """Those whose value is missing are left out."""
 

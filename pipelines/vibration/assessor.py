@@ -121,12 +121,10 @@ class VibrationAssessor(Assessor):
         """One for each stretch in which a machine was not healthy."""
         rows = self.rows
         present = rows.drop_duplicates("series", keep="last").set_index("series").since
-        repairs = self.repairs.subject.value_counts()
         faulty = rows[rows.faulty]
         faulty = faulty.assign(seen=faulty.groupby(["series", "since"]).file.transform("size"))
         ends = faulty.drop_duplicates(["series", "since"], keep="last")
-        repaired = ends.repairs < repairs.reindex(ends.name, fill_value=0).to_numpy()
-        ends = ends.assign(ongoing=(ends.since == present[ends.series].array) & ~repaired)
+        ends = ends.assign(ongoing=(ends.since == present[ends.series].array) & ~ends.repaired)
         standing = ends[ends.ongoing].sort_values("at", kind="stable")
         shared = standing.groupby("identity")
         standing = standing.assign(

@@ -21,7 +21,7 @@ from pipelines.vibration.states import HOLD
 
 MOST_EXHIBITS = 8
 MOST_LISTED = 200
-BY_URGENCY = ["learning", "ok", "alert", "danger"]
+BY_URGENCY = ["learning", "ok", "repaired", "alert", "danger"]
 
 
 class VibrationPages(Pages):
@@ -45,9 +45,8 @@ class VibrationPages(Pages):
             return [Text("No recording has been diagnosed. Those without a label are.")]
         rows = self.rows
         last = rows.sort_values("at", kind="stable").drop_duplicates("series", keep="last")
-        states = (
-            last.state.map(BY_URGENCY.index).groupby(last.name).max().map(BY_URGENCY.__getitem__)
-        )
+        urgency = last.state.mask(last.repaired, "repaired").map(BY_URGENCY.index)
+        states = urgency.groupby(last.name).max().map(BY_URGENCY.__getitem__)
         current = rows[rows.current].groupby("name")
         table = pd.DataFrame(
             {

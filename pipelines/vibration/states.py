@@ -19,6 +19,7 @@ STATE = list(tables.MACHINE_STATE)
 def in_series(assessments: pd.DataFrame, unnamed: str, repairs: pd.DataFrame) -> pd.DataFrame:
     """Oldest first within each `series`, with the machine's `name`, `at`, and `repairs` before.
 
+    `repaired` flags those that a repair has followed.
     `identity` is that of the finding: a named machine's undated recordings share one.
     """
     rows = assessments.assign(
@@ -33,6 +34,8 @@ def in_series(assessments: pd.DataFrame, unnamed: str, repairs: pd.DataFrame) ->
         # An undated recording is taken as made when it arrived, and so as before or after the deed.
         after = (rows.time > repair.since) | (rows.time.isna() & (rows.arrived_at > repair.at))
         rows["repairs"] += (rows.name == repair.subject) & after
+    counts = repairs.subject.value_counts().reindex(rows.name, fill_value=0)
+    rows["repaired"] = rows.repairs < counts.to_numpy()
     # Of those at one time the faulty come first, so that the order of their files changes nothing.
     order = ["series", "at", "faulty", "file", "content_hash"]
     return rows.sort_values(order, ascending=[True, True, False, True, True], kind="stable")
