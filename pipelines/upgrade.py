@@ -133,4 +133,4 @@ def _identified(monitor: Monitor, row: dict[str, Any]) -> dict[str, Any]:
     if row["identity"].startswith("alarm "):
         category = "process_change" if row["identity"] == "alarm " else "sensor_fault"
         return {"category": category, "owner": row["subject"]}
-    return {}
+    return {"identity": "challenger"} if row["identity"].startswith("challenger ") else {}

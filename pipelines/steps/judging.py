@@ -59,9 +59,7 @@ def _waiting(store: Store, name: str, listing: pd.DataFrame) -> Iterator[Conditi
 
     for row in listing[listing.alias == versions.CHALLENGER].itertuples():
         action = f"To use it all the same: plantwatch promote {name}"
-        yield condition(
-            f"challenger {row.version}", f"Version {row.version} {row.decision}.", action
-        )
+        yield condition(versions.CHALLENGER, f"Version {row.version} {row.decision}.", action)
     if gate.is_held(store, name):
         number = versions.aliases(store, name)[versions.CHAMPION]
         yield condition(

@@ -160,6 +160,16 @@ def test_a_label_and_a_new_champion_leave_the_past_as_it_was_said(site, hook):
     assert (standing(site, "id", "since"), hook.taken) == (before, [])
 
 
+def test_one_refused_challenger_after_another_is_one_finding(site, hook):
+    for day in (7, 9, 11):
+        record(site, "spare", day, "normal", label="normal")
+        run(site)
+        if day == 7:  # holds version 1, and so refuses the later ones
+            plantwatch("rollback", "pump", "--site", site)
+    waiting = api.Site(site).findings(all=True).query("sentence.str.contains('challenger')")
+    assert (len(waiting), waiting.sentence.iloc[0][:9]) == (1, "Version 4")
+
+
 def test_a_model_that_calls_the_past_healthy_ends_no_finding(site):
     before = standing(site, "id", "since")
     edit_manifest(
