@@ -109,16 +109,16 @@ def test_every_page_is_linked_drawn_and_offline(site, visit):
 
 def test_the_first_page_ranks_machines_then_sensors_then_what_was_not_judged(site, visit):
     rows = visit(site / "reports/index.html").locator("table").first.locator("tbody tr")
-    cells = [row.split("\t") for row in rows.all_inner_texts()]
-    assert [row[1:3] for row in cells] == [
+    cells = [row.locator("td").all_inner_texts() for row in rows.all()]
+    assert [[cell.splitlines()[0] for cell in row[:2]] for row in cells] == [
         ["machine fault", "fan/1"],  # and not the one that was mended
         ["sensor fault", HOSTILE],
         ["feed quiet", "plant"],
         ["not judged", "exports/b.csv"],
     ]
-    assert f"Diagnosed as {LABEL}" in cells[0][4]
-    assert "Seen since 2026-03-08, in 2 recordings. Plan an inspection." in cells[0][4]
-    assert "above its estimate since 2026-01-18 08:40" in cells[1][4]
+    assert f"Diagnosed as {LABEL}" in cells[0][2]
+    assert "Seen since 2026-03-08, in 2 recordings.\nPlan an inspection." in cells[0][2]
+    assert "above its estimate since 2026-01-18 08:40" in cells[1][2]
 
 
 def test_a_machines_page_marks_the_line_that_its_envelope_shows(site, visit):
