@@ -142,30 +142,14 @@ class History:
                 (first, stop),
                 {tag: merging.Held(*held) for tag, held in standing.items()},
             )
-            rows = tables.PERIODS.of(self._written(pieces.ahead(found)))
+            rows = tables.PERIODS.of(self._written(*each) for each in pieces.ahead(_checked(found)))
             periods = pd.concat([periods[(starts < first) | (starts >= stop)], rows])
             periods = periods.sort_values("start", ignore_index=True)
         self._keep(periods, remark, True)
 
-    def _written(self, found: Iterator[Any]) -> Iterator[dict[str, Any]]:
-        from data_contracts.validation import HISTORY  # pandera is slow to import
-
-        for start, frame, standing in found:
-            frame = HISTORY.validate(frame, inplace=True)
-            if (empty := np.isnan(frame.to_numpy()).all(axis=1)).all():
-                continue
-            frame = frame[~empty] if empty.any() else frame
-            columns = [pa.array(column, from_pandas=True) for column in frame.to_numpy().T]
-            table = pa.table([pa.array(frame.index), *columns], ["time", *frame.columns])
-            parquet.write_arrow(table, self.path / f"{partition_name(at_us(start))}.parquet")
-            yield {
-                "start": at_us(start),
-                "rows": len(frame),
-                "first": frame.index[0],
-                "last": frame.index[-1],
-                "digest": digest_of(frame),
-                "standing": json.dumps(standing, sort_keys=True),
-            }
+    def _written(self, table: pa.Table, period: dict[str, Any]) -> dict[str, Any]:
+        parquet.write_arrow(table, self.path / f"{partition_name(period['start'])}.parquet")
+        return period
 
     def _keep(self, periods: pd.DataFrame, remark: dict[str, Any], changed: bool) -> None:
         if not changed:
@@ -178,14 +162,35 @@ class History:
         self._index.write(periods, remark)
 
 
+def _checked(found: Iterator[Any]) -> Iterator[tuple[pa.Table, dict[str, Any]]]:
+    """Each partition that has readings, with its row of `periods`."""
+    from data_contracts.validation import HISTORY  # pandera is slow to import
+
+    for start, frame, standing in found:
+        frame = HISTORY.validate(frame, inplace=True)
+        if (empty := np.isnan(frame.to_numpy()).all(axis=1)).all():
+            continue
+        frame = frame[~empty] if empty.any() else frame
+        columns = [pa.array(column, from_pandas=True) for column in frame.to_numpy().T]
+        period = {
+            "start": at_us(start),
+            "rows": len(frame),
+            "first": frame.index[0],
+            "last": frame.index[-1],
+            "digest": digest_of(frame),
+            "standing": json.dumps(standing, sort_keys=True),
+        }
+        yield pa.table([pa.array(frame.index), *columns], ["time", *frame.columns.tolist()]), period
+
+
 def digest_of(readings: pd.DataFrame) -> str:
     """Tags without readings do not count, and nor does the tags' order."""
     digest = hashlib.sha256(readings.index.asi8.tobytes())
-    values = readings.to_numpy()
-    for place in np.argsort(readings.columns):
-        if not (missing := np.isnan(values[:, place])).all():
-            digest.update(readings.columns[place].encode(errors="replace"))
-            digest.update(np.where(missing, np.inf, values[:, place]).tobytes())
+    missing = np.isnan(values := readings.to_numpy().T)
+    filled, tags = np.where(missing, np.inf, values), readings.columns.tolist()
+    for tag, place in sorted((tags[n], n) for n in np.flatnonzero(~missing.all(axis=1))):
+        digest.update(tag.encode(errors="replace"))
+        digest.update(filled[place].tobytes())
     return digest.hexdigest()[:20]
 
 
