@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +20,12 @@ from data_contracts.readers.historian import pieces
 from data_contracts.readers.historian.cadence import Export
 from data_contracts.readers.historian.files import store_export
 from data_contracts.readers.text.times import Clock
-from data_contracts.sources.arrivals import Arrival, Look
+from data_contracts.sources.arrivals import Arrival, Ingested, Look
 from data_contracts.sources.filesystem import name_in
 
 READER_VERSION = 4  # raise it when a reader changes, to have the files in the inbox read again
 OWN_COLUMNS = ("rows", "start", "end", "left_out")  # the other facts recur from file to file
 Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Ingested:
-    """`read` counts the files that had to be read, and `look` is what the inbox held."""
-
-    catalogue: pd.DataFrame
-    read: int
-    look: Look
 
 
 def in_us(time: pd.Timestamp) -> int:

@@ -1,7 +1,6 @@
 """A monitor's recordings in the lake: a catalogue of all that were ingested, and their samples."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -13,17 +12,8 @@ from data_contracts.lake.intake import Intake
 from data_contracts.lake.stored import Partitioned, releasing
 from data_contracts.lake.waveforms import StoredSamples, Waveforms
 from data_contracts.readers.recording.reading import Defaults, Rule
-from data_contracts.sources.arrivals import Look
+from data_contracts.sources.arrivals import Ingested
 from data_contracts.sources.manifest import Entry
-
-
-@dataclass(frozen=True)
-class Ingested:
-    """`read` counts the recordings that had to be read, and `look` is what the inbox held."""
-
-    catalogue: pd.DataFrame
-    read: int
-    look: Look
 
 
 class RecordingStore:

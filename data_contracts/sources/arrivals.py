@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
+
 from data_contracts.errors import DataError, UnavailableError
 from data_contracts.sources import filesystem
 
@@ -33,6 +35,19 @@ class Look:
             except DataError as error:
                 look.refused[name] = str(error)
         return look
+
+    def finds(self, files: pd.Series) -> pd.Series:
+        """Flags those that are there, of use or not."""
+        return files.isin(self.present) | files.isin(self.refused)
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """`read` counts what had to be read, and `look` is what the inbox held."""
+
+    catalogue: pd.DataFrame
+    read: int
+    look: Look
 
 
 class Arrival(ExitStack):

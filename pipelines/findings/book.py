@@ -34,6 +34,10 @@ class Findings:
         """All of them, most urgent first. Takes no lock, and writes nothing."""
         return ranked(tables.FINDINGS.of(self._current(self.table.read())))
 
+    def standing(self) -> pd.DataFrame:
+        """The open and the acknowledged."""
+        return self.read().query("state != 'closed'")
+
     def report(
         self,
         scope: str,

@@ -69,7 +69,7 @@ def _found(monitor: Monitor) -> pd.DataFrame | None:
     book, folder = Findings(monitor), f"{MONITORS}/{monitor.name}"
     if not migration.is_current(monitor.folder) or not book.table.names():
         return None
-    table = book.read().query("state != 'closed'")
+    table = book.standing()
     written = table.page.isin(storage.names_in(front_path(monitor.root).parent / folder))
     return table.assign(page=(f"{folder}/" + table.page).where(written), monitor=_name(monitor))
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_contracts.lake.exports import ExportStore, Ingested
+from data_contracts.lake.exports import ExportStore
 from data_contracts.lake.forgetting import Selection
 from data_contracts.lake.history import History
 from data_contracts.sources import filesystem
+from data_contracts.sources.arrivals import Ingested
 from pipelines.errors import SiteError
 from pipelines.findings.conditions import INFO, Condition, absent, set_aside
 from pipelines.roles import Inbox, Outcome

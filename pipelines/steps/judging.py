@@ -41,7 +41,7 @@ def report(monitor: Monitor) -> Outcome:
         written = publish(monitor, [*pages.drafts(champion), model])
     findings.clear(book.failure_of("report"))
     written += announcing.write_lists(monitor, pages)
-    standing = findings.read().query("state != 'closed'")
+    standing = findings.standing()
     lines = [f"{len(standing)} to attend to ({written} pages written)"]
     lines += [f"{sent} sent to the webhook"] * bool(sent)
     lines += [f"the webhook was not told: {problem}"] * bool(problem)

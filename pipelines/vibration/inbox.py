@@ -9,8 +9,9 @@ import pandas as pd
 from data_contracts.errors import DataError, UnavailableError
 from data_contracts.lake import screening
 from data_contracts.lake.forgetting import Selection
-from data_contracts.lake.recordings import Ingested, RecordingStore, recorded_or_saved
+from data_contracts.lake.recordings import RecordingStore, recorded_or_saved
 from data_contracts.sources import filesystem
+from data_contracts.sources.arrivals import Ingested
 from ml_core.vibration.dsp.quality import RULES
 from pipelines.findings.conditions import INFO, Condition, absent, set_aside
 from pipelines.roles import Inbox, Outcome
@@ -51,8 +52,7 @@ class VibrationInbox(Inbox):
         aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced]
         # One that was removed needs nothing done. One that was never seen is an absent source.
         unseen = aside.file.isin(found.look.missing) & aside.content_hash.isna()
-        there = aside.file.isin(found.look.present) | aside.file.isin(found.look.refused)
-        aside = aside[there | unseen | bool(away)]
+        aside = aside[found.look.finds(aside.file) | unseen | bool(away)]
         unusable = aside[~unseen[aside.index]]
         conditions = [*map(set_aside, unusable.file, unusable.reason), *_undated(catalogue)]
         used = len(screening.in_use(catalogue))
@@ -76,7 +76,7 @@ class VibrationInbox(Inbox):
     def _away(self, found: Ingested) -> dict[str, str]:
         """Old files may be purged. But a machine's latest should be there, and so should some."""
         rows, look = found.catalogue, found.look
-        there = rows.file.isin(look.present) | rows.file.isin(look.refused)
+        there = look.finds(rows.file)
         fed = rows.assign(name=rows.machine.fillna(self.monitor.name), there=there)
         fed = fed.assign(at=recorded_or_saved(fed))[rows.label.isna() | (not there.any())]
         latest = fed.sort_values("at").drop_duplicates("name", keep="last").set_index("name")
