@@ -1,5 +1,6 @@
 """A recording, as the models see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
@@ -32,6 +33,11 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Recording:
+    """`rpm` is the mean speed, and 0 for a machine at rest.
+
+    `speeds` come from a tacho: pairs of a time in seconds and the speed then, as a share of `rpm`.
+    """
+
     samples: Samples
     rate_hz: float
     rpm: float | None = None
@@ -40,6 +46,9 @@ class Recording:
     specimen: str | None = None
     load: str | None = None
     unit: str | None = None
+    point: str | None = None
+    speeds: Sequence[Sequence[float]] | None = None
 
     def excerpt(self, start: int, stop: int) -> Self:
-        return replace(self, samples=Excerpt(self.samples, start, stop))
+        speeds = self.speeds and [(at - start / self.rate_hz, share) for at, share in self.speeds]
+        return replace(self, samples=Excerpt(self.samples, start, stop), speeds=speeds)
