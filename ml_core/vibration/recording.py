@@ -52,3 +52,7 @@ class Recording:
     def excerpt(self, start: int, stop: int) -> Self:
         speeds = self.speeds and [(at - start / self.rate_hz, share) for at, share in self.speeds]
         return replace(self, samples=Excerpt(self.samples, start, stop), speeds=speeds)
+
+    def middle(self, length: int) -> Self:
+        start = max(0, (len(self.samples) - length) // 2)
+        return self.excerpt(start, min(start + length, len(self.samples)))

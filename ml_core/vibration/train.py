@@ -7,8 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 BEARING_FAULTS = ("outer", "inner", "ball", "cage")
+BEARING = "bearing"  # the fault of one whose geometry is not known
 LIMITED = ("velocity_rms_mm_s", "acceleration_rms_g", "peak_g", "crest_factor", "kurtosis")
 AXIAL = "axial"
+
+
+def _named(part: str, fault: str) -> str:
+    return f"{part}.{fault}" if part else fault
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Defect:
 
     @property
     def name(self) -> str:
-        return f"{self.part}.{self.fault}" if self.part else self.fault
+        return _named(self.part, self.fault)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,9 @@ class Mesh:
     order: float
     gears: dict[str, float]
     part: str = ""
+
+    def named(self, fault: str) -> str:
+        return _named(self.part, fault)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,12 @@ class Train:
 
     def point(self, name: str | None) -> Point:
         return self.points.get(name or "", Point())
+
+    def is_gear(self, defect: Defect) -> bool:
+        """Teeth keep step with their shaft, and so does whatever strikes at a whole order."""
+        meshed = any(mesh.part == defect.part for mesh in self.meshes)
+        whole = (defect.order / defect.shaft_order).is_integer()
+        return defect.fault not in BEARING_FAULTS and (meshed or whole)
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Self:

@@ -1,42 +1,58 @@
-"""A machine's state from one recording to the next: `step(state, recording) -> state`."""
+"""A measuring point's state from one recording to the next: `step(state, sighting) -> state`."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 import pandas as pd
 
+from ml_core.vibration.condition.assessment import CLEAR, RAISED, SEVERE, SYMPTOM
+
 LEARNING, OK, ALERT, DANGER = "learning", "ok", "alert", "danger"
-BASELINE_RECORDINGS = 20
-DANGER_RISE = 4  # of the RMS over its baseline, which is 12 dB
+PERSISTENCE = 5  # recordings, of which most must agree
+HOLD = pd.Timedelta(days=1)  # a fault can hide for a shift, or at another load
+SPARSE = pd.Timedelta(days=5)  # between recordings: too long to wait for a second opinion
 
 
 @dataclass(frozen=True)
-class MachineState:
-    """`since` is the onset of the fault that stands, and `last_fault` the last sight of it."""
+class Sighting:
+    """A running recording's grade. A `lone` one has no neighbours to bear it out.
+
+    A `periodic` symptom cannot be a knock. It is `known` if anything could have shown health.
+    """
+
+    time: pd.Timestamp
+    grade: int
+    lone: bool = False
+    periodic: bool = False
+    known: bool = True
+
+
+@dataclass(frozen=True)
+class PointState:
+    """`since` is the onset of the symptoms, and `last_fault` when they last kept up an alert.
+
+    `grades` are those of the last few recordings, a digit each.
+    """
 
     state: str = LEARNING
     since: pd.Timestamp | None = None
     last_fault: pd.Timestamp | None = None
-    baseline_rms: float | None = None
-    baseline_count: int = 0
+    grades: str = ""
 
 
-def step(
-    before: MachineState, time: pd.Timestamp, faulty: bool, rms: float | None, hold: timedelta
-) -> MachineState:
-    """For a usable recording. A healthy one ends a fault only `hold` after that last showed.
-
-    The RMS never raises a fault, and never ends one. It only tells how urgent one is.
-    """
-    if faulty:
-        baseline = before.baseline_rms or rms
-        risen = rms and baseline and rms >= DANGER_RISE * baseline
-        state = DANGER if risen or before.state == DANGER else ALERT
-        return MachineState(state, before.since or time, time, baseline, before.baseline_count)
-    if before.last_fault and (time <= before.last_fault or time - before.last_fault < hold):
-        return before
-    after, count = replace(before, state=OK, since=None, last_fault=None), before.baseline_count
-    if not rms or count >= BASELINE_RECORDINGS:
-        return after
-    mean = ((before.baseline_rms or 0) * count + rms) / (count + 1)
-    return replace(after, baseline_rms=mean, baseline_count=count + 1)
+def step(before: PointState, seen: Sighting, hold: pd.Timedelta = HOLD) -> PointState:
+    grades = f"{before.grades}{seen.grade}"[-PERSISTENCE:]
+    usual = seen.grade if seen.lone else int(sorted(grades.zfill(PERSISTENCE))[PERSISTENCE // 2])
+    twice_severe = grades.endswith(2 * str(SEVERE))
+    lasting = SEVERE if twice_severe else min(seen.grade, max(usual, SYMPTOM * seen.periodic))
+    since = before.since or (seen.time if seen.grade >= SYMPTOM else None)
+    if lasting >= SYMPTOM:
+        state = DANGER if lasting == SEVERE or before.state == DANGER else ALERT
+        return PointState(state, since, seen.time, grades)
+    if before.last_fault:
+        if lasting == RAISED:
+            return replace(before, last_fault=seen.time, grades=grades)
+        if max(seen.grade, usual) > CLEAR or seen.time - before.last_fault < hold:
+            return replace(before, grades=grades)
+        since, grades = None, ""
+    pending = int(max(grades[1 - PERSISTENCE :], default=CLEAR)) >= SYMPTOM
+    return PointState(OK if seen.known else LEARNING, since if pending else None, None, grades)

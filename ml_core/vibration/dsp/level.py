@@ -1,68 +1,85 @@
-"""How loud a machine is: against its own healthy baseline, and as the velocity of ISO 20816."""
+"""How loud a signal is: in octave bands, and as the velocity of ISO 20816."""
 
-from dataclasses import dataclass
-from typing import Self
+from functools import lru_cache
 
 import numpy as np
+from scipy import fft
 
-from ml_core.vibration.thresholds import DEFAULTS, Thresholds
+from ml_core.vibration.dsp.spectra import KEPT
 
+G_MM_S2 = 9806.65
 VELOCITY_BAND_HZ = (10, 1000)
-# To mm/s or mm/s², and how many times to integrate.
+LOWEST_VELOCITY_HZ = 2  # for slow shafts, as in ISO 20816-3
+# To mm/s or mm/s², and whether it is a velocity.
 UNITS = {
-    "g": (9806.65, 1),
-    "mg": (9.80665, 1),
-    "m/s2": (1000.0, 1),
-    "mm/s2": (1.0, 1),
-    "m/s": (1000.0, 0),
-    "mm/s": (1.0, 0),
-    "in/s": (25.4, 0),
+    "g": (G_MM_S2, False),
+    "mg": (G_MM_S2 / 1000, False),
+    "m/s2": (1000.0, False),
+    "mm/s2": (1.0, False),
+    "m/s": (1000.0, True),
+    "mm/s": (1.0, True),
+    "in/s": (25.4, True),
 }
+OCTAVES_HZ = (16, 31, 63, 125, 250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000)
+FEWEST_CYCLES = 12  # of an octave's centre: with fewer, its level is left to chance
 
 
-def level_db(clip: np.ndarray) -> float:
-    return float(10 * np.log10(clip.var(axis=0, dtype=np.float64).mean() + 1e-300))
+def acceleration_g(signal: np.ndarray, rate_hz: float, unit: str) -> np.ndarray:
+    """Without its mean."""
+    factor, is_velocity = UNITS[unit]
+    scaled = (signal - signal.mean(dtype=np.float64)) * (factor / G_MM_S2)
+    if not is_velocity:
+        return np.asarray(scaled)
+    # As a cosine series, which has no step between its ends to ring from.
+    radians = np.pi * rate_hz * np.arange(len(scaled)) / len(scaled)
+    return np.asarray(-fft.idst(np.roll(fft.dct(scaled) * radians, -1)))
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """A healthy machine's level in dB, as a line over the log of its speed."""
-
-    level: float
-    slope: float
-    spread: float
-    log_speeds: list[float]  # lowest, mean and highest
-
-    @classmethod
-    def fit(
-        cls, levels: np.ndarray, speeds_hz: np.ndarray, thresholds: Thresholds = DEFAULTS
-    ) -> Self:
-        logs = np.log10(speeds_hz)
-        offsets, rises = logs - logs.mean(), levels - levels.mean()
-        # Pulled towards the usual slope, which is all there is to go by at a single speed.
-        slope = (np.mean(offsets * rises) + 1e-3 * thresholds.usual_slope_db) / (
-            offsets.var() + 1e-3
-        )
-        spread = (rises - slope * offsets).std()
-        return cls(levels.mean(), slope, spread, [logs.min(), logs.mean(), logs.max()])
-
-    def rise(
-        self, level: float, speed_hz: float, thresholds: Thresholds = DEFAULTS
-    ) -> tuple[float, float]:
-        """The dB above the baseline, and how many would be a departure."""
-        (low, middle, high), log = self.log_speeds, np.log10(speed_hz)
-        allowed = max(thresholds.least_rise_db, thresholds.rise_deviations * self.spread)
-        allowed += thresholds.slope_error_db * max(low - log, log - high, 0)
-        return float(level - self.level - self.slope * (log - middle)), float(allowed)
+def power_spectrum(signals: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    """Frequencies, and the mean square in each line, along the last axis."""
+    count = signals.shape[-1]
+    size, window = fft.next_fast_len(count, real=True), _hann(count)
+    spectrum = fft.rfft(signals.astype(np.float32) * window, size)
+    power = np.square(np.abs(spectrum), dtype=np.float64) * (2 / size / (window @ window))
+    return fft.rfftfreq(size, 1 / rate_hz), power
 
 
-def velocity_rms(clip: np.ndarray, rate_hz: float, unit: str) -> float:
-    """In mm/s, from 10 to 1000 Hz, of the loudest channel."""
-    factor, integrations = UNITS[unit]
-    window, hz = np.hanning(len(clip))[:, None], np.fft.rfftfreq(len(clip), 1 / rate_hz)
-    band = (hz >= VELOCITY_BAND_HZ[0]) & (hz <= VELOCITY_BAND_HZ[1])
-    spectrum = np.fft.rfft((clip - clip.mean(axis=0)) * window, axis=0)[band]
-    power = np.abs(spectrum / (2 * np.pi * hz[band, None]) ** integrations) ** 2
-    return float(
-        factor * np.sqrt(2 * power.sum(axis=0).max() / len(clip) / ((window**2).sum() or 1))
-    )
+def velocity_power(hz: np.ndarray, power_g2: np.ndarray) -> np.ndarray:
+    """In (mm/s)²."""
+    return np.asarray(power_g2 * (G_MM_S2 / (2 * np.pi * np.maximum(hz, hz[1]))) ** 2)
+
+
+def velocity_rms(hz: np.ndarray, power_g2: np.ndarray, shaft_hz: float | None = None) -> float:
+    """In mm/s, from 10 to 1000 Hz. A slower shaft brings the lower end down to take in its 1×."""
+    low, high = VELOCITY_BAND_HZ
+    low_hz = np.clip(0.8 * (shaft_hz or np.inf), LOWEST_VELOCITY_HZ, low)
+    # The first lines hold only what the window has let through of a drift.
+    band = slice(*np.searchsorted(hz, [max(low_hz, 1.5 * hz[1]), high]))
+    return float(velocity_power(hz, power_g2)[band].sum() ** 0.5)
+
+
+def octave_levels(segments: np.ndarray, rate_hz: float) -> dict[int, float]:
+    """The RMS by centre frequency. It is the median over the segments, which one knock leaves be."""
+    _, power = power_spectrum(segments, rate_hz)
+    centres, weights = _octave_filters(power.shape[1], segments.shape[1], rate_hz)
+    return dict(zip(centres, np.median(power @ weights.T, axis=0) ** 0.5, strict=True))
+
+
+def kurtosis(signals: np.ndarray) -> np.ndarray:
+    """Along the last axis: 3 for noise."""
+    squares = np.square(signals - signals.mean(axis=-1, keepdims=True))
+    return np.asarray(np.square(squares).mean(axis=-1) / (squares.mean(axis=-1) ** 2 + 1e-300))
+
+
+@lru_cache(KEPT)
+def _octave_filters(lines: int, length: int, rate_hz: float) -> tuple[list[int], np.ndarray]:
+    """Butterworth skirts, so that a tone which moves with the speed crosses no sharp edge."""
+    lowest = FEWEST_CYCLES * rate_hz / length
+    centres = [c for c in OCTAVES_HZ if lowest <= c < rate_hz / 2 * 2**0.4]
+    ratio = np.linspace(1e-6, rate_hz / 2, lines) / np.array(centres)[:, None]
+    return centres, 1 / (1 + (2**0.5 * (ratio - 1 / ratio)) ** 6)
+
+
+@lru_cache(KEPT)
+def _hann(length: int) -> np.ndarray:
+    return np.hanning(length + 2)[1:-1].astype(np.float32)

@@ -10,6 +10,7 @@ from scipy import fft
 
 # As shares of the highest frequency in use. Impacts ring the housing in one band or another.
 BANDS = ((1 / 16, 1 / 4), (1 / 4, 1 / 2), (1 / 2, 3 / 4), (3 / 4, 1), (1 / 8, 1))
+TOP = 0.42  # of the sampling rate: below where anti-alias filters roll off
 PADDING = 2  # so that a line between two bins keeps its height
 WHITENING_BANDS = 256
 TINY = 1e-12

@@ -1,0 +1,153 @@
+"""One recording's condition, from its indicators beside a baseline. Nothing here is learned."""
+
+from dataclasses import dataclass, field
+
+from ml_core.vibration.condition import rules, symptoms
+from ml_core.vibration.condition.baseline import Baseline, Reference
+from ml_core.vibration.condition.indicators import VELOCITY, Indicators
+from ml_core.vibration.condition.symptoms import Channel, Symptom
+from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
+from ml_core.vibration.train import Train
+
+# A recording's grade. RAISED opens no alert, and ends none.
+CLEAR, RAISED, SYMPTOM, SEVERE = range(4)
+MOST_STATED = 3
+EITHER = " or "
+AT_REST = "the machine is at rest"
+UNIT_RATIOS_DB = (19.8, 60.0)  # from g to m/s², and to mg
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`faults` are what lines and tones show, the clearest first, and `guess` is the likeliest.
+
+    Causes that the evidence does not tell apart are one entry, joined by EITHER.
+    `excess` is that of the worst symptom, and `rise_db` that of the overall level.
+    `periodic` evidence cannot be a knock. An `excused` recording has a person's word behind it.
+    """
+
+    evidence: str
+    running: bool = True
+    grade: int = CLEAR
+    faults: list[str] = field(default_factory=list)
+    guess: str | None = None
+    excess: float | None = None
+    rise_db: float | None = None
+    amplitude: float = 0.0
+    periodic: bool = False
+    has_baseline: bool = False
+    has_risen: bool = False
+    excused: bool = False
+
+
+def assess(
+    seen: Indicators, baseline: Baseline, train: Train, point: str | None, thresholds: Thresholds
+) -> tuple[Assessment, Reference | None]:
+    reference = baseline.reference(seen, thresholds)
+    rise_db = reference.overall_db() if reference else None
+    found = _symptoms(seen, reference, train, point, thresholds)
+    shown = [symptom for symptom in found if symptom.excess >= 1]
+    # A fall beyond what a lower speed could explain.
+    fall_db = -(rise_db or 0) - (abs(reference.gain_db) if reference else 0)
+    if _at_rest(seen, reference, fall_db, shown, thresholds):
+        return Assessment(AT_REST, running=False, rise_db=rise_db), reference
+
+    excess = max([0.0, *(symptom.excess for symptom in found)])
+    grade = SYMPTOM if shown else RAISED if excess >= thresholds.raised_share else CLEAR
+    words = list(dict.fromkeys(symptom.words for symptom in shown))[:MOST_STATED]
+    if shown and reference and rise_db is not None:
+        if rise_db >= thresholds.danger_rise_db + reference.doubt_db + reference.other_load_db:
+            grade = SEVERE
+            words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
+        words += _unit_changed(reference, rise_db)
+    if any(symptom.danger for symptom in shown):
+        grade = SEVERE
+    if not shown:
+        words = [_within(reference, rise_db or 0, fall_db, thresholds)]
+        grade = max(grade, RAISED * (fall_db >= thresholds.stopped_fall_db))
+    named = [symptom for symptom in shown if symptom.faults]
+    faults = dict.fromkeys(EITHER.join(s.faults) for s in named if not s.guess)
+    dismissed = bool(reference and reference.mode.origin == "dismissed")
+    return Assessment(
+        "; ".join(words),
+        grade=grade,
+        faults=list(faults),
+        guess=named[0].faults[0] if named else None,
+        excess=round(excess, 3) if reference or shown else None,
+        rise_db=rise_db,
+        amplitude=shown[0].amplitude if shown else 0.0,
+        periodic=any(s.periodic and not s.absolute for s in shown),
+        has_baseline=bool(reference and not reference.mode.is_young(thresholds)),
+        has_risen=any(not symptom.absolute for symptom in shown),
+        excused=baseline.renewed or dismissed,
+    ), reference
+
+
+def _symptoms(
+    seen: Indicators,
+    reference: Reference | None,
+    train: Train,
+    point: str | None,
+    thresholds: Thresholds,
+) -> list[Symptom]:
+    """Those that show a fault come first, and last those that only hint at one."""
+    found: list[Symptom] = []
+    for number in range(len(seen.channels)):
+        channel = Channel(seen, number, reference, train, train.point(point), thresholds)
+        limits = symptoms.limits(channel)
+        past_limit = limits[VELOCITY].excess if VELOCITY in limits else 0.0
+        shaft = list(rules.shaft_faults(channel, past_limit))
+        rattles = any(s.excess >= 1 and not s.guess for s in shaft)
+        found += [*rules.line_faults(channel, rattles), *shaft]
+        found += [*limits.values(), *rules.gear_faults(channel), *symptoms.rises(channel)]
+
+    def rank(s: Symptom) -> tuple[bool, bool, float]:
+        return s.guess or not s.faults, not s.absolute and not s.faults, -s.excess * s.clarity
+
+    return sorted(found, key=rank)
+
+
+def has_tones(seen: Indicators, thresholds: Thresholds) -> bool:
+    """Whether the spectrum shows that the shaft turns."""
+    return (
+        bool(seen.highest("measured_rpm")) or seen.highest("1x_db") > thresholds.speed_prominence_db
+    )
+
+
+def _at_rest(
+    seen: Indicators,
+    reference: Reference | None,
+    fall_db: float,
+    shown: list[Symptom],
+    thresholds: Thresholds,
+) -> bool:
+    if seen.rpm == 0 or fall_db >= thresholds.certain_fall_db:
+        return True
+    if has_tones(seen, thresholds) or any(symptom.periodic for symptom in shown):
+        return False
+    if reference:
+        return fall_db >= thresholds.stopped_fall_db
+    # A slow machine is quiet even as it runs, and so may be one of unknown speed.
+    share = min((seen.rpm or thresholds.stopped_rpm / 4) / thresholds.stopped_rpm, 1)
+    return seen.calibrated and seen.highest("acceleration_rms_g") < thresholds.stopped_g * share
+
+
+def _within(
+    reference: Reference | None, rise_db: float, fall_db: float, thresholds: Thresholds
+) -> str:
+    if not reference:
+        return "it has no baseline yet, and shows no fault by itself"
+    level = f"its level is {round(rise_db):+d} dB against the baseline"
+    if fall_db >= thresholds.stopped_fall_db:
+        return f"{level}, so check the sensor, its gain and the unit"
+    return level + ", which is still forming" * reference.mode.is_young(thresholds)
+
+
+def _unit_changed(reference: Reference, rise_db: float) -> list[str]:
+    rises = [reference.rise(0, name) for name in reference.bands(0)]
+    alike = all(
+        rise and abs(rise[0] - rise_db) < reference.thresholds.resemblance_db for rise in rises
+    )
+    if alike and any(abs(rise_db - ratio) < 1.5 for ratio in UNIT_RATIOS_DB):
+        return ["all octaves have risen alike, as a change of unit or gain would have them"]
+    return []
