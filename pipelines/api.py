@@ -191,6 +191,9 @@ class Site:
         rpm: float | None = None,
         channel: str | None = None,
         machine: str | None = None,
+        point: str | None = None,
+        load: str | float | None = None,
+        unit: str | None = None,
     ) -> pd.DataFrame:
         """Judges a file, samples or readings alone with the champion, and changes no state.
 
@@ -202,6 +205,9 @@ class Site:
             "rpm": rpm,
             "channel": channel,
             "machine": machine,
+            "point": point,
+            "load": load,
+            "unit": unit,
         }
         source = {"files": [data]} if isinstance(data, str | os.PathLike) else {"data": data}
         parts = []

@@ -1,6 +1,7 @@
 """Brings the catalogue in line with a list of recordings, reading only the files that are new."""
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, pairwise
@@ -20,15 +21,16 @@ from data_contracts.sources.arrivals import Arrival, Look
 from data_contracts.sources.filesystem import Status, name_in
 from data_contracts.sources.manifest import Entry
 
-READER_VERSION = 3  # raise it when a reader or a rule changes, to have files read again
+READER_VERSION = 4  # raise it when a reader or a rule changes, to have files read again
 CHECKED_AT_ONCE = 2**23  # values
 UNREAD = dict.fromkeys(
-    ("channel", "rate_hz", "rpm", "unit", "signal", "failed_check", "reason")
+    ("channel", "rate_hz", "rpm", "unit", "speeds", "signal", "failed_check", "reason")
 ) | {
     "length": 0,
     "channels": 0,
     "kept": False,
 }
+WHILE_RUNNING = ("not_dead", "not_clipped")  # at rest, a signal may keep to a level or two
 Row = dict[str, Any]
 
 
@@ -49,7 +51,7 @@ class Intake:
         )
         self._waveforms, self._forgotten = waveforms, forgotten
         self._defaults, self._rules, self._now = defaults, rules, tables.now()
-        self._settings = repr(replace(defaults, load=None, machine=None))
+        self._settings = repr(replace(defaults, load=None, machine=None, point=None))
         self._rows: dict[str, list[Row]] = {}
         self._departed: dict[str, list[int]] = {}  # places in the catalogue, by content
         self._look, self._numbers, self.read = Look(), count(), 0
@@ -178,7 +180,8 @@ class Intake:
         for entry, row in zip(entries, _paired(entries, keys, same), strict=True):
             if row:
                 row |= self._facts(entry, row) | {"listing": listing}
-                row |= {k: v for k in ("rate_hz", "rpm") if (v := getattr(entry, k))}
+                said = ("rate_hz", "unit") if row["speeds"] else ("rate_hz", "unit", "rpm")
+                row |= {k: v for k in said if (v := getattr(entry, k)) is not None}
 
     def _refuse(self, name: str, entries: list[Entry], reason: str) -> None:
         kept = [row for row in self._rows[name] if row["signal"]]
@@ -200,14 +203,15 @@ class Intake:
             "label": entry.label,
             "load": entry.load or self._defaults.load,
             "machine": entry.machine or self._defaults.machine,
+            "point": entry.point or self._defaults.point,
             "specimen": entry.specimen,
             "recorded_at": entry.recorded_at,
             "time": row["time"] if row["recorded_at"] == entry.recorded_at else None,
         }
 
     def _key(self, entry: Entry, content: str) -> str:
-        asked = repr((entry.file.suffix, entry.channel, entry.rate_hz, entry.rpm, self._settings))
-        return fingerprint(READER_VERSION, content, asked)
+        asked = entry.file.suffix, entry.channel, entry.rate_hz, entry.rpm, entry.unit
+        return fingerprint(READER_VERSION, content, repr((*asked, self._settings)))
 
     def _read(self, entry: Entry, file: Path) -> Row:
         try:
@@ -225,12 +229,14 @@ class Intake:
         length, channels = len(reading.samples), reading.samples[:1].shape[1]
         row = {name: getattr(reading, name) for name in ("channel", "rate_hz", "rpm", "unit")}
         row |= {"length": length, "channels": channels}
+        row["speeds"] = reading.speeds and json.dumps(reading.speeds, separators=(",", ":"))
         if not reading.rate_hz:
             return row | {"failed_check": "rate_known", "reason": NO_RATE}
+        rules = {k: v for k, v in self._rules.items() if reading.rpm != 0 or k not in WHILE_RUNNING}
         digest, parts = hashlib.sha256(), -(-length * channels // CHECKED_AT_ONCE) or 1
         for start, stop in pairwise(length * number // parts for number in range(parts + 1)):
             stretch = reading.samples[start:stop]
-            if failure := first_failure(stretch, self._rules):
+            if failure := first_failure(stretch, rules):
                 where = f"counting from sample {start + 1:,} to {stop:,}, " * (parts > 1)
                 return row | {"failed_check": failure[0], "reason": where + failure[1]}
             digest.update(stretch.tobytes())

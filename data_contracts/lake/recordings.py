@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from data_contracts import tables
-from data_contracts.lake import screening
+from data_contracts.lake import screening, spelling
 from data_contracts.lake.forgetting import Forgotten, Selection
 from data_contracts.lake.intake import Intake
 from data_contracts.lake.stored import Partitioned, releasing
@@ -35,11 +35,13 @@ class RecordingStore:
         defaults: Defaults,
         rules: Mapping[str, Rule],
         too_short: screening.TooShort,
+        declared: spelling.Declared | None = None,
     ) -> Ingested:
         """Adds what is new, and follows what `entries` now say of the rest. Removes no samples."""
         before = self.catalogue()
         intake = Intake(before, self._waveforms, Forgotten(self.folder), defaults, rules)
         catalogue, look = intake.take(root, entries)
+        spelling.unify(catalogue, before, declared or {})
         screening.screen(catalogue, too_short)
         self._store(catalogue, before)
         return Ingested(catalogue, intake.read, look)
@@ -49,7 +51,7 @@ class RecordingStore:
         rows = self.catalogue()
         wanted = selection.names(rows.file) & recorded_or_saved(rows).between(*selection.period)
         if selection.machine:
-            wanted &= rows.machine.fillna(unnamed) == selection.machine
+            wanted &= rows.machine.fillna(unnamed).str.casefold() == selection.machine.casefold()
         content = rows.file + " " + rows.content_hash  # a file goes with all its channels
         return rows[content.isin(content[wanted].dropna())]
 

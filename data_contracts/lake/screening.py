@@ -13,7 +13,7 @@ CHECKS = {
     "rate_known": "The manifest, the file or the monitor gives a sampling rate.",
     "long_enough": "The recording holds at least one window.",
     "finite": "No sample is missing or infinite.",
-    "not_dead": "The channel moves.",
+    "not_dead": "The channel moves, unless the machine is at rest.",
     "not_clipped": "At most 1% of the samples sit at the limit of the range.",
     "same_channels": "The recording has as many channels as the others.",
     "one_label": "The same signal is not listed under two labels.",
@@ -31,8 +31,8 @@ def in_use(catalogue: pd.DataFrame) -> pd.DataFrame:
 
 
 def labelled(catalogue: pd.DataFrame) -> pd.DataFrame:
-    """The recordings to learn from."""
-    return in_use(catalogue[catalogue.label.notna() & catalogue.kept])
+    """The recordings to learn from. One of a machine at rest shows no condition."""
+    return in_use(catalogue[catalogue.label.notna() & catalogue.kept & (catalogue.rpm != 0)])
 
 
 def screen(catalogue: pd.DataFrame, too_short: TooShort) -> None:

@@ -1,23 +1,19 @@
 """The list of a monitor's recordings: from a manifest, or from a pattern in the files' names."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from data_contracts import limits
-from data_contracts.errors import DataError, listing
-from data_contracts.readers import TABLES
-from data_contracts.readers.text import decoding, numbers
-from data_contracts.readers.text.units import is_unit
+from data_contracts.errors import DataError
+from data_contracts.readers.text import numbers, units
 from data_contracts.sources import filesystem
+from data_contracts.sources.lists import NO_VALUE, Layout, text_of, value_of
 from data_contracts.spreadsheets import inert
 
 UNITS = {"rate_hz": "hz", "rpm": "rpm"}
@@ -30,8 +26,6 @@ SYNONYMS = {
     "speed_rpm": "rpm",
 }
 TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis|合计|合計)\b")
-MOST_BYTES = 100_000_000
-NO_VALUE = ("", "nan", "n/a", "#n/a", "na", "null", "-", "?")
 
 
 @dataclass(frozen=True)
@@ -47,29 +41,28 @@ class Entry:
     machine: str | None = None
     specimen: str | None = None
     recorded_at: str | None = None
+    point: str | None = None
+    unit: str | None = None
 
 
 COLUMNS = [field.name for field in fields(Entry)]
+LAYOUT = Layout(COLUMNS, SYNONYMS, shared=("point", "unit"))
 
 
 def read_manifest(path: Path) -> list[Entry]:
     """Files are relative to the manifest. Columns that are not ours are the user's own."""
     try:
-        return list(_entries(_text_of(path), path.parent))
+        return list(_entries(text_of(path), path.parent))
     except (DataError, csv.Error) as error:
         raise DataError(f"Manifest {path}: {error}.") from error
 
 
 @lru_cache(maxsize=2)  # two steps of each run ask, and the sensor at each look
 def _entries(content: str, folder: Path) -> list[Entry]:
-    (header, rows), entries = _table(content), []
-    for line, row in rows:
-        if any(row[len(header) :]):
-            raise DataError(
-                f"line {line} has more cells than the header; quote any that hold a separator"
-            )
-        cells = {name: cell for name, cell in zip(header, row, strict=False) if name in COLUMNS}
-        if not any(cells.values()) or (row[0].startswith("#") and not any(row[1:])):
+    entries = []
+    for line, row, cells in LAYOUT.rows(content):
+        said = any(cell for name, cell in cells.items() if name not in LAYOUT.shared)
+        if not said or (row[0].startswith("#") and not any(row[1:])):
             continue
         if _is_no_recording(row, cells.get("file", "")):
             continue
@@ -80,25 +73,14 @@ def _entries(content: str, folder: Path) -> list[Entry]:
     return _one_spelling(entries)
 
 
-def _text_of(path: Path) -> str:
-    limits.check(filesystem.size_of(path), MOST_BYTES, "bytes")
-    with filesystem.opening():
-        if TABLES.get(path.suffix.lower()) == "excel":
-            from data_contracts.readers.formats.excel import sheets
-
-            return next((sheet.decode() for _, sheet, _ in sheets(path)), "")
-        content = path.read_bytes()
-    return content.decode(decoding.encoding_of(content))
-
-
 def _is_no_recording(row: list[str], file: str) -> bool:
     """A spreadsheet's row of totals or units, or the header again where two lists were joined."""
     if "." in file[-6:] and not file.endswith("."):
         return False
-    if not file and all(is_unit(cell.strip("[]()")) or cell == "-" for cell in row if cell):
+    if not file and all(units.is_unit(c.strip("[]()")) or c == "-" for c in row if c):
         return True
     word = (file or next(filter(None, row))).casefold()
-    return bool(TOTAL.match(word)) or "file" in _headings([file])
+    return bool(TOTAL.match(word)) or "file" in LAYOUT.headings([file])
 
 
 def as_cell(value: str) -> str:
@@ -117,31 +99,6 @@ def match_files(root: Path, files: str, pattern: re.Pattern[str] | None) -> list
     return _one_spelling(entries)
 
 
-def _table(content: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The header is the first row with a `file` column. The rows follow, each with its line."""
-    text = io.StringIO(content, newline="")
-
-    def read(separator: str) -> tuple[list[str], Any]:
-        text.seek(0)
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
-        return next((h for h in map(_headings, islice(reader, 50)) if "file" in h), []), reader
-
-    # Paths hold spaces, and a title such as "File list" is no header.
-    separator = decoding.separator_that(lambda each: each != " " and len(read(each)[0]) > 1, ",")
-    header, reader = read(separator)
-    if not header:
-        raise DataError(f"no row has a `file` heading; the columns are {listing(COLUMNS)}")
-    for name in COLUMNS:
-        if header.count(name) > 1:
-            raise DataError(f"it has two `{name}` columns")
-    return header, ((reader.line_num, list(map(str.strip, row))) for row in reader)
-
-
-def _headings(row: list[str]) -> list[str]:
-    header = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in row]
-    return [SYNONYMS.get(n, n) if SYNONYMS.get(n) not in header else n for n in header]
-
-
 def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
     try:
         return Entry(file, **{name: _value(name, cell) for name, cell in cells.items()})
@@ -151,10 +108,12 @@ def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
 
 @lru_cache(maxsize=4096)  # most cells repeat one above them
 def _value(name: str, cell: str) -> Any:
-    if cell.casefold() in NO_VALUE:
+    if (value := value_of(cell)) is None:
         return None
-    cell = " ".join(cell.removeprefix("'").split())
-    return _quantity(cell, name) if name in UNITS else cell
+    if name == "unit":  # a plant's "Unit 3" is no unit of measurement, and no mistake
+        named = [units.standard(part) for part in value.split("+")]
+        return "+".join(named) if set(named) <= set(units.KNOWN) else None
+    return _quantity(value, name) if name in UNITS else value
 
 
 def _quantity(cell: str, name: str) -> float:
@@ -165,8 +124,11 @@ def _quantity(cell: str, name: str) -> float:
         whole = re.sub("[.,]", "", digits)
         raise DataError(f'{name} "{cell}" is ambiguous; write {whole}, or fewer decimals')
     number = numbers.typed(digits, scaled=True) * scale
+    if name == "rpm" and number == 0:
+        return 0.0
     if not 1 <= number < 1e9:
-        raise DataError(f'{name} must be a number from 1 up, not "{cell}"')
+        rest = "; 0 is a machine at rest" * (name == "rpm")
+        raise DataError(f'{name} must be a number from 1 up, not "{cell}"{rest}')
     return number
 
 

@@ -29,16 +29,20 @@ def score(
     ] = None,
     as_json: JsonOption = False,
     rate_hz: Annotated[float | None, typer.Option(help="The recordings' sampling rate.")] = None,
-    rpm: Annotated[float | None, typer.Option(help="Their nominal shaft speed.")] = None,
+    rpm: Annotated[float | None, typer.Option(help="Their nominal shaft speed; 0 at rest.")] = None,
     channel: Annotated[
         str | None, typer.Option(help="The channel to read; join several by +.")
     ] = None,
     machine: Annotated[str | None, typer.Option(help="The machine that they are from.")] = None,
+    point: Annotated[str | None, typer.Option(help="Where on it the sensor sits.")] = None,
+    load: Annotated[str | None, typer.Option(help="Its load, as the manifest names it.")] = None,
+    unit: Annotated[str | None, typer.Option(help="Of the samples, such as g or mm/s.")] = None,
     site: SiteOption = None,
 ) -> None:
     """Judge each file alone with the champion. Changes no state."""
     plant, failed = opened(site), False
     facts = {"rate_hz": rate_hz, "rpm": rpm, "channel": channel, "machine": machine}
+    facts |= {"point": point, "load": load, "unit": unit}
     results = plant.score_each(
         monitor, files or (), manifest=manifest, out=out, report=report, **facts
     )

@@ -67,7 +67,7 @@ class Inspection:
             what += f"from {self.start} to {self.end}"
         else:
             rates = sorted({f"{c.rate_hz:g} Hz" if c.rate_hz else "no rate" for c in self.channels})
-            what = ", ".join([*rates, f"{self.rpm:g} rpm" if self.rpm else "no speed"])
+            what = ", ".join([*rates, "no speed" if self.rpm is None else f"{self.rpm:g} rpm"])
         table = pd.DataFrame(map(vars, self.channels)).drop(columns=["rate_hz", "varies"])
         table = table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
         shown = table.to_string(index=False, na_rep="", float_format="{:.6g}".format)

@@ -36,7 +36,7 @@ class Draft:
 VIBRATION_HINTS = {
     "rate_hz": "25600  # for recordings where neither the manifest nor the file says",
     "rpm": "1480  # likewise; the nominal shaft speed",
-    "unit": '"g"  # where the files name none; results then carry the velocity RMS',
+    "unit": '"g"  # where neither names one; results then carry the velocity RMS',
     "healthy": '"normal"  # the label of the healthy class',
 }
 SENSOR_HINTS = {
@@ -72,9 +72,9 @@ def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> t
         channel = likely[0].name if len(seen.channels) > 1 else ""
         chosen.update([channel] if len(likely) > 1 else [])
         rateless += [] if likely[0].rate_hz else [file.as_posix()]
-        named = re.findall(r"(?<![\d.,])([1-9]\d{1,5}) ?rpm", file.as_posix().casefold())
+        named = re.findall(r"(?<![\d.,])(0|[1-9]\d{1,5}) ?rpm", file.as_posix().casefold())
         rpm = named[-1] if named and not seen.rpm else ""
-        speedless += not (rpm or seen.rpm)
+        speedless += not rpm and seen.rpm is None
         # "./" keeps a name such as =a.wav from being taken for a formula, or #a.wav for a comment.
         name = "./" * (not file.as_posix()[0].isalnum()) + file.as_posix()
         writer.writerow(
@@ -87,10 +87,6 @@ def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> t
     healthy = next(filter(is_healthy, classes), None)
     if healthy and healthy.casefold() not in ("normal", "healthy"):
         draft.settings["healthy"] = healthy
-    if not classes:
-        draft.needed.append(
-            f"`label` in {manifest}: the known condition of some recordings, such as normal"
-        )
     if rateless:
         draft.needed.append(
             f"`rate_hz`, in {manifest} or for the monitor: {len(rateless)} file(s) do not state "
@@ -106,7 +102,12 @@ def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> t
             f"`rpm`, in {manifest} or for the monitor: {speedless} file(s) do not state the shaft "
             "speed, which lets a diagnosis carry over between speeds"
         )
-    if classes:
+    if not classes:
+        draft.check.append(
+            f"`machine`, `point` and `recorded_at` in {manifest}: each point of a machine is "
+            "compared with its own past, and needs no label"
+        )
+    else:
         draft.check.append(f"`label` in {manifest}: the labels are the folders' names")
     return draft, text.getvalue()
 

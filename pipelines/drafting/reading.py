@@ -59,7 +59,7 @@ def _recording(file: Path, channel: str | None) -> pd.DataFrame:
     picked = signals.pick(channel or "+".join(signals.candidates))
     first = next(iter(picked.values()))
     frame = pd.DataFrame({name: each.samples[:] for name, each in picked.items()})
-    named = dict.fromkeys(units.standard(each.unit) for each in picked.values() if each.unit)
+    unit = units.joined(each.unit for each in picked.values())
     rate_hz = first.rate.hz if first.rate else None
-    frame.attrs = {"rate_hz": rate_hz, "rpm": first.rpm, "unit": "+".join(named) or None}
+    frame.attrs = {"rate_hz": rate_hz, "rpm": first.rpm, "unit": unit}
     return frame

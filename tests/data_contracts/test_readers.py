@@ -151,8 +151,6 @@ def test_a_tachometer_gives_the_speed_and_is_no_channel(tmp_path):
     pd.DataFrame({"a": VALUES[:, 0], "key": pulses}).to_csv(path := tmp_path / "a.csv", index=False)
     reading = read_recording(Entry(path, rpm=730), Defaults(1000, tacho="key", tacho_pulses=2))
     assert (reading.channel, reading.rpm) == ("a", 750)
-    with pytest.raises(DataError, match="no regular pulses"):
-        read_recording(Entry(path), Defaults(1000, tacho="a"))
 
 
 def test_a_real_tachometer(real_data):

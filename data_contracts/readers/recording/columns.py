@@ -41,13 +41,14 @@ def as_signals(columns: dict[str, Channel], clocks: Collection[str] = ()) -> Sig
             rates |= {length: rate} if rate else {}
             notes.append(note)
             continue
-        if rpm := _steady_speed(name, column, head):
+        if (rpm := _steady_speed(name, column, head)) is not None:
             speeds.append(rpm)
             notes.append(f'"{name}" gives the speed')
-        channels[name] = _timed(replace(column, is_speed=bool(rpm)), rates.get(length))
+        channels[name] = _timed(replace(column, is_speed=rpm is not None), rates.get(length))
+    speeds = [rpm for rpm in speeds if rpm] or speeds[:1]
     for name, channel in channels.items():
         rate = channel.rate or rates.get(len(channel.samples))
-        rpm = channel.rpm or (speeds[0] if len(speeds) == 1 else None)
+        rpm = channel.rpm or (speeds[0] if len(speeds) == 1 else channel.rpm)
         channels[name] = replace(channel, rate=rate, rpm=rpm)
     return Signals(channels, notes)
 
@@ -91,6 +92,8 @@ def _steady_speed(name: str, column: Channel, head: np.ndarray) -> float | None:
     named = re.search(r"(^|[\W_])rpm$", _stem(name)) or (column.unit or "").casefold() in PER_MINUTE
     if not named or not np.isfinite(head).any():
         return None
+    if not any(np.nan_to_num(values).any() for _, values in stretches(column.samples)):
+        return 0.0
     low, middle, high = np.quantile(head[np.isfinite(head)], [0.05, 0.5, 0.95])
     return float(f"{middle:.5g}") if middle >= 10 and high - low < 0.2 * middle else None
 

@@ -1,17 +1,17 @@
 """Reads one recording: what the manifest says of it, then the file, then the monitor's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from data_contracts.errors import DataError
 from data_contracts.readers import read_signals
 from data_contracts.readers.recording.signals import Signals
-from data_contracts.readers.recording.tachometer import measured_rpm
+from data_contracts.readers.recording.tachometer import Speeds, measured_speed
 from data_contracts.readers.text import units
-from data_contracts.samples import STRETCH, Lazy, Samples
+from data_contracts.samples import Lazy, Samples
 from data_contracts.sources import filesystem
 from data_contracts.sources.manifest import Entry
 
@@ -34,6 +34,7 @@ class Defaults:
     machine: str | None = None
     tacho: str | None = None
     tacho_pulses: int = 1
+    point: str | None = None
 
 
 S = TypeVar("S", bound=Samples)
@@ -41,19 +42,24 @@ S = TypeVar("S", bound=Samples)
 
 @dataclass(frozen=True)
 class Reading(Generic[S]):
-    """`samples` is float32 (time, channels). `unit` is the file's own, if it names one."""
+    """`samples` is float32 (time, channels). `rpm` is the mean speed, and 0 at rest.
+
+    `unit` is the manifest's or the file's, with one for each channel where they differ.
+    """
 
     samples: S
     channel: str
     rate_hz: float | None
     rpm: float | None
     unit: str | None = None
+    speeds: Speeds | None = None
 
 
 def read_recording(entry: Entry, defaults: Defaults) -> Reading[np.ndarray]:
     opened = open_recording(entry, defaults)
     with filesystem.opening():
-        return Reading(opened.samples[:], opened.channel, opened.rate_hz, opened.rpm, opened.unit)
+        whole: dict[str, Any] = {"samples": opened.samples[:]}
+    return Reading(**vars(opened) | whole)
 
 
 def open_recording(entry: Entry, defaults: Defaults) -> Reading[Lazy]:
@@ -72,26 +78,44 @@ def open_recording(entry: Entry, defaults: Defaults) -> Reading[Lazy]:
         _agree("rate_hz", entry.rate_hz, stated.hz, RATE_TOLERANCE + stated.error)
     if tacho and rate_hz:
         pulse_hz = tacho.rate.hz if tacho.rate and tacho.rate != stated else rate_hz
-        measured = measured_rpm(tacho.samples[: 2 * STRETCH], pulse_hz, defaults.tacho_pulses)
-    _agree("rpm", entry.rpm, measured or first.rpm, RPM_TOLERANCE)
+        measured = measured_speed(tacho.samples, pulse_hz, defaults.tacho_pulses)
+    mean_rpm, speeds = measured or (None, None)
+    _agree("rpm", entry.rpm, mean_rpm or first.rpm, RPM_TOLERANCE)
 
     def read(start: int, stop: int) -> np.ndarray:
         with np.errstate(over="ignore"):  # what overflows is infinite, and is refused as such
             columns = [c.samples[start:stop].astype(np.float32) for c in picked.values()]
         return np.column_stack(columns)
 
-    named = dict.fromkeys(units.standard(c.unit) for c in picked.values() if c.unit)
     return Reading(
         Lazy(len(first.samples), read),
         "+".join(picked),
         rate_hz,
-        measured or entry.rpm or first.rpm or defaults.rpm,
-        "+".join(named) or None,
+        next((n for n in (mean_rpm, entry.rpm, first.rpm, defaults.rpm) if n is not None), None),
+        _unit(entry.unit, [channel.unit for channel in picked.values()]),
+        speeds,
     )
 
 
 def _agree(name: str, listed: float | None, stated: float | None, tolerance: float) -> None:
-    if listed and stated and abs(listed / stated - 1) > tolerance:
-        raise DataError(
-            f"its {name} is given as {listed:g}, but the file says {stated:g}; correct or clear it"
-        )
+    """A stated 0 contradicts nothing: a logger without a tacho writes that too."""
+    if listed is not None and stated and abs(listed / stated - 1) > tolerance:
+        raise _contradiction(name, f"{listed:g}", f"{stated:g}")
+
+
+def _unit(listed: str | None, stated: Sequence[str | None]) -> str | None:
+    if not listed:
+        return units.joined(stated)
+    each = listed.split("+") if "+" in listed else [listed] * len(stated)
+    if len(each) != len(stated):
+        raise DataError(f"its unit is given as {listed}, but it has {len(stated)} channel(s)")
+    for given, own in zip(each, (units.standard(unit or "") for unit in stated), strict=True):
+        if own != given and (own in units.KNOWN or units.is_unit(own)):
+            raise _contradiction("unit", given, own)
+    return units.joined(each)
+
+
+def _contradiction(name: str, listed: str, stated: str) -> DataError:
+    return DataError(
+        f"its {name} is given as {listed}, but the file says {stated}; correct or clear it"
+    )

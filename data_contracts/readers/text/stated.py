@@ -18,6 +18,8 @@ STEP = re.compile(
     r"(in)?(?P<unit>[mun]?s|sec)?"
 )
 SPEED = re.compile(r"(shaft|motor|rotation|rotational|running|nominal)?speed|drehzahl")
+# Stricter than for other speeds, as 0 is also what a flag such as `use_rpm` holds.
+AT_REST = re.compile(rf"({SPEED.pattern}|shaft|motor)?(rpm)+")
 NOT_THE_SPEED = re.compile(r"max|min(?!al)|limit|range|rated|delta|tol")
 UNIT = re.compile(r"(y|eu|engineering|physical)?(units?|einheit|unité)(string|label)?")
 MISSING = re.compile(r"(missing|nodata|fill|invalid|null)(data)?(value|values)?(marker|code)?")
@@ -56,6 +58,8 @@ class Stated:
         for name, value in values.items():
             for fact, meaning in _facts(name, value):
                 found.setdefault(fact, set()).add(meaning)
+        if len(found.get("rpm", ())) > 1:  # an input that is not in use reads 0
+            found["rpm"].discard(0)
         rates = sorted(found.pop("rate", ()), key=lambda rate: rate.error)
         agree = all(abs(rate.hz / rates[0].hz - 1) <= rate.error + 1e-3 for rate in rates)
         facts = {fact: each.pop() for fact, each in found.items() if len(each) == 1}
@@ -93,6 +97,8 @@ def _facts(name: str, value: object) -> Iterator[tuple[str, object]]:
     unit = (suffix or bracketed or "").casefold()
     if MISSING.fullmatch(key) and math.isfinite(number) and number:
         yield "missing", number
+    if number == 0 and AT_REST.fullmatch(key + "rpm" * (unit in PER_MINUTE)):
+        yield "rpm", 0.0
     if not 1e-12 < number < 1e12:
         return
     if match := RATE.fullmatch(key):

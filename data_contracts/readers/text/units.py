@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "sek"), 1.0),
@@ -28,6 +29,7 @@ _SPELLINGS = {
     "mm/s": ("mm/s", "mm/sec"),
     "in/s": ("in/s", "in/sec", "ips", "inch/s"),
 }
+KNOWN = tuple(_SPELLINGS)
 
 
 def is_unit(text: str) -> bool:
@@ -39,6 +41,13 @@ def standard(unit: str) -> str:
     plain = re.sub(r"[\s^*()·]", "", unicodedata.normalize("NFKC", unit).casefold())
     plain = plain.replace("−", "-")
     return next((name for name, forms in _SPELLINGS.items() if plain in forms), unit)
+
+
+def joined(units: Iterable[str | None]) -> str | None:
+    """Of several channels: the one that they name, or where they differ one each, joined by +."""
+    each = [standard(unit or "") for unit in units]
+    named = set(each) - {""}
+    return "+".join(each) if len(named) > 1 else next(iter(named), None)
 
 
 def split_unit(name: str) -> tuple[str, str | None]:
