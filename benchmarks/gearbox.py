@@ -9,7 +9,7 @@ from ml_core.vibration.models import DEFAULT_MODEL, fit_held_out
 from ml_core.vibration.recording import Recording
 from pipelines.demo.gearbox import BEARING, CONDITIONS, LOADS, RATE_HZ, SPEEDS_RPM, STAGE, Specimen
 from pipelines.demo.site import SECONDS, SPECIMENS
-from pipelines.site.settings import Machine
+from pipelines.site.machines import Machine
 
 RIG = Machine.model_validate({"planetary": vars(STAGE), "bearing": vars(BEARING)}).kinematics()
 GRID = list(itertools.product(SPEEDS_RPM, LOADS))

@@ -29,6 +29,7 @@ class Bearing:
             "inner": self.balls / 2 * (1 + ratio),
             "outer": self.balls / 2 * (1 - ratio),
             "ball": (1 - ratio**2) / slenderness,  # twice its spin: it strikes both races
+            "cage": (1 - ratio) / 2,
         }
 
 
@@ -39,11 +40,20 @@ class GearPair:
     pinion: int
     gear: int
 
-    def fault_orders(self) -> dict[str, float]:
-        return {"pinion": 1.0, "gear": self.pinion / self.gear}
+    @property
+    def output_order(self) -> float:
+        return self.pinion / self.gear
 
-    def kinematics(self) -> Kinematics:
-        return Kinematics(self.fault_orders(), self.pinion, list(self.fault_orders().values()))
+    @property
+    def mesh_order(self) -> float:
+        return self.pinion
+
+    def fault_orders(self) -> dict[str, float]:
+        return {"pinion": 1.0, "gear": self.output_order}
+
+    def tooth_orders(self) -> dict[str, float]:
+        """How often the same tooth of each gear meshes again."""
+        return self.fault_orders()
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,10 @@ class Planetary:
         return self.sun / (self.sun + self.ring)
 
     @property
+    def output_order(self) -> float:
+        return self.carrier_order
+
+    @property
     def mesh_order(self) -> float:
         return self.ring * self.carrier_order
 
@@ -70,6 +84,6 @@ class Planetary:
             "ring": self.planets * self.carrier_order,
         }
 
-    def kinematics(self) -> Kinematics:
-        gears = [self.mesh_order / teeth for teeth in (self.sun, self.planet)]
-        return Kinematics(self.fault_orders(), self.mesh_order, gears)
+    def tooth_orders(self) -> dict[str, float]:
+        """How often the same tooth of each gear meshes again with the same mate."""
+        return {gear: self.mesh_order / getattr(self, gear) for gear in self.fault_orders()}

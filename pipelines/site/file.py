@@ -11,11 +11,14 @@ from pydantic import Field
 
 from data_contracts import storage
 from data_contracts.errors import DataError, suggestion
+from data_contracts.lake.spelling import spellings
 from data_contracts.readers.text.decoding import encoding_of
 from pipelines.errors import SiteError, without_secrets
+from pipelines.site import bearings, likeness
 from pipelines.site.kinds import KINDS, part_of
+from pipelines.site.machines import Machine
 from pipelines.site.monitor import SITE_FILE, Monitor, SiteConfig
-from pipelines.site.settings import Machine, Table, parse
+from pipelines.site.settings import MonitorSettings, Table, parse
 
 SITE_VARIABLE = "PLANTWATCH_SITE"
 
@@ -23,7 +26,8 @@ SITE_VARIABLE = "PLANTWATCH_SITE"
 class SiteFile(Table):
     format_version: int = Field(default=1, le=1)
     monitors: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    machines: dict[str, Machine] = Field(default_factory=dict)
+    machines: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    bearing_catalogue: str | None = None
 
 
 def load_site(folder: Path | str | None = None) -> SiteConfig:
@@ -39,24 +43,36 @@ def load_site(folder: Path | str | None = None) -> SiteConfig:
         ) from None
     except Exception as error:  # each object store has errors of its own
         raise SiteError(without_secrets(f"{root / SITE_FILE} cannot be read: {error}")) from None
-    return _parsed(root, content)
+    try:
+        own = _declared(content).bearing_catalogue
+        return _parsed(
+            root, content, bearings.catalogue(root / own.replace("\\", "/") if own else None)
+        )
+    except tomllib.TOMLDecodeError as error:
+        hint = "Text needs straight quotes, and paths take / rather than \\."
+        raise SiteError(f"{root / SITE_FILE} is not valid TOML: {error}. {hint}") from None
+    except (SiteError, DataError) as error:
+        raise SiteError(f"{root / SITE_FILE}: {error}") from None
+
+
+@lru_cache(maxsize=4)
+def _declared(content: bytes) -> SiteFile:
+    return parse(SiteFile, tomllib.loads(content.decode(encoding_of(content))))
 
 
 @lru_cache(maxsize=4)  # every step and every tick of a sensor asks
-def _parsed(root: Path, content: bytes) -> SiteConfig:
-    path = root / SITE_FILE
-    try:
-        declared = parse(SiteFile, tomllib.loads(content.decode(encoding_of(content))))
-        if not declared.monitors:
-            raise SiteError("it declares no monitor. Add a table such as [monitors.gearbox].")
-        monitors = {name: _monitor(name, root, declared) for name in declared.monitors}
-        if len({monitor.slug.lower() for monitor in monitors.values()}) < len(monitors):
-            raise SiteError("two monitors' names differ only in case, or in - and _. Rename one.")
-    except tomllib.TOMLDecodeError as error:
-        hint = "Text needs straight quotes, and paths take / rather than \\."
-        raise SiteError(f"{path} is not valid TOML: {error}. {hint}") from None
-    except (SiteError, DataError) as error:
-        raise SiteError(f"{path}: {error}") from None
+def _parsed(root: Path, content: bytes, catalogue: bearings.Catalogue) -> SiteConfig:
+    declared = _declared(content)
+    machines = _machines(declared, catalogue)
+    if not declared.monitors:
+        raise SiteError("it declares no monitor. Add a table such as [monitors.gearbox].")
+    monitors = {}
+    for name, table in declared.monitors.items():
+        akin = [n for n, t in declared.monitors.items() if t.get("kind") == table.get("kind")]
+        akin.remove(name)
+        monitors[name] = Monitor(name, root, _settings(name, table), machines, akin)
+    if len({monitor.slug.lower() for monitor in monitors.values()}) < len(monitors):
+        raise SiteError("two monitors' names differ only in case, or in - and _. Rename one.")
     return SiteConfig(root, monitors)
 
 
@@ -64,13 +80,26 @@ if hasattr(os, "register_at_fork"):  # an object store's client does not survive
     os.register_at_fork(after_in_child=_parsed.cache_clear)
 
 
-def _monitor(name: str, root: Path, declared: SiteFile) -> Monitor:
+def _machines(declared: SiteFile, catalogue: bearings.Catalogue) -> dict[str, Machine]:
+    machines = {
+        name: parse(Machine, table, "machines", name, context=catalogue)
+        for name, table in likeness.resolved(declared.machines).items()
+    }
+    first = spellings(machines)
+    for name, machine in machines.items():
+        if machine != machines[twin := first[name.casefold()]]:
+            raise SiteError(
+                f'machines: "{twin}" and "{name}" are one machine, as letter case does not count. '
+                "Rename one."
+            )
+    return machines
+
+
+def _settings(name: str, table: dict[str, Any]) -> MonitorSettings:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise SiteError(f'the monitor name "{name}" must be up to 64 of a-z, A-Z, 0-9, _ and -.')
-    table = declared.monitors[name]
     kind = str(table.get("kind", ""))
     if kind not in KINDS:
         problem = f'"{kind}" is not known' if kind else "this key is required"
         raise SiteError(f"monitors.{name}.kind: {problem}. {suggestion(kind, KINDS)}")
-    settings = parse(part_of(kind, "Settings"), table, "monitors", name)
-    return Monitor(name, root, settings, declared.machines)
+    return parse(part_of(kind, "Settings"), table, "monitors", name)

@@ -1,6 +1,6 @@
 """A monitor and its site, as the site file declares them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,8 @@ from data_contracts.errors import suggestion
 from data_contracts.fingerprints import fingerprint
 from pipelines.errors import SiteError
 from pipelines.runtime import fleet, locks
-from pipelines.site.settings import Machine, MonitorSettings
+from pipelines.site.machines import Machine
+from pipelines.site.settings import MonitorSettings
 
 SITE_FILE = "plantwatch.toml"
 
@@ -23,6 +24,7 @@ class Monitor:
     root: Path
     settings: MonitorSettings
     machines: Mapping[str, Machine]
+    neighbours: Sequence[str] = ()  # the other monitors of its kind, which share the machines
 
     @property
     def slug(self) -> str:
@@ -41,6 +43,11 @@ class Monitor:
     def has_run(self) -> bool:
         """To its report. Until then, that it has no findings says nothing."""
         return (self.folder / "pages.parquet").exists()
+
+    def machine(self, name: str | None) -> Machine:
+        """In any letter case. One that is not declared has no parts."""
+        wanted = (name or "").casefold()
+        return next((m for n, m in self.machines.items() if n.casefold() == wanted), Machine())
 
     def lock(
         self, side: Literal["learning", "judging", "alias", "findings", "pages", "upgrade"]

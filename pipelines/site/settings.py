@@ -2,9 +2,8 @@
 
 import datetime as dt
 import re
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Annotated, Any, Literal, Self, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, TypeVar
 
 import pandas as pd
 from pydantic import (
@@ -18,11 +17,11 @@ from pydantic import (
 )
 
 from data_contracts.errors import suggestion
-from ml_core.vibration.kinematics import Bearing, GearPair, Kinematics, Planetary
 from pipelines.errors import SiteError
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(gt=0, strict=True)]
+Order = Annotated[float, Field(ge=0.01, le=1000)]
 CRON_HINT = 'Write cron, such as "0 2 * * 0" for Sundays at 02:00 UTC, or "never".'
 
 
@@ -81,56 +80,13 @@ class MonitorSettings(Table):
         return webhook
 
 
-class BearingTable(Table):
-    balls: Count
-    ball_diameter: Positive
-    pitch_diameter: Positive
-    contact_angle_deg: Annotated[float, Field(ge=0, le=90)] = 0
-
-    @model_validator(mode="after")
-    def _balls_fit(self) -> Self:
-        if self.ball_diameter >= self.pitch_diameter:
-            raise ValueError("ball_diameter must be less than pitch_diameter, in the same unit.")
-        return self
-
-
-class GearPairTable(Table):
-    pinion: Count
-    gear: Count
-
-
-class PlanetaryTable(Table):
-    sun: Count
-    planet: Count
-    ring: Count
-    planets: Count
-
-
-class Machine(Table):
-    fault_orders: dict[str, Annotated[float, Field(ge=0.01, le=1000)]] = Field(default_factory=dict)
-    bearing: BearingTable | None = None
-    gear_pair: GearPairTable | None = None
-    planetary: PlanetaryTable | None = None
-
-    def kinematics(self) -> Kinematics:
-        """Orders given outright win over the geometry's. The mesh is the planetary's, if both."""
-        geared, orders = Kinematics(), dict[str, float]()
-        for geometry, table in ((GearPair, self.gear_pair), (Planetary, self.planetary)):
-            if table:
-                geared = geometry(**table.model_dump()).kinematics()
-                orders |= geared.faults
-        if self.bearing:
-            orders |= Bearing(**self.bearing.model_dump()).fault_orders()
-        return replace(geared, faults=orders | self.fault_orders)
-
-
 T = TypeVar("T", bound=Table)
 
 
-def parse(table_type: type[T], table: object, *where: str) -> T:
-    """`where` is the table's place in the file, for the message."""
+def parse(table_type: type[T], table: object, *where: str, context: object = None) -> T:
+    """`where` is the table's place in the file, for the message. Validators get `context`."""
     try:
-        return table_type.model_validate(table)
+        return table_type.model_validate(table, context=context)
     except ValidationError as error:
         problems = []
         for problem in error.errors():
@@ -146,9 +102,10 @@ def parse(table_type: type[T], table: object, *where: str) -> T:
         raise SiteError(" ".join(problems)) from None
 
 
-def one_of(value: str, valid: Mapping[str, object]) -> str:
+def one_of(value: str, valid: Collection[str]) -> str:
     if value not in valid:
-        raise ValueError(f'"{value}" is not known. {suggestion(value, valid)}')
+        hint = suggestion(value, valid) if valid else "None is declared."
+        raise ValueError(f'"{value}" is not known. {hint}')
     return value
 
 

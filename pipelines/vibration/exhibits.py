@@ -13,7 +13,7 @@ from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from pipelines.reports import charts
 from pipelines.reports.pages import Badge, Block, Chart, Facts, Heading, Text
-from pipelines.site.settings import Machine
+from pipelines.site.machines import Machine
 from pipelines.vibration.wording import confidence
 
 # The share of the samples that lie below each shade of attention, and its colour.

@@ -47,7 +47,8 @@ class VibrationInbox(Inbox):
                 raise
             entries, away = [], {str(self.settings.manifest): str(error.__cause__)}
         too_short = partial(data.too_short, window=self.settings.window)
-        found = store.ingest(root, entries, self.settings.defaults(), RULES, too_short)
+        declared = {name: machine.points for name, machine in self.monitor.machines.items()}
+        found = store.ingest(root, entries, self.settings.defaults(), RULES, too_short, declared)
         catalogue, away = found.catalogue, away or self._away(found)
         aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced]
         # One that was removed needs nothing done. One that was never seen is an absent source.

@@ -14,25 +14,20 @@ from data_contracts.sources.manifest import COLUMNS, Entry, match_files, read_ma
 from ml_core.vibration.dsp.level import UNITS
 from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.networks import NETWORKS
-from pipelines.site.settings import (
-    Count,
-    Duration,
-    Machine,
-    MonitorSettings,
-    Positive,
-    Table,
-    one_of,
-)
+from pipelines.site.machines import Machine
+from pipelines.site.settings import Count, Duration, MonitorSettings, Positive, Table, one_of
 
 
 class RecordingFacts(Table):
     """What can be said of all recordings at once, in the site file or on the command line."""
 
     rate_hz: Annotated[Positive, Field(ge=1)] | None = None
-    rpm: Positive | None = None
+    rpm: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     load: str | None = None
     channel: str | None = None
     machine: str | None = None
+    point: str | None = None
+    unit: str | None = None
     tacho: str | None = None
     tacho_pulses: Count = 1
 
@@ -41,8 +36,14 @@ class RecordingFacts(Table):
     def _join_channels(cls, channel: Any) -> Any:
         return "+".join(map(str, channel)) if isinstance(channel, list) else channel
 
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, unit: str) -> str:
+        return one_of(standard(unit), UNITS)
+
     def defaults(self) -> Defaults:
-        return Defaults(**self.model_dump(include=set(RecordingFacts.model_fields)))
+        """Without `unit`, which the lake does not store: a corrected one counts for the past."""
+        return Defaults(**self.model_dump(include=set(RecordingFacts.model_fields) - {"unit"}))
 
 
 class VibrationSettings(MonitorSettings, RecordingFacts):
@@ -52,13 +53,7 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
     model: str = DEFAULT_MODEL
     window: Annotated[int, Field(ge=256, le=65_536)] = 2048
     healthy: str | None = None
-    unit: str | None = None
     keep: Duration | None = None
-
-    @field_validator("unit")
-    @classmethod
-    def _known_unit(cls, unit: str) -> str:
-        return one_of(standard(unit), UNITS)
 
     @field_validator("model")
     @classmethod

@@ -5,7 +5,8 @@ from ml_core.vibration.kinematics import Bearing, GearPair, Planetary
 
 def test_the_6205_has_its_published_orders():
     orders = Bearing(9, 0.3126, 1.537).fault_orders()
-    assert orders == pytest.approx({"inner": 5.415, "outer": 3.585, "ball": 4.714}, abs=1e-3)
+    published = {"inner": 5.415, "outer": 3.585, "ball": 4.714, "cage": 0.398}
+    assert orders == pytest.approx(published, abs=1e-3)
 
 
 def test_gears():

@@ -1,0 +1,120 @@
+"""Bearings by their designation: the catalogue that is shipped, and the site's own."""
+
+import csv
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from data_contracts.errors import DataError, suggestion
+from data_contracts.readers.text import numbers
+from data_contracts.sources.lists import Layout, text_of, value_of
+from ml_core.vibration.train import BEARING_FAULTS
+
+SHIPPED = Path(__file__).with_name("bearings.csv")
+GEOMETRY = ("balls", "ball_diameter", "pitch_diameter", "contact_angle_deg")
+LAYOUT = Layout(
+    ("designation", "maker", *GEOMETRY, *BEARING_FAULTS, "bsf"),
+    {
+        "bpfo": "outer",
+        "bpfi": "inner",
+        "ftf": "cage",
+        "manufacturer": "maker",
+        "rollers": "balls",
+        "roller_diameter": "ball_diameter",
+        "contact_angle": "contact_angle_deg",
+    },
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its numbers are read only when a machine names it, so that no other row can stop a site."""
+
+    where: str
+    cells: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return f"{self.cells.get('maker', '')} {self.cells['designation']}".strip()
+
+    def keys(self) -> dict[str, Any]:
+        """As a bearing's table in the site file has them."""
+        given = {k: self._number(k) for k in self.cells if k not in ("designation", "maker")}
+        orders = {"ball": 2 * given["bsf"]} if "bsf" in given else {}
+        orders |= {fault: given[fault] for fault in BEARING_FAULTS if fault in given}
+        return {k: given[k] for k in GEOMETRY if k in given} | {"fault_orders": orders}
+
+    def _number(self, column: str) -> float:
+        # No order or diameter runs to thousands, so 3.585 and 3,585 are both decimals.
+        number = numbers.typed(normalize("NFKC", self.cells[column]).rstrip("°"), scaled=True)
+        if not math.isfinite(number):
+            raise ValueError(
+                f'{self.where}: {column} must be a number, not "{self.cells[column]}".'
+            )
+        return int(number) if number.is_integer() else number
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The name and the text of the site's own file."""
+
+    name: str = ""
+    text: str = ""
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The site's own take the place of shipped ones of the same maker and designation."""
+        own = _rows(self.name, self.text) if self.name else []
+        taken = {_plain(row.name) for row in own}
+        return own + [r for r in _shipped() if _plain(r.name) not in taken]
+
+    def find(self, designation: str, maker: str | None) -> Row:
+        """The maker may also be written before the designation."""
+        wanted = _plain(designation)
+        found = [r for r in self.rows if wanted in (_plain(r.cells["designation"]), _plain(r.name))]
+        if maker:
+            found = [r for r in found if _plain(r.cells.get("maker", "")) == _plain(maker)]
+        if not found:
+            name = f"{maker or ''} {designation}".strip()
+            raise ValueError(
+                f'"{name}" is in no catalogue. {suggestion(name, (r.name for r in self.rows))} '
+                "Otherwise give its geometry, or add it to a file that `bearing_catalogue` names."
+            )
+        if other := next((row for row in found if row.keys() != found[0].keys()), None):
+            same = _plain(other.name) == _plain(found[0].name)
+            raise ValueError(
+                f'"{designation}" can be {found[0].name} ({found[0].where}) or {other.name} '
+                f"({other.where}), which differ. {'Remove one' if same else 'Give its `maker`'}."
+            )
+        return found[0]
+
+
+def catalogue(own: Path | None) -> Catalogue:
+    try:
+        return Catalogue(own.name, text_of(own)) if own else Catalogue()
+    except DataError as error:
+        raise DataError(f"bearing_catalogue: {own}: {error}.") from error
+
+
+@lru_cache(maxsize=1)
+def _shipped() -> list[Row]:
+    return _rows("plantwatch's catalogue", SHIPPED.read_text(encoding="utf-8"))
+
+
+def _rows(name: str, text: str) -> list[Row]:
+    try:
+        filled = [
+            (line, {k: value for k, cell in cells.items() if (value := value_of(cell))})
+            for line, _, cells in LAYOUT.rows(text)
+        ]
+    except (DataError, csv.Error) as error:
+        raise DataError(f"{name}: {error}.") from error
+    return [Row(f"{name}, line {line}", cells) for line, cells in filled if "designation" in cells]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
