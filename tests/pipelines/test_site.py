@@ -1,7 +1,9 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from data_contracts.lake.recordings import RecordingStore
@@ -75,3 +77,15 @@ def test_the_cwru_example_reads_the_public_files(tmp_path, real_data):
     ingest(monitor)
     assert len(labelled(RecordingStore(monitor.folder).catalogue())) == 38
     assert split(monitor).lines == ["10 classes at 12000 Hz, split by recording"]
+
+
+def test_the_ims_example_reads_four_points_from_each_file(tmp_path):
+    site = tmp_path / "site"
+    shutil.copytree(EXAMPLES / "ims", site, ignore=shutil.ignore_patterns("data", "state"))
+    samples = np.random.default_rng(0).normal(size=(20_480, 4))
+    np.savetxt(tmp_path / "2004.02.12.10.32.39", samples, "%.3f", "\t", "\r\n")
+    subprocess.run([sys.executable, site / "prepare.py", tmp_path], check=True)
+    ingest(monitor := load_site(site).monitor("ims"))
+    rows = RecordingStore(monitor.folder).catalogue()
+    assert rows.point.tolist() == list(monitor.machine("rig").points)
+    assert (rows.signal.nunique(), rows.time.astype(str)[3]) == (4, "2004-02-12 10:32:39+00:00")
