@@ -25,7 +25,9 @@ LAYOUT = Layout(
         "manufacturer": "maker",
         "rollers": "balls",
         "roller_diameter": "ball_diameter",
-        "contact_angle": "contact_angle_deg",
+        "ball_diameter_mm": "ball_diameter",
+        "pitch_diameter_mm": "pitch_diameter",
+        **dict.fromkeys(("angle", "contact_angle", "contact_angle_degrees"), "contact_angle_deg"),
     },
 )
 
@@ -40,6 +42,11 @@ class Row:
     @property
     def name(self) -> str:
         return f"{self.cells.get('maker', '')} {self.cells['designation']}".strip()
+
+    def is_called(self, designation: str, maker: str) -> bool:
+        """The maker may also be written before the designation."""
+        named = _plain(designation) in (_plain(self.cells["designation"]), _plain(self.name))
+        return named and _plain(maker) in ("", _plain(self.cells.get("maker", "")))
 
     def keys(self) -> dict[str, Any]:
         """As a bearing's table in the site file has them."""
@@ -66,20 +73,22 @@ class Catalogue:
     text: str = ""
 
     @cached_property
-    def rows(self) -> list[Row]:
-        """The site's own take the place of shipped ones of the same maker and designation."""
-        own = _rows(self.name, self.text) if self.name else []
-        taken = {_plain(row.name) for row in own}
-        return own + [r for r in _shipped() if _plain(r.name) not in taken]
+    def own(self) -> list[Row]:
+        return _rows(self.name, self.text) if self.name else []
 
-    def find(self, designation: str, maker: str | None) -> Row:
-        """The maker may also be written before the designation."""
-        wanted = _plain(designation)
-        found = [r for r in self.rows if wanted in (_plain(r.cells["designation"]), _plain(r.name))]
-        if maker:
-            found = [r for r in found if _plain(r.cells.get("maker", "")) == _plain(maker)]
+    @property
+    def rows(self) -> list[Row]:
+        return self.own + _shipped()
+
+    def find(self, designation: str, maker: str) -> Row:
+        """The site's own rows come before the shipped ones."""
+        own, shipped = (
+            [row for row in rows if row.is_called(designation, maker)]
+            for rows in (self.own, _shipped())
+        )
+        found = own or shipped
         if not found:
-            name = f"{maker or ''} {designation}".strip()
+            name = f"{maker} {designation}".strip()
             raise ValueError(
                 f'"{name}" is in no catalogue. {suggestion(name, (r.name for r in self.rows))} '
                 "Otherwise give its geometry, or add it to a file that `bearing_catalogue` names."
@@ -116,5 +125,6 @@ def _rows(name: str, text: str) -> list[Row]:
     return [Row(f"{name}, line {line}", cells) for line, cells in filled if "designation" in cells]
 
 
+@lru_cache(maxsize=2**16)  # each bearing of a site is compared with every row
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())

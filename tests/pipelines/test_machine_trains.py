@@ -151,7 +151,7 @@ def test_the_sites_own_catalogue(tmp_path):
     with pytest.raises(SiteError, match=r'own\.csv, line 8: outer must be a number, not "many"'):
         orders(tmp_path, "designation = 22218")
     assert orders(tmp_path, "designation = 'UER204'") == {"outer": 3, "inner": 5}
-    (tmp_path / "own.csv").write_text("designation,maker,outer\nUER204,LDK,3.2\n")
+    (tmp_path / "own.csv").write_text("designation,outer\nUER204,3.2\n")
     assert orders(tmp_path, "designation = 'UER204'") == {"outer": 3.2}
     (tmp_path / "own.csv").unlink()
     with pytest.raises(SiteError, match=r"bearing_catalogue: .*own\.csv"):
