@@ -21,7 +21,7 @@ from data_contracts.sources.arrivals import Arrival, Look
 from data_contracts.sources.filesystem import Status, name_in
 from data_contracts.sources.manifest import Entry
 
-READER_VERSION = 4  # raise it when a reader or a rule changes, to have files read again
+READER_VERSION = 3  # raise it when a reader or a rule changes, to have files read again
 CHECKED_AT_ONCE = 2**23  # values
 UNREAD = dict.fromkeys(
     ("channel", "rate_hz", "rpm", "unit", "speeds", "signal", "failed_check", "reason")
@@ -51,7 +51,7 @@ class Intake:
         )
         self._waveforms, self._forgotten = waveforms, forgotten
         self._defaults, self._rules, self._now = defaults, rules, tables.now()
-        self._settings = repr(replace(defaults, load=None, machine=None, point=None))
+        self._settings = repr(replace(defaults, load=None, machine=None))
         self._rows: dict[str, list[Row]] = {}
         self._departed: dict[str, list[int]] = {}  # places in the catalogue, by content
         self._look, self._numbers, self.read = Look(), count(), 0
@@ -94,7 +94,7 @@ class Intake:
         columns = (self._before[name].tolist() for name in ("file", "listing", "stamp"))
         taken = set(zip(*columns, strict=True))
         followed, due = {row[:2] for row in taken}, {}
-        settings = f"{READER_VERSION} {self._defaults}"
+        settings = f"{READER_VERSION} {self._defaults} {self._defaults.point}"
         for name, entries in listed.items():
             said = repr([settings, *(tuple(vars(entry).values())[1:] for entry in entries)])
             listing = hashlib.blake2b(said.encode(errors="replace"), digest_size=8).hexdigest()
@@ -210,8 +210,10 @@ class Intake:
         }
 
     def _key(self, entry: Entry, content: str) -> str:
-        asked = entry.file.suffix, entry.channel, entry.rate_hz, entry.rpm, entry.unit
-        return fingerprint(READER_VERSION, content, repr((*asked, self._settings)))
+        """What format 1 did not know counts only where it is used, so that its keys still hold."""
+        asked = entry.file.suffix, entry.channel, entry.rate_hz, entry.rpm, self._settings
+        since = filter(None, (entry.unit, self._defaults.tacho and "speeds"))
+        return fingerprint(READER_VERSION, content, repr((*asked, *since)))
 
     def _read(self, entry: Entry, file: Path) -> Row:
         try:
@@ -249,7 +251,9 @@ class Intake:
 def _needs_reading(row: Row | None, key: str, entry: Entry) -> bool:
     """Samples that `keep` has removed come back only for a label."""
     lacking = row and row["signal"] and not row["kept"] and (entry.label or not row["listing"])
-    return bool(not row or row["reading"] != key or lacking)
+    # Format 1 named each unit once, however many channels had it.
+    merged = row and 0 < (row["unit"] or "").count("+") < row["channels"] - 1
+    return bool(not row or row["reading"] != key or lacking or merged)
 
 
 def _paired(entries: list[Entry], keys: list[str], rows: list[Row]) -> list[Row | None]:

@@ -94,3 +94,9 @@ def test_init_points_out_an_hour_that_repeats(tmp_path):
     rows = {"tag": "a", "time": times.tz_localize(None), "value": range(30)}
     pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
     assert "a.csv: 6 row(s) repeat a time" in plantwatch("init", tmp_path).out
+
+
+def test_init_asks_for_no_labels_and_sees_a_machine_at_rest(tmp_path):
+    wavfile.write(tmp_path / "a 0rpm.wav", RATE_HZ, np.zeros(4096, "f4"))
+    assert "Fill in" not in plantwatch("init", tmp_path).out
+    assert "1 recordings in use" in ingest(load_site(tmp_path).monitor("vibration")).lines[0]

@@ -16,7 +16,7 @@ import plantwatch as api
 from data_contracts import storage
 from pipelines import upgrade
 from pipelines.site.file import load_site
-from tests.sites import COMMAND, plantwatch, registered, run, stored
+from tests.sites import COMMAND, ingest, plantwatch, registered, run, stored
 from tests.toy import RATE_HZ, hum, plant
 from tests.upgrade.released import unpacked
 
@@ -70,6 +70,11 @@ def test_it_migrates_by_itself_with_its_sources_gone_and_repeats_no_notice(
     pd.testing.assert_frame_equal(new, old, atol=1e-4)
     assert hook.taken == []
     assert plantwatch("models", "--site", site).out == answers["models"]
+
+
+def test_no_recording_is_read_again(site):
+    upgrade.ensure(monitor := load_site(site).monitor("pumps"))
+    assert ingest(monitor).facts["newly_read"] == 0
 
 
 def test_old_champions_judge_until_successors_are_trained_from_the_lake(site, answers, hook):

@@ -1,7 +1,7 @@
 """Reads one recording: what the manifest says of it, then the file, then the monitor's settings."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -34,7 +34,7 @@ class Defaults:
     machine: str | None = None
     tacho: str | None = None
     tacho_pulses: int = 1
-    point: str | None = None
+    point: str | None = field(default=None, repr=False)  # the repr is in the lake's stored keys
 
 
 S = TypeVar("S", bound=Samples)
