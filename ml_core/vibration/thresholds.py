@@ -1,6 +1,7 @@
 """The constants that decide a vibration verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -51,18 +52,18 @@ class Thresholds:
     smooth_healthy_logit: float = 2.0
     impulsive_healthy_logit: float = -3.0
 
-    # Level against the baseline
-    least_rise_db: float = 6.0
-    rise_deviations: float = 4.0  # of the healthy levels about their line
-    usual_slope_db: float = 25.0  # per tenfold speed
-    slope_error_db: float = 15.0  # per tenfold speed beyond those recorded
-
     # Confidence
     inverse_temperature: float = 10.0  # until held-out recordings say otherwise
     most_line_confidence: float = 0.9  # in a name that rests on lines alone
     most_new_machine_confidence: float = 0.6
     most_novel_confidence: float = 0.5
     most_any_line_confidence: float = 0.2  # in health, beside a line that health lacks
+
+    @classmethod
+    def restore(cls, config: dict[str, Any]) -> Self:
+        """From a bundle's `config`, which may hold thresholds that have since been dropped."""
+        stored = config.get("thresholds", {})
+        return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
 
 
 DEFAULTS = Thresholds()

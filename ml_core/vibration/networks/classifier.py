@@ -62,6 +62,7 @@ class WindowClassifier(Diagnoser):
 
     family: ClassVar[str] = "window_classifier"
     novelty: NoveltyDetector
+    machines_seen: list[str]
     snapshots: Snapshots | None = None  # not stored
 
     def __init__(
@@ -146,6 +147,7 @@ class WindowClassifier(Diagnoser):
         recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=normed)
         self._sampler(by_class, rng).train(recipe, stage, on_epoch)
         self.novelty = NoveltyDetector.fit(by_class, settings.window, settings.seed)
+        self.machines_seen = sorted({recording.machine or "" for recording in recordings})
 
     def _by_class(self, recordings: Sequence[Recording]) -> ByClass:
         view = self.timebase.view
@@ -223,15 +225,17 @@ class WindowClassifier(Diagnoser):
             "settings": settings,
             "labels": self.labels,
             "channels": self.channels,
+            "machines_seen": self.machines_seen,
             "timebase": asdict(self.timebase),
         }
         return config, weights_of(self.network) | self.novelty.discriminant.arrays(NOVELTY_KEY)
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
-        thresholds = Thresholds(**config.get("thresholds", {}))
+        thresholds = Thresholds.restore(config)
         settings = Settings(**config["settings"], thresholds=thresholds)
         model = cls(settings, config["labels"], config["channels"], Timebase(**config["timebase"]))
+        model.machines_seen = config.get("machines_seen", [""])
         set_weights(model.network, arrays)
         model.novelty = NoveltyDetector(Discriminant.restore(NOVELTY_KEY, arrays))
         model.network.to(scoring_device(settings.device))

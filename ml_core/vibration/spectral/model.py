@@ -11,7 +11,6 @@ from ml_core.bundle import Arrays
 from ml_core.errors import ModelError
 from ml_core.vibration.diagnosis import Diagnoser, Diagnosis, healthy_label
 from ml_core.vibration.dsp import gears, quality
-from ml_core.vibration.dsp.level import UNITS, Baseline, level_db, velocity_rms
 from ml_core.vibration.dsp.lines import Line
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
@@ -52,12 +51,12 @@ class SpectralModel(Diagnoser):
     channels: int
     rate_hz: float
     speeds_hz: list[float]
-    baselines: dict[str, Baseline]
     bands: list[Parameters]
 
     def __post_init__(self) -> None:
         self.labels, self.thresholds = self.bands[0].labels, self.settings.thresholds
         self.healthy = healthy_label(self.labels, self.settings.healthy)
+        self.machines_seen: list[str] = sorted({machine for _, machine in self.bands[0].groups})
 
     @classmethod
     def fit(
@@ -75,16 +74,7 @@ class SpectralModel(Diagnoser):
         meshed = [m for r in chosen if (m := settings.machines.get(r.machine or "")) and m.mesh]
         gear_size = gears.gear_size(meshed[0]) if meshed else 0
 
-        baselines, thresholds = {}, settings.thresholds
-        for machine in sorted({r.machine or "" for r in chosen if r.label == healthy}):
-            own = [r for r in chosen if r.label == healthy and (r.machine or "") == machine]
-            pairs = [
-                (level_db(c), r.rpm / 60 if r.rpm else NO_SPEED_HZ)
-                for r in own
-                for c in views.clips_of(r, 4)
-            ]
-            levels, speeds_hz = np.transpose(pairs)
-            baselines[machine] = Baseline.fit(levels, speeds_hz, thresholds)
+        thresholds = settings.thresholds
         learned = [
             fit_parameters(
                 chosen, top * rate_hz, gear_size, settings.machines, healthy, thresholds, rng
@@ -92,7 +82,7 @@ class SpectralModel(Diagnoser):
             for top in TOPS[:bands]
         ]
         tried = sorted(set(speeds[:: 1 + len(speeds) // MOST_SPEEDS_TRIED] + speeds[-1:]))
-        return cls(settings, channels, rate_hz, tried, baselines, learned)
+        return cls(settings, channels, rate_hz, tried, learned)
 
     def _band_for(self, rate_hz: float) -> Parameters | None:
         return next((band for band in self.bands if band.top_hz <= 0.45 * rate_hz), None)
@@ -119,23 +109,16 @@ class SpectralModel(Diagnoser):
         band = self._band_for(recording.rate_hz) or self.bands[0]
         count = -(-len(recording.samples) // views.clip_length(recording))
         clips = list(views.clips_of(recording, min(count, MOST_CLIPS_SCORED)))
-        diagnosis = conclude(self.observe(recording, clips, band), band, self.healthy)
-        unit = recording.unit or self.settings.unit
-        if unit is None or unit not in UNITS:
-            return diagnosis
-        velocities = [velocity_rms(clip, recording.rate_hz, unit) for clip in clips]
-        return replace(
-            diagnosis, velocity_rms_mm_s=float(f"{np.mean(np.square(velocities)) ** 0.5:.4g}")
-        )
+        return conclude(self.observe(recording, clips, band), band, self.healthy)
 
     def observe(
         self, recording: Recording, clips: list[np.ndarray], band: Parameters
     ) -> Observation:
-        trained_on = {machine for _, machine in band.groups}
+        trained_on = self.machines_seen
         # A recording that names no machine is from the one machine, if there is just one.
-        name = recording.machine or (next(iter(trained_on)) if len(trained_on) == 1 else "")
+        name = recording.machine or (trained_on[0] if len(trained_on) == 1 else "")
         machine = self.settings.machines.get(name, Kinematics())
-        name = "" if trained_on == {""} else name
+        name = "" if trained_on == [""] else name
         seen = View.of_each(clips, recording, band.top_hz, machine, self.thresholds)
 
         def speeds(view: View) -> list[float]:
@@ -162,7 +145,6 @@ class SpectralModel(Diagnoser):
             fault: _median_line([each[fault] for each in found]) for fault in found[0] if all(found)
         }
         any_line = _median_line([view.any_line() for view in seen])
-        baseline, level = self.baselines.get(name), float(np.median([level_db(c) for c in clips]))
         log_kurtosis = float(np.median([view.log_kurtosis for view in seen]))
         return Observation(
             distances[best],
@@ -172,7 +154,6 @@ class SpectralModel(Diagnoser):
             log_kurtosis,
             name,
             new_speed,
-            baseline.rise(level, speed_hz, self.thresholds) if baseline else None,
         )
 
     def probe(self) -> np.ndarray:
@@ -189,9 +170,6 @@ class SpectralModel(Diagnoser):
             "channels": self.channels,
             "rate_hz": self.rate_hz,
             "speeds_hz": self.speeds_hz,
-            "baselines": {
-                machine: asdict(baseline) for machine, baseline in self.baselines.items()
-            },
             "bands": [band.config() for band in self.bands],
         }
         arrays: Arrays = {}
@@ -201,19 +179,14 @@ class SpectralModel(Diagnoser):
 
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
-        thresholds = Thresholds(**config.get("thresholds", {}))
+        thresholds = Thresholds.restore(config)
         machines = {name: Kinematics(**m) for name, m in config["settings"]["machines"].items()}
         bands = [
             Parameters.restore(band, Discriminant.restore(f"band{n}", arrays), thresholds)
             for n, band in enumerate(config["bands"])
         ]
-        baselines = {
-            machine: Baseline(**baseline) for machine, baseline in config["baselines"].items()
-        }
         settings = Settings(**config["settings"] | {"machines": machines}, thresholds=thresholds)
-        return cls(
-            settings, config["channels"], config["rate_hz"], config["speeds_hz"], baselines, bands
-        )
+        return cls(settings, config["channels"], config["rate_hz"], config["speeds_hz"], bands)
 
 
 def _median_line(lines: list[Line]) -> Line:

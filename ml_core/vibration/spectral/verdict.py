@@ -16,7 +16,7 @@ NOVEL = "it resembles no condition seen in training"
 
 @dataclass(frozen=True)
 class Observation:
-    """`distances` are by label. `rise` is the dB over the baseline, and the dB allowed."""
+    """`distances` are by label."""
 
     distances: np.ndarray
     separation: float
@@ -25,7 +25,6 @@ class Observation:
     log_kurtosis: float
     machine: str
     new_speed: bool
-    rise: tuple[float, float] | None
 
 
 def is_novel(
@@ -124,9 +123,6 @@ def _health_index(seen: Observation, parameters: Parameters, healthy: str | None
     # A mild fault of a known kind lies within the novelty threshold, so it sets the edge instead.
     own = np.array(parameters.labels) == healthy
     index = max(index, seen.distances[own][0] / seen.distances[~own].min(initial=np.inf))
-    # With fault labels the gain may vary, and the level is no evidence.
-    if seen.rise and parameters.labels == [healthy]:
-        index = max(index, seen.rise[0] / seen.rise[1])
     return float(index)
 
 
@@ -138,19 +134,14 @@ def _against_baseline(
     seen: Observation, healthy: str, index: float, strongest: str | None
 ) -> Answer:
     probability = 1 / (1 + index**6)
-    level = (
-        f"its level is {seen.rise[0]:+.0f} dB against the baseline"
-        if seen.rise
-        else "the machine has no baseline of its own"
-    )
     if index <= 1:
-        return healthy, healthy, probability, f"{RESEMBLES_HEALTHY}, and {level}"
+        return healthy, healthy, probability, RESEMBLES_HEALTHY
     guess, confidence = (
         (strongest, (1 - probability) / len(seen.lines) / 2)
         if strongest
         else (healthy, probability)
     )
-    return UNKNOWN, guess, confidence, f"it departs from the healthy recordings, and {level}"
+    return UNKNOWN, guess, confidence, "it departs from the healthy recordings"
 
 
 def _among_labels(

@@ -1,7 +1,7 @@
 """Cuts a recording into clips of so many shaft turns, and takes the default model's view of one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ def clips_of(recording: Recording, count: int) -> Iterator[np.ndarray]:
     length = min(clip_length(recording), len(recording.samples))
     starts = evenly_spaced(len(recording.samples) - length, count)
     return (recording.samples[start : start + length] for start in starts)
+
+
+def without_cage(machine: Kinematics) -> Kinematics:
+    """A cage's order modulates other faults and sound bearings too, and few turns blur it."""
+    return replace(machine, faults={f: o for f, o in machine.faults.items() if f != "cage"})
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,7 @@ class View:
         thresholds: Thresholds = DEFAULTS,
     ) -> list["View"]:
         """Of clips that have one length. That is faster than one by one."""
+        machine = without_cage(machine)
         rate_hz, (length, count) = recording.rate_hz, clips[0].shape
         spectra = Spectra.of_each([own for clip in clips for own in clip.T], rate_hz, top_hz)
         nominal, refined, seen = recording.rpm and recording.rpm / 60, None, []

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -138,6 +139,15 @@ def test_thresholds_come_from_the_bundle_or_else_are_the_defaults(saved):
     assert bundle.load(saved).thresholds.tie_ratio == 0.5
     edit(saved, lambda description: description["config"].pop("thresholds"))
     assert bundle.load(saved).thresholds == DEFAULTS
+
+
+def test_it_remembers_the_machines_that_it_has_seen(model, tmp_path):
+    assert model.machines_seen == [""]
+    data = [replace(r, machine="pump") if r.label == "inner" else r for r in recordings()]
+    size = {"width": 8, "epochs": 1} if model.settings.model in NETWORKS else {}
+    named = models.fit_held_out({"model": model.settings.model, "window": 256, **size}, data)
+    bundle.save(named, tmp_path)
+    assert bundle.load(tmp_path).machines_seen == ["", "pump"]
 
 
 def test_the_default_model_needs_no_slow_import():

@@ -1,4 +1,4 @@
-"""What the default model adds: other speeds, geometry, a healthy baseline and honest answers."""
+"""What the default model adds: other speeds, geometry, health alone and honest answers."""
 
 from dataclasses import replace
 
@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from ml_core.vibration.dsp.level import velocity_rms
 from ml_core.vibration.evaluation.transfer import transfer_scores
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
@@ -107,22 +106,19 @@ def test_a_learned_label_comes_before_the_geometrys_name():
     assert model.diagnose(bearing("inner", seed=1)).verdict == "spall"
 
 
-def test_healthy_recordings_alone_give_a_baseline_in_which_level_counts():
+def test_healthy_recordings_alone_will_do_and_the_gain_changes_nothing():
     model = fit(["normal"])
-    healthy, louder, loud = (model.diagnose(bearing("normal", seed=1, gain=g)) for g in (1, 1.6, 4))
-    assert [d.verdict for d in (healthy, louder, loud)] == ["normal", "normal", "unknown"]
-    assert healthy.health_index < louder.health_index < 1 < loud.health_index
-    assert "+12 dB" in loud.evidence
+    quiet, loud = (model.diagnose(bearing("normal", seed=1, gain=gain)) for gain in (1, 20))
+    assert quiet == loud
+    assert quiet.verdict == "normal"
     assert model.diagnose(bearing("inner")).verdict == "inner"
 
 
-def test_velocity_is_integrated_from_acceleration():
-    one_g = np.sin(2 * np.pi * 100 * np.arange(12_000) / 12_000)[:, None]
-    assert velocity_rms(one_g, 12_000, "g") == pytest.approx(
-        9806.65 / (2 * np.pi * 100) / 2**0.5, rel=0.01
-    )
-    assert velocity_rms(one_g, 12_000, "mm/s") == pytest.approx(2**-0.5, rel=0.01)
-    assert fit(["normal"], unit="g").diagnose(bearing("normal")).velocity_rms_mm_s > 0
+def test_a_bundle_with_a_level_baseline_still_opens(model):
+    config, arrays = model.state()
+    config["thresholds"]["least_rise_db"] = 6.0
+    restored = SpectralModel.restore(config | {"baselines": {"pump": {"level": 0}}}, arrays)
+    assert restored.diagnose(bearing("inner")) == model.diagnose(bearing("inner"))
 
 
 def test_whole_speeds_are_held_out():
