@@ -17,6 +17,7 @@ _ARROW = {
     "float64": pa.float64(),
     "int64": pa.int64(),
     "bool": pa.bool_(),
+    "boolean": pa.bool_(),
     TIME: pa.timestamp("us", "UTC"),
     NAMES: pa.list_(pa.string()),
 }
@@ -146,7 +147,7 @@ SPANS = Table(
     "windows",
     {
         **_from(CATALOGUE, "file", "label", "signal", "length", "rate_hz", "rpm"),
-        **_from(CATALOGUE, "load", "machine", "specimen"),
+        **_from(CATALOGUE, "load", "machine", "specimen", "point", "unit", "speeds"),
         "role": Column("str", "Its side of the split.", True, among=("train", "test")),
         "start": _count("The span's first sample."),
         "stop": Column("int64", "One past its last.", True, above=0),
@@ -163,12 +164,21 @@ DIAGNOSIS = {
     "health_index": _number("The distance from healthy. The edge of health is 1."),
     "velocity_rms_mm_s": _number("From 10 to 1000 Hz."),
 }
-MACHINE_STATE = {
-    "state": Column("str", "The machine's.", True, among=("learning", "ok", "alert", "danger")),
-    "since": _time("The onset of the fault that stands.", False),
-    "last_fault": _time("The latest recording that showed it.", False),
-    "baseline_rms": _number("The mean RMS of its first healthy recordings."),
-    "baseline_count": _count("How many those are."),
+POINT_STATE = {
+    "state": Column("str", "Its point's.", True, among=("learning", "ok", "alert", "danger")),
+    "since": _time("The onset of the symptoms that stand.", False),
+    "last_fault": _time("When they last kept up an alert.", False),
+    "grades": _text("Those of the last few recordings, a digit each.", True),
+}
+GRADING = {
+    "running": Column("boolean", "Whether the machine ran. Empty: that cannot be told."),
+    "grade": _number("0 clear, 1 raised, 2 a symptom, 3 severe. Empty: at rest, or unusable."),
+    "periodic": _flag("Whether a line shows the symptom, so that it is no knock."),
+    "known": _flag("Whether a baseline or a label could have shown health."),
+    "symptoms": _text("Those of the indicators, in words."),
+    "faults": _text("Those that lines and tones show, joined by semicolons."),
+    "guess": _text("The fault that the symptoms suggest."),
+    "amplitude": _number("Of the leading symptom, to tell at which point it is strongest."),
 }
 VERDICTS = Table(
     "assessments",
@@ -176,16 +186,43 @@ VERDICTS = Table(
         **_from(CATALOGUE, "file", "channel", "machine", "recorded_at", "content_hash"),
         **DIAGNOSIS,
         "model_version": _VERSION,
-        "key": _text("The hash of all that the verdict rests on. Empty: it is to be judged again."),
-        **_from(CATALOGUE, "recording", "time", "arrived_at"),
+        "key": _text("The hash of all that the opinion rests on. Empty: to be judged again."),
+        **_from(CATALOGUE, "point", "recording", "time", "arrived_at"),
         "assessed_at": _time("When it was first judged."),
         "judged_again": _flag("Whether a promotion has had it judged again."),
-        "faulty": _flag("Whether the verdict is neither healthy nor unusable."),
-        "rms": _number("Of the samples, in their own unit."),
-        **MACHINE_STATE,
+        "opinion": _text("As JSON: the classifier's. Empty: the verdict is of lake format 1."),
+        "condition": _text("The digest of its row in `conditions`."),
+        **GRADING,
+        **POINT_STATE,
         "chain": Column("int64", "The hash of all that the state rests on.", True),
     },
     by="assessed_at",
+)
+
+
+def _keyed(name: str, value: str) -> Table:
+    return Table(
+        name,
+        {
+            **_from(CATALOGUE, "recording"),
+            "key": _text("The hash of all that the value rests on.", True),
+            "digest": _text("The hash of the value.", True),
+            "value": _text(f"As JSON: {value}", True),
+        },
+    )
+
+
+INDICATORS = _keyed("indicators", "each channel's indicators. Unless `calibrated`, not in g.")
+CONDITIONS = _keyed("conditions", "its symptoms, against the baseline of its time.")
+WATCHES = Table(
+    "watches",
+    {
+        "place": _text("What tells the sensor from the others.", True),
+        **_from(CATALOGUE, "machine", "point", "channel"),
+        "count": _count("The recordings and renewals that it has followed."),
+        "chain": Column("int64", "Their hash.", True),
+        "watch": _text("As JSON: the baseline, and the latest levels.", True),
+    },
 )
 
 EXPORTS = Table(

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 Arrays = dict[str, np.ndarray]
 
 FAMILIES = {
+    "condition": "ml_core.vibration.condition_model:ConditionModel",
     "spectral": "ml_core.vibration.spectral.model:SpectralModel",
     "window_classifier": "ml_core.vibration.networks.classifier:WindowClassifier",
     "sensor_validator": "ml_core.sensors.validator:SensorValidator",
@@ -83,13 +84,17 @@ def load(folder: Path, stored_code: Callable[[], Path] | None = None) -> Model:
     raise ModelError(f"The model in {folder} no longer gives its known answer. Restore it.")
 
 
+def family(name: str) -> type[Model]:
+    found: type[Model] = pkgutil.resolve_name(FAMILIES[name])
+    return found
+
+
 def _restored(description: dict[str, Any], arrays: Arrays) -> Model | None:
     """By this code, if that gives the known answer."""
-    family: type[Model] = pkgutil.resolve_name(FAMILIES[description["family"]])
-    model = family.restore(description["config"], arrays)
+    model = family(description["family"]).restore(description["config"], arrays)
     known = np.allclose(model.probe(), description["known_answer"], rtol=1e-2, atol=1e-2)
     return model if known else None
 
 
-def _algorithm_of(family: str) -> str:
-    return algorithms.version_of(FAMILIES[family].split(".")[1])
+def _algorithm_of(name: str) -> str:
+    return algorithms.version_of(FAMILIES[name].split(".")[1])

@@ -35,6 +35,11 @@ def labelled(catalogue: pd.DataFrame) -> pd.DataFrame:
     return in_use(catalogue[catalogue.label.notna() & catalogue.kept & (catalogue.rpm != 0)])
 
 
+def foreign(catalogue: pd.DataFrame) -> pd.Series:
+    """Whether each is of a named machine that has no label, and so need not suit a classifier."""
+    return catalogue.machine.notna() & ~catalogue.machine.isin(labelled(catalogue).machine)
+
+
 def screen(catalogue: pd.DataFrame, too_short: TooShort) -> None:
     """Fills in `time` and `replaced`, and sets recordings aside, in place."""
     _date(catalogue)
@@ -55,7 +60,7 @@ def screen(catalogue: pd.DataFrame, too_short: TooShort) -> None:
     if len(known := labelled(catalogue)):
         usual, sound = known.channels.mode()[0], in_use(catalogue)
         reason = f"the other recordings have {usual} channel(s), and this one does not"
-        set_aside(sound.index[sound.channels != usual], "same_channels", reason)
+        set_aside(sound.index[(sound.channels != usual) & ~foreign(sound)], "same_channels", reason)
 
     sound = in_use(catalogue)
     reasons = pd.Series(too_short(sound), sound.index, dtype="str").dropna()

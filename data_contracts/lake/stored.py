@@ -24,12 +24,6 @@ def _write(table: Table, frame: pd.DataFrame, path: Path, remark: object = None)
     parquet.write_arrow(pa.table(columns, list(table.columns)).cast(table.arrow), path, remark)
 
 
-def _frame(table: Table, parts: list[pa.Table], columns: Sequence[str] | None) -> pd.DataFrame:
-    whole = pa.concat_tables(parts) if parts else table.arrow.empty_table()
-    frame: pd.DataFrame = (whole.select(columns) if columns else whole).to_pandas()
-    return frame
-
-
 @dataclass(frozen=True)
 class Single:
     """A small table, which is replaced in one step together with a remark of plain values."""
@@ -75,7 +69,12 @@ class Partitioned:
         self, columns: Sequence[str] | None = None, names: Sequence[str] | None = None
     ) -> pd.DataFrame:
         paths = [self.path / f"{n}.parquet" for n in (self.names() if names is None else names)]
-        return _frame(self.table, [parquet.read_arrow(p, columns) for p in paths], columns)
+        return self.frame([parquet.read_arrow(p, columns) for p in paths], columns)
+
+    def frame(self, parts: list[pa.Table], columns: Sequence[str] | None) -> pd.DataFrame:
+        whole = pa.concat_tables(parts) if parts else self.table.arrow.empty_table()
+        frame: pd.DataFrame = (whole.select(columns) if columns else whole).to_pandas()
+        return frame.astype({c: "boolean" for c in frame if self.table.types[c] == "boolean"})
 
     def put(self, name: str, frame: pd.DataFrame) -> None:
         _write(self.table, frame, self.path / f"{name}.parquet")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from ml_core.vibration.thresholds import Thresholds
 
 UNUSABLE = "unusable"
 UNKNOWN = "unknown"
+FACTS = ("rpm", "machine", "point", "load", "unit", "file")
 NUMBERS = ("confidence", "health_index", "velocity_rms_mm_s")
 
 
@@ -31,10 +32,43 @@ class Diagnosis:
 
 
 class Diagnoser(Model, ABC):
-    """A vibration model. A broken sensor is caught here, before it can pass for a fault."""
+    """A vibration model."""
 
     labels: list[str]
     channels: int
+
+    @abstractmethod
+    def diagnose(self, recording: Recording) -> Diagnosis: ...
+
+    @abstractmethod
+    def clip_length(self, recording: Recording) -> int:
+        """How many of the recording's samples evaluation shows the model at a time."""
+
+    def attended(self, recording: Recording) -> np.ndarray | None:
+        """A weight for each sample, from a model that reads the waveform itself."""
+        return None
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A row per recording: `samples`, `rate_hz`, and any of FACTS."""
+        answers = []
+        for number, row in enumerate(frame.to_dict("records"), start=1):
+            try:
+                diagnosis = self.diagnose(recording_in(row))
+            except ModelError as error:
+                raise ModelError(f"Row {number}: {error}.") from error
+            answers.append({"file": _given(row, "file"), **asdict(diagnosis)})
+        columns = ["file", *(field.name for field in fields(Diagnosis))]
+        return pd.DataFrame(answers, frame.index, columns).astype(dict.fromkeys(NUMBERS, float))
+
+
+class Classifier(Diagnoser, ABC):
+    """Names what labels have taught it. A broken sensor is caught before it can pass for a fault.
+
+    One that works `by_order` gains from a recording that is resampled to a steady speed.
+    """
+
+    by_order: ClassVar[bool] = False
+    machines_seen: list[str]
     thresholds: Thresholds
 
     @abstractmethod
@@ -44,14 +78,6 @@ class Diagnoser(Model, ABC):
     @abstractmethod
     def judge(self, recording: Recording) -> Diagnosis:
         """The answer for finite samples. It must give a best guess even for a misfit."""
-
-    @abstractmethod
-    def clip_length(self, recording: Recording) -> int:
-        """How many of the recording's samples evaluation shows the model at a time."""
-
-    def attended(self, recording: Recording) -> np.ndarray | None:
-        """A weight for each sample, from a model that reads the waveform itself."""
-        return None
 
     def diagnose(self, recording: Recording) -> Diagnosis:
         samples = recording.samples[:]
@@ -67,18 +93,6 @@ class Diagnoser(Model, ABC):
         guess = self.judge(replace(recording, samples=stand_in)).best_guess
         return Diagnosis(UNUSABLE, guess, 0.0, reason)
 
-    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A row per recording: `samples`, `rate_hz`, any of `rpm`, `machine`, `unit`, `file`."""
-        answers = []
-        for number, row in enumerate(frame.to_dict("records"), start=1):
-            try:
-                diagnosis = self.diagnose(recording_in(row, self.channels))
-            except ModelError as error:
-                raise ModelError(f"Row {number}: {error}.") from error
-            answers.append({"file": _given(row, "file"), **asdict(diagnosis)})
-        columns = ["file", *(field.name for field in fields(Diagnosis))]
-        return pd.DataFrame(answers, frame.index, columns).astype(dict.fromkeys(NUMBERS, float))
-
 
 def healthy_label(labels: Sequence[str], named: str | None) -> str | None:
     """The label that the settings name, else `normal` or `healthy`, in any letter case."""
@@ -90,10 +104,11 @@ def _given(row: dict[Hashable, Any], key: str) -> Any:
     return None if pd.isna(row.get(key)) else row[key]
 
 
-def recording_in(row: dict[Any, Any], channels: int) -> Recording:
+def recording_in(row: dict[Any, Any]) -> Recording:
     try:
         samples = np.asarray(row["samples"], dtype=np.float64)
-        rate_hz, rpm = float(row["rate_hz"]), float(_given(row, "rpm") or 0)
+        rate_hz, rpm = float(row["rate_hz"]), _given(row, "rpm")
+        rpm = None if rpm is None else float(rpm)
     except (KeyError, TypeError, ValueError) as error:
         raise ModelError(
             "`samples` must be an array of numbers, `rate_hz` and `rpm` numbers"
@@ -102,10 +117,12 @@ def recording_in(row: dict[Any, Any], channels: int) -> Recording:
         raise ModelError("`samples` must have the shape (time) or (time, channels)")
     if not 1 <= rate_hz < 1e9:
         raise ModelError(f"`rate_hz` is {rate_hz:g}, which is no sampling rate")
+    if not 0 <= (rpm or 0) < 1e9:
+        raise ModelError(f"`rpm` is {rpm:g}, which is no speed")
     if samples.ndim == 1:
         samples = samples[:, None]
-    elif len(samples) == channels:
+    elif 0 < len(samples) < samples.shape[1]:
         samples = samples.T
-    return Recording(
-        samples, rate_hz, rpm or None, _given(row, "machine"), unit=_given(row, "unit")
-    )
+    given = {name: _given(row, name) for name in ("machine", "point", "load", "unit")}
+    named: dict[str, Any] = {name: str(fact) for name, fact in given.items() if fact is not None}
+    return Recording(samples, rate_hz, rpm, **named)

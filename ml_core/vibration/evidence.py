@@ -7,11 +7,10 @@ from scipy import fft
 
 from ml_core.vibration.diagnosis import Diagnoser
 from ml_core.vibration.dsp.lines import HARMONICS
-from ml_core.vibration.dsp.spectra import BANDS
+from ml_core.vibration.dsp.spectra import BANDS, TOP
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
-from ml_core.vibration.spectral.model import TOPS
 from ml_core.vibration.thresholds import DEFAULTS
 
 CLIPS = 3  # in the spectra: enough to part close lines, and few enough for the speed to hold
@@ -43,7 +42,7 @@ class Evidence:
 def evidence_of(model: Diagnoser, recording: Recording, machine: Kinematics) -> Evidence:
     """From the middle of a usable recording. A clear fault line corrects the nominal speed."""
     rate_hz, clip_length = recording.rate_hz, views.clip_length(recording)
-    top_hz, clip = TOPS[0] * rate_hz, _middle(recording, CLIPS * clip_length).samples[:]
+    top_hz, clip = TOP * rate_hz, recording.middle(CLIPS * clip_length).samples[:]
     view = views.View.of(clip, recording, top_hz, machine)
     shaft_hz, line = view.shaft_hz, view.any_line()
     fault, best = max(view.lines().items(), key=lambda f: f[1].strength, default=("", None))
@@ -60,7 +59,7 @@ def evidence_of(model: Diagnoser, recording: Recording, machine: Kinematics) -> 
     shown = envelope_hz <= orders * (shaft_hz or views.NO_SPEED_HZ)
 
     turns = min(clip_length * WAVEFORM_TURNS // views.CLIP_TURNS, MOST_WAVEFORM)
-    excerpt = _middle(recording, max(turns, 1024))
+    excerpt = recording.middle(max(turns, 1024))
     waveform, attention = excerpt.samples[:][:, channel], model.attended(excerpt)
     signal, window = clip[:, channel] - clip[:, channel].mean(), np.hanning(len(clip))
     return Evidence(
@@ -75,11 +74,6 @@ def evidence_of(model: Diagnoser, recording: Recording, machine: Kinematics) -> 
         envelope_hz[shown],
         depths[channel, band, shown],
     )
-
-
-def _middle(recording: Recording, length: int) -> Recording:
-    start = max(0, (len(recording.samples) - length) // 2)
-    return recording.excerpt(start, min(start + length, len(recording.samples)))
 
 
 def _envelope(signal: np.ndarray, rate_hz: float, band_hz: tuple[float, float]) -> np.ndarray:

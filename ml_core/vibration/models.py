@@ -10,7 +10,7 @@ from typing import Any
 
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import OnEpoch, ignore
-from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.diagnosis import Classifier
 from ml_core.vibration.recording import Recording
 
 DEFAULT_MODEL = "spectral"
@@ -22,7 +22,7 @@ def fit(
     everything: Sequence[Recording],
     on_epoch: OnEpoch = ignore,
     device: str = "auto",
-) -> tuple[Diagnoser, Diagnoser]:
+) -> tuple[Classifier, Classifier]:
     """The held-out fit to `training`, and the final fit to `everything`."""
     if settings["model"] == DEFAULT_MODEL:
         from ml_core.vibration.spectral.model import Settings, SpectralModel
@@ -40,7 +40,7 @@ def fit_held_out(
     training: Sequence[Recording],
     everything: Sequence[Recording] = (),
     on_epoch: OnEpoch = ignore,
-) -> Diagnoser:
+) -> Classifier:
     """The first of `fit`'s two. `everything` gives a network only the sampling rates to expect."""
     if settings["model"] == DEFAULT_MODEL:
         from ml_core.vibration.spectral.model import Settings, SpectralModel

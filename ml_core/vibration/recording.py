@@ -47,6 +47,7 @@ class Recording:
     load: str | None = None
     unit: str | None = None
     point: str | None = None
+    channel: str | None = None
     speeds: Sequence[Sequence[float]] | None = None
 
     def excerpt(self, start: int, stop: int) -> Self:

@@ -80,7 +80,9 @@ class Train:
     zones_mm_s: list[float] | None = None
 
     def point(self, name: str | None) -> Point:
-        return self.points.get(name or "", Point())
+        """In any letter case. One that is not declared is on the reference shaft."""
+        wanted = (name or "").casefold()
+        return next((p for n, p in self.points.items() if n.casefold() == wanted), Point())
 
     def is_gear(self, defect: Defect) -> bool:
         """Teeth keep step with their shaft, and so does whatever strikes at a whole order."""
@@ -95,7 +97,7 @@ class Train:
         def limits(owner: dict[str, Any]) -> dict[str, Any]:
             return owner | {"limits": [Limit(**limit) for limit in owner["limits"]]}
 
-        parts = {
+        parts: dict[str, Any] = {
             "defects": [Defect(**defect) for defect in stored["defects"]],
             "meshes": [Mesh(**mesh) for mesh in stored["meshes"]],
             "points": {name: Point(**limits(point)) for name, point in stored["points"].items()},

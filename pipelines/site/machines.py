@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from data_contracts.lake.spelling import spellings
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.train import Defect, Mesh, Point, Train
 from ml_core.vibration.zones import MOUNTINGS, zones_mm_s
@@ -68,12 +67,10 @@ class Machine(Limited):
                 raise ValueError(f"the point {name} has another shaft than its bearing. Give one.")
         return self
 
-    def train(self, points: Iterable[str] = ()) -> Train:
-        """A point that is among `points` in another letter case is keyed as it is there too."""
-        shafts, spelt = self._shaft_orders(), spellings(self.points)
+    def train(self) -> Train:
+        shafts = self._shaft_orders()
         stages = [(name, s.geometry(), shafts[s.shaft]) for name, s in self._stages()]
         outputs = [speed * stage.output_order for _, stage, speed in stages]
-        keys = {p: spelt[p.casefold()] for p in (*self.points, *points) if p.casefold() in spelt}
         return Train(
             list({round(order, 9): order for order in (*shafts.values(), *outputs)}.values()),
             self._defects(shafts),
@@ -83,7 +80,7 @@ class Machine(Limited):
                 )
                 for name, s, speed in stages
             ],
-            {key: self._point(self.points[name], shafts) for key, name in keys.items()},
+            {name: self._point(point, shafts) for name, point in self.points.items()},
             self.own_limits(),
             zones_mm_s(self.power_kw, self.mounting) if self.power_kw and self.mounting else None,
         )

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from data_contracts import tables
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.stored import Partitioned
-from data_contracts.samples import stretches
-from ml_core.errors import ModelError
-from ml_core.vibration.condition.state import OK
-from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnoser, healthy_label
+from ml_core.vibration.condition.assessment import SYMPTOM, Assessment
+from ml_core.vibration.condition.state import ALERT, DANGER, HOLD
+from ml_core.vibration.diagnosis import UNUSABLE, Diagnosis, healthy_label
+from ml_core.vibration.verdict import HEALTHY, Opinion
 from pipelines.findings.book import Findings
 from pipelines.findings.conditions import Condition, Finding, set_aside
 from pipelines.findings.journal import Journal
@@ -21,13 +20,17 @@ from pipelines.registry.version import Version, Versions
 from pipelines.roles import Assessor, Outcome
 from pipelines.site.baselines import Baselines
 from pipelines.site.monitor import Monitor
-from pipelines.vibration import data, states, wording
+from pipelines.vibration import answers, blame, data, states, trend, wording
+from pipelines.vibration.renewals import renewals
 from pipelines.vibration.settings import VibrationSettings
+from pipelines.vibration.watching import Watches
 
 MOST_DESCRIBED = 25
-SAID = [*tables.DIAGNOSIS, "model_version", "key", "faulty", "rms", "judged_again"]
-FROM_CATALOGUE = ["file", "channel", "machine", "recorded_at", "content_hash", "time", "arrived_at"]
-UNJUDGED = {"state": "learning", "baseline_count": 0, "chain": 0, "judged_again": False}
+LONG_REST = pd.Timedelta(days=14)
+SAID = [*tables.DIAGNOSIS, *tables.GRADING, "model_version", "opinion", "key", "condition"]
+FROM_CATALOGUE = ["file", "channel", "machine", "point", "recorded_at", "content_hash"]
+FROM_CATALOGUE += ["time", "arrived_at"]
+UNJUDGED = {"state": "learning", "grades": "", "chain": 0, "judged_again": False}
 
 
 class VibrationAssessor(Assessor):
@@ -35,37 +38,38 @@ class VibrationAssessor(Assessor):
 
     settings: VibrationSettings
     description = (
-        "A row per recording that came without a label: the verdict of the champion of its time, "
-        "and the machine's state after it."
+        "A row per recording that came without a label: the verdict, from its indicators and the "
+        "champion of its time, and its point's state after it."
     )
 
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
-        self.store, self.table = (
-            RecordingStore(self.folder),
-            Partitioned(self.folder, tables.VERDICTS),
-        )
-        self.repairs = Journal(self.folder).repairs()
+        self.store, self.watches = RecordingStore(self.folder), Watches(monitor)
+        self.table = Partitioned(self.folder, tables.VERDICTS)
+        self.renewals = renewals(monitor, dismissals=False)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The stored assessments, as `states.in_series` gives them."""
-        return states.in_series(self.table.read(), self.monitor.name, self.repairs)
+        return states.in_series(self.table.read(), self.monitor.name, self.renewals)
 
     def assess(self, champion: Version, versions: Versions) -> Outcome:
         before, catalogue = self.table.read(), self.store.catalogue()
         table, judged = self._judged(before, catalogue, champion)
-        self.rows = rows = states.advanced(states.in_series(table, self.monitor.name, self.repairs))
+        self.rows = rows = states.advanced(states.in_series(table, self.monitor.name, self.renewals))
         table = rows.sort_index()
         self.table.update(table, before)
 
         path = self.table.path
         lines = [f"{len(table)} recordings assessed ({judged} newly judged), in {path}"]
-        notable = table[table.faulty | (table.verdict == UNUSABLE)]
-        lines += [f"healthy: {len(table) - len(notable)} of them"] * (len(table) > len(notable))
-        lines += map(wording.describe, tables.records(notable.tail(MOST_DESCRIBED)))
+        resting = table.running.eq(False).fillna(False)
+        notable = (table.grade >= SYMPTOM) | (table.grade.isna() & ~resting)
+        forming = ~notable & ~resting & ~table.known
+        counts = {"healthy": ~(notable | resting | forming), "learning": forming, "at rest": resting}
+        lines += [f"{name}: {own.sum()} of them" for name, own in counts.items() if own.any()]
+        lines += map(wording.describe, tables.records(table[notable].tail(MOST_DESCRIBED)))
         lines = lines if len(table) else ["no unlabelled recordings"]
-        conditions = [*self._faults(), *self._unjudged(catalogue)]
+        conditions = [*map(wording.condition_of, blame.faults(rows)), *self._unjudged(catalogue)]
         if self.settings.keep and (count := self._expire(catalogue, conditions)):
             lines.append(f"{count} waveforms older than `keep` were removed")
         return Outcome(
@@ -86,87 +90,96 @@ class VibrationAssessor(Assessor):
         # What one model could not take, another may.
         retry = table.model_version != champion.version
         retry &= (table.verdict == UNUSABLE) & wanted.failed_check[table.index].isna()
-        due = wanted[wanted.key != table.key.mask(retry).reindex(wanted.index)]
-        due = due[due.kept | due.failed_check.notna() | ~due.index.isin(table.index)]
-        answers = [self._answer(row, champion) for row in tables.records(due)]
-        answered = pd.DataFrame(answers, due.index, SAID[:-1]).assign(key=due.key)
+        asked = wanted.key != table.key.mask(retry).reindex(wanted.index)
+        asked &= wanted.kept | wanted.failed_check.notna() | ~wanted.index.isin(table.index)
+        digests = self.watches.conditions.index().digest.reindex(wanted.index)
+        changed = digests.notna() & (digests != table.condition.reindex(wanted.index))
+        due = wanted.assign(asked=asked, condition=digests)[asked | changed]
+        found, past = self.watches.assessments(due.index), table[SAID].reindex(due.index)
+        said = [
+            self._answer(row, found.get(recording), earlier, champion)
+            for recording, row, earlier in zip(
+                due.index, tables.records(due), tables.records(past), strict=True
+            )
+        ]
+        answered = pd.DataFrame(said, due.index, SAID).assign(condition=due.condition)
         again = answered.index.isin(table.index)
-        earlier = table.drop(columns=SAID[:-1]).join(answered[again], how="inner")
+        earlier = table.loc[answered.index[again]].assign(**answered[again])
         new = answered[~again].assign(assessed_at=tables.now(), **UNJUDGED)
         order = [*table.index, *new.index] if len(due) else table.index
         parts = (table.drop(earlier.index), earlier, new)
         table = pd.concat(tables.VERDICTS.of(part.reset_index()) for part in parts)
         table = table.set_index("recording").loc[order]
         table[FROM_CATALOGUE] = wanted.loc[order, FROM_CATALOGUE]
-        return tables.VERDICTS.of(table.reset_index()), int(
-            (due.kept & due.failed_check.isna()).sum()
-        )
+        shown = due.asked & due.kept & due.failed_check.isna()
+        return tables.VERDICTS.of(table.reset_index()), int(shown.sum())
 
-    def _answer(self, row: dict[str, Any], champion: Version) -> dict[str, Any]:
-        unusable = {"verdict": UNUSABLE, "confidence": 0.0, "faulty": False}
-        unusable["model_version"] = champion.version
-        if row["failed_check"] or not row["kept"]:
-            return unusable | {"reason": row["reason"] or "its waveform is no longer in the lake"}
-        model, recording = cast(Diagnoser, champion.load()), data.recording_of(self.store, row)
-        try:
-            diagnosis = model.diagnose(recording)
-        except ModelError as error:
-            return unusable | {"reason": str(error)}
-        sound = (healthy_label(model.labels, self.settings.healthy), UNUSABLE)
-        parts = [(part.var(axis=0).mean(), len(part)) for _, part in stretches(recording.samples)]
-        rms = np.average([power for power, _ in parts], weights=[size for _, size in parts]) ** 0.5
-        return unusable | vars(diagnosis) | {"faulty": diagnosis.verdict not in sound, "rms": rms}
-
-    def _faults(self) -> Iterator[Condition]:
-        """One for each stretch in which a machine was not healthy."""
-        rows = self.rows
-        present = rows.drop_duplicates("series", keep="last").set_index("series").since
-        faulty = rows[rows.faulty]
-        faulty = faulty.assign(seen=faulty.groupby(["series", "since"]).file.transform("size"))
-        ends = faulty.drop_duplicates(["series", "since"], keep="last")
-        ends = ends.assign(ongoing=(ends.since == present[ends.series].array) & ~ends.repaired)
-        standing = ends[ends.ongoing].sort_values("at", kind="stable")
-        shared = standing.groupby("identity")
-        standing = standing.assign(
-            since=shared.since.transform("min"), seen=shared.seen.transform("sum")
-        )
-        over = ends[~ends.ongoing & ~ends.judged_again]
-        over = over[(over.identity == over.series) | ~over.identity.isin(standing.identity)]
-        for part in (over, standing.drop_duplicates("identity", keep="last")):
-            yield from map(wording.condition_of, tables.records(part))
+    def _answer(
+        self, row: dict[str, Any], found: Assessment | None, earlier: dict[str, Any], champion: Version
+    ) -> dict[str, Any]:
+        """Where only its condition has changed, the classifier's earlier opinion stands."""
+        if not row["asked"] and found:
+            if earlier["opinion"]:
+                return earlier | answers.answer(found, Opinion.from_json(earlier["opinion"]))
+            stands = {name: earlier[name] for name in tables.DIAGNOSIS}
+            healthy = healthy_label([stands["verdict"]], self.settings.healthy) or HEALTHY
+            opinion = Opinion(Diagnosis(**stands), healthy, True, True, True)
+            return earlier | answers.answer(found, opinion, stands)
+        given = {"model_version": champion.version, "key": row["key"]}
+        if not found:
+            return given | answers.unusable(row["reason"] or "its waveform is no longer in the lake")
+        opinion = Opinion(healthy=self.settings.healthy or HEALTHY)
+        if found.running and row["kept"]:
+            recording = data.recording_of(self.store, row)
+            opinion = answers.opinion_of(champion.load(), recording, self.settings.healthy)
+        return given | answers.answer(found, opinion) | {"opinion": opinion.to_json()}
 
     def _unjudged(self, catalogue: pd.DataFrame) -> Iterator[Condition]:
-        """One that a later recording of its machine has followed needs nothing done."""
-        rows = self.rows[self.rows["at"] == self.rows.groupby("series")["at"].transform("max")]
-        rows = rows[rows.verdict == UNUSABLE]
-        rows = rows[rows.recording.isin(catalogue.recording[catalogue.failed_check.isna()])]
-        return map(set_aside, rows.file, rows.reason)
+        """One that a later recording of its sensor has followed needs nothing done."""
+        rows = self.rows
+        last = rows[rows["at"] == rows.groupby("series")["at"].transform("max")]
+        resting = last.running.eq(False).fillna(False)
+        refused = last[(last.verdict == UNUSABLE) & ~resting]
+        refused = refused[refused.recording.isin(catalogue.recording[catalogue.failed_check.isna()])]
+        yield from map(set_aside, refused.file, refused.reason)
+        unstated = ~last.recording.isin(catalogue.recording[catalogue.rpm == 0])
+        for row in tables.records(last[resting & unstated & last.time.notna()]):
+            own = rows[rows.series == row["series"]]
+            since = own.time[~(own.time <= own.time[own.grade.notna()].max())].min()
+            if row["time"] - since >= LONG_REST:
+                yield wording.at_rest(row["name"], row["point"], since)
 
     def is_over(self, finding: Finding) -> bool:
-        if finding["category"] == "set_aside":
+        """Each sensor that showed it must since have run well."""
+        if finding["category"] in ("set_aside", "quiet_feed"):
             return True
         rows = self.rows
-        series = (finding["identity"], f"file {finding['file']}")
-        own = rows[rows.series.isin(series) & (rows.identity == finding["identity"])]
-        own = own[own.verdict != UNUSABLE].tail(1)
-        later = own["at"] >= finding["end"] + states.HOLD * own.time.notna().astype(int)
+        cited = rows[rows.recording == finding["recording"]]
         # A corrected machine or date moves the evidence, and another finding takes it on.
-        moved = (rows.recording == finding["recording"]) & (rows.identity != finding["identity"])
-        return bool((later & (own.state == OK) & (own["at"] > finding["end"])).any() or moved.any())
+        if (cited.identity != finding["identity"]).any():
+            return True
+        own = rows[(rows.identity == finding["identity"]) & rows.grade.notna()]
+        own = own[own.series.isin(cited.series)] if len(cited) else own[own.time.notna()]
+        own = own.drop_duplicates("series", keep="last")
+        later = own["at"] >= finding["end"] + HOLD * own.time.notna().astype(int)
+        well = later & (own["at"] > finding["end"]) & ~own.state.isin([ALERT, DANGER])
+        return bool(len(own) and (well & (own.grade < SYMPTOM)).all())
 
     def _expire(self, catalogue: pd.DataFrame, conditions: list[Condition]) -> int:
-        """Spares baselines, each machine's latest, and what a finding or a person has cited."""
+        """Spares baselines, each sensor's latest, and what a finding or a person has cited."""
         cited = {
             *(condition.recording for condition in conditions),
             *Findings(self.monitor).read().recording,
             *Journal(self.folder).labels(),
             *self.rows[self.rows.verdict != UNUSABLE]
             .sort_values("at")
-            .groupby("name")
+            .groupby("place")
             .recording.last(),
         }
         spared = set(catalogue.signal[catalogue.recording.isin(cited)])
         spared = spared.union(*Baselines(self.folder).read().signals.dropna())
+        modes = (mode for own in self.watches.baselines().values() for mode in own.modes)
+        spared = spared.union(*(mode.recordings for mode in modes))
         return self.store.expire(tables.now() - pd.Timedelta(self.settings.keep), spared)
 
     def judge_again(self) -> None:
@@ -180,18 +193,4 @@ class VibrationAssessor(Assessor):
         return dict(ends.fillna(tables.now()).items())
 
     def history(self) -> pd.DataFrame:
-        rows = self.rows.sort_values(["name", "at"], kind="stable").reset_index(drop=True)
-        indicators = rows[["rms", "health_index", "velocity_rms_mm_s"]]
-        return pd.DataFrame(
-            {
-                "machine": rows.name,
-                "point": pd.Series(index=rows.index, dtype="str"),
-                "file": rows.file,
-                "recorded_at": rows.time,
-                "running": pd.Series(index=rows.index, dtype="boolean"),
-                "state": rows.state,
-                "fault": rows.verdict.where(rows.faulty & (rows.verdict != UNKNOWN)),
-                "indicators": tables.records(indicators),
-                **{name: rows[name] for name in ("verdict", "confidence", "model_version")},
-            }
-        )
+        return trend.table(self.rows, self.watches.measurements)

@@ -1,29 +1,55 @@
 """From the catalogue to the recordings that a model learns from and is tested on."""
 
+import json
 import math
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from data_contracts.errors import DataError, listing
 from data_contracts.lake.recordings import RecordingStore
-from data_contracts.lake.screening import labelled
+from data_contracts.lake.screening import foreign, in_use, labelled
 from data_contracts.tables import records
-from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
+from ml_core.vibration.condition_model import Plant
+from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, healthy_label
 from ml_core.vibration.dsp.quality import shorter_than_window
 from ml_core.vibration.evaluation import splits
 from ml_core.vibration.recording import Recording
+from pipelines.site.monitor import Monitor
 
 Row = Mapping[str, Any]
+NAMED = ("machine", "point", "channel", "label", "specimen", "load", "unit")
+
+
+def numbers_of(facts: pd.DataFrame | pd.Series) -> np.ndarray:
+    """A hash for each row."""
+    return np.asarray(pd.util.hash_pandas_object(facts, index=False)).view(np.int64)
+
+
+def hashes_of(facts: pd.DataFrame) -> pd.Series:
+    return pd.Series(pa.array(numbers_of(facts)).cast(pa.string()), facts.index, "str")
 
 
 def keys_of(catalogue: pd.DataFrame) -> pd.Series:
-    """For each recording, the hash of all that its verdict rests on beside the model."""
+    """For each recording, the hash of all that a classifier's opinion rests on beside the model."""
     facts = catalogue[["signal", "rate_hz", "rpm", "machine", "unit"]]
-    facts = facts.assign(reason=catalogue.reason.where(catalogue.label.isna()))
-    return pd.util.hash_pandas_object(facts, index=False).astype("str")
+    return hashes_of(facts.assign(reason=catalogue.reason.where(catalogue.label.isna())))
+
+
+def healthy_in(rows: pd.DataFrame, named: str | None) -> pd.Series:
+    return rows.label == healthy_label(list(rows.label.dropna().unique()), named)
+
+
+def plant_of(monitor: Monitor, catalogue: pd.DataFrame) -> Plant:
+    """Without baselines. Where all labels are of one machine, so is a recording that names none."""
+    settings: Any = monitor.settings
+    names = labelled(catalogue).machine.fillna("").unique()
+    trains = {name.casefold(): machine.train() for name, machine in monitor.machines.items()}
+    return Plant(trains, {}, names[0] if len(names) == 1 else "", settings.unit, settings.healthy)
 
 
 def confirmed(catalogue: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame:
@@ -42,7 +68,8 @@ def recording_of(store: RecordingStore, row: Row) -> Recording:
         samples,
         row["rate_hz"],
         row["rpm"],
-        **{name: row.get(name) for name in ("machine", "label", "specimen", "load", "unit")},
+        **{name: row.get(name) for name in NAMED},
+        speeds=json.loads(row.get("speeds") or "null"),
     )
 
 
@@ -51,37 +78,28 @@ def too_short(sound: pd.DataFrame, window: int) -> list[str | None]:
     rate_hz = labelled(sound).query("length >= @window").rate_hz.min()
 
     @cache
-    def reason(length: int, own_hz: float) -> str | None:
-        used_hz = own_hz if pd.isna(rate_hz) else min(rate_hz, own_hz)
+    def reason(length: int, own_hz: float, alone: bool) -> str | None:
+        used_hz = own_hz if pd.isna(rate_hz) or alone else min(rate_hz, own_hz)
         return shorter_than_window(length, own_hz, window, used_hz)
 
-    return list(map(reason, sound.length.tolist(), sound.rate_hz.tolist()))
+    return list(map(reason, sound.length.tolist(), sound.rate_hz.tolist(), foreign(sound).tolist()))
 
 
-def require_classes(catalogue: pd.DataFrame, alone: str | None) -> None:
-    """Says why, if the catalogue leaves nothing to learn from. `alone` is a label that suffices."""
+def require_recordings(catalogue: pd.DataFrame) -> None:
+    """Says why, if the catalogue leaves nothing to work with."""
     labels = sorted(set(labelled(catalogue).label))
     if reserved := [label for label in labels if label.lower() in (UNKNOWN, UNUSABLE)]:
         raise DataError(
             f'"{reserved[0]}" is a verdict and cannot be a label. Leave the label empty to have '
             "a recording diagnosed."
         )
-    if len(labels) > 1 or (labels and alone):
+    if len(in_use(catalogue)):
         return
-    lost = catalogue.dropna(subset=["label", "failed_check"])
-    if catalogue.empty:
-        cause = "the manifest or `files` names no recording"
-    elif labels:
-        cause = f'every usable recording is labelled "{labels[0]}"; the model needs two labels'
-        cause += ", or for the default model the healthy one"
-    else:
-        cause = (
-            "every labelled recording was set aside" if len(lost) else "no recording has a label"
-        )
-    reasons = (
-        f" Set aside: {listing(lost.file + ' (' + lost.reason + ')', 3)}." if len(lost) else ""
-    )
-    raise DataError(f"Nothing to learn from: {cause}.{reasons}")
+    lost = catalogue.dropna(subset="failed_check")
+    if lost.empty:
+        raise DataError("Nothing to learn from: the manifest or `files` names no recording.")
+    reasons = listing(lost.file + " (" + lost.reason + ")", 3)
+    raise DataError(f"Nothing to learn from: every recording was set aside: {reasons}.")
 
 
 def split_table(known: pd.DataFrame, window: int, before: pd.DataFrame) -> pd.DataFrame:

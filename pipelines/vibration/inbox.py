@@ -12,11 +12,13 @@ from data_contracts.lake.forgetting import Selection
 from data_contracts.lake.recordings import RecordingStore, recorded_or_saved
 from data_contracts.sources import filesystem
 from data_contracts.sources.arrivals import Ingested
-from ml_core.vibration.dsp.quality import RULES
+from ml_core.vibration.dsp.quality import FEW_LEVELS, RULES
 from pipelines.findings.conditions import INFO, Condition, absent, set_aside
+from pipelines.findings.journal import Journal
 from pipelines.roles import Inbox, Outcome
-from pipelines.vibration import data
+from pipelines.vibration import data, naming
 from pipelines.vibration.settings import VibrationSettings
+from pipelines.vibration.watching import Watches
 
 SHOWN = ["file", "label", "channel", "rate_hz", "rpm", "unit", "length", "reason"]
 
@@ -26,7 +28,8 @@ class VibrationInbox(Inbox):
     asset = "recordings"
     description = (
         "A catalogue row per recording that was ever ingested: where it came from, and its "
-        "validated samples in Parquet or the reason it was set aside."
+        "validated samples in Parquet or the reason it was set aside. Its indicators are taken "
+        "as it comes, and compared with its point's baseline."
     )
     checks = screening.CHECKS
 
@@ -50,12 +53,16 @@ class VibrationInbox(Inbox):
         declared = {name: machine.points for name, machine in self.monitor.machines.items()}
         found = store.ingest(root, entries, self.settings.defaults(), RULES, too_short, declared)
         catalogue, away = found.catalogue, away or self._away(found)
-        aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced]
+        Watches(self.monitor).update(data.confirmed(catalogue, Journal(self.folder).labels()))
+        at_rest = (catalogue.reason == FEW_LEVELS) & catalogue.label.isna()
+        aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced & ~at_rest]
         # One that was removed needs nothing done. One that was never seen is an absent source.
         unseen = aside.file.isin(found.look.missing) & aside.content_hash.isna()
         aside = aside[found.look.finds(aside.file) | unseen | bool(away)]
         unusable = aside[~unseen[aside.index]]
         conditions = [*map(set_aside, unusable.file, unusable.reason), *_undated(catalogue)]
+        conditions += naming.misnamed(self.monitor, catalogue)
+        conditions += naming.without_zones(self.monitor, catalogue)
         used = len(screening.in_use(catalogue))
         return Outcome(
             [

@@ -1,9 +1,12 @@
 """One recording's condition, from its indicators beside a baseline. Nothing here is learned."""
 
+import json
 from dataclasses import dataclass, field
+from typing import Self
 
 from ml_core.vibration.condition import rules, symptoms
 from ml_core.vibration.condition.baseline import Baseline, Reference
+from ml_core.vibration.condition.envelope import SHAFT
 from ml_core.vibration.condition.indicators import VELOCITY, Indicators
 from ml_core.vibration.condition.symptoms import Channel, Symptom
 from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
@@ -24,6 +27,7 @@ class Assessment:
     Causes that the evidence does not tell apart are one entry, joined by EITHER.
     `excess` is that of the worst symptom, and `rise_db` that of the overall level.
     `periodic` evidence cannot be a knock. An `excused` recording has a person's word behind it.
+    `shaft_harmonics` are the defects whose lines are none.
     """
 
     evidence: str
@@ -38,6 +42,15 @@ class Assessment:
     has_baseline: bool = False
     has_risen: bool = False
     excused: bool = False
+    shaft_harmonics: list[str] = field(default_factory=list)
+    velocity_mm_s: float | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self), separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**json.loads(text))
 
 
 def assess(
@@ -74,12 +87,18 @@ def assess(
         faults=list(faults),
         guess=named[0].faults[0] if named else None,
         excess=round(excess, 3) if reference or shown else None,
-        rise_db=rise_db,
+        rise_db=rise_db and round(rise_db, 2),
         amplitude=shown[0].amplitude if shown else 0.0,
         periodic=any(s.periodic and not s.absolute for s in shown),
         has_baseline=bool(reference and not reference.mode.is_young(thresholds)),
         has_risen=any(not symptom.absolute for symptom in shown),
         excused=baseline.renewed or dismissed,
+        shaft_harmonics=[
+            defect.name
+            for defect in train.defects
+            if seen.highest(f"{defect.name}_synchronous") == SHAFT
+        ],
+        velocity_mm_s=seen.highest(VELOCITY) if seen.calibrated else None,
     ), reference
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ml_core.vibration.condition import envelope
 from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
 from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
-from ml_core.vibration.dsp import gears, level, tracking
+from ml_core.vibration.dsp import gears, level, synchronous, tracking
 from ml_core.vibration.dsp.orders import OrderSpectrum, shaft_speed
 from ml_core.vibration.dsp.spectra import TOP, Spectra
 from ml_core.vibration.dsp.windows import spread_starts
@@ -101,7 +101,7 @@ def indicators_of(
     channels = _levels(recording, units, shaft_order)
     steady = _order_stretch(steady or steadied(recording))
     turns = len(steady.samples) / steady.rate_hz * (steady.rpm or 0) / 60
-    if turns >= thresholds.fewest_turns:
+    if turns >= thresholds.fewest_turns and all(own["rms"] for own in channels):
         for own, more in zip(channels, _orders(steady, units, train, thresholds), strict=True):
             own |= more
     rounded = [{k: float(f"{v:.4g}") for k, v in own.items() if np.isfinite(v)} for own in channels]
@@ -176,6 +176,7 @@ def _orders(
         values |= envelope.lines_of(own, float(signal.std()), speed, train, shaft_order, thresholds)
         for mesh in train.meshes:
             values |= _mesh(spectrum, mesh, error)
+            values |= _teeth(signal, rate_hz, measured, mesh) if measured else {}
         found.append(values)
     return found
 
@@ -204,4 +205,15 @@ def _mesh(spectrum: OrderSpectrum, mesh: Mesh, error: float) -> Values:
     for fault, order in () if error else mesh.gears.items():
         sidebands = spectrum.tones((orders[:2, None] + SIDEBANDS * order).ravel().clip(min=0))
         values[f"{mesh.named(fault)}_sidebands_g"] = float(np.linalg.norm(sidebands))
+    return values
+
+
+def _teeth(signal: np.ndarray, rate_hz: float, shaft_hz: float, mesh: Mesh) -> Values:
+    """From each gear's synchronous average: what a sound gear would not give, and its kurtosis."""
+    passes, values = synchronous.by_tooth(signal, rate_hz, shaft_hz, mesh.order), {}
+    for fault, order in mesh.gears.items():
+        if len(turns := synchronous.by_turn(passes, mesh.order / order)) >= synchronous.FEWEST_TURNS:
+            average = synchronous.SynchronousAverage.of(turns)
+            values[f"{mesh.named(fault)}_residual_g"] = float(average.residual.std())
+            values[f"{mesh.named(fault)}_fm4"] = average.fm4
     return values

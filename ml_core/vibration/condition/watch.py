@@ -82,6 +82,10 @@ class Watch:
             self.train, self.point, self.thresholds, Baseline.restore(baseline), *rest
         )
 
+    @staticmethod
+    def baseline_in(saved: str) -> Baseline:
+        return Baseline.restore(json.loads(saved)[0])
+
     def _is_void(self, reference: Reference, found: Assessment) -> bool:
         """The mode was of the machine at rest, or of a fault that has gone."""
         mode, thresholds, rise_db = reference.mode, self.thresholds, found.rise_db or 0

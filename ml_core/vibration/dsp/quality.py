@@ -11,6 +11,7 @@ MOST_FLAT = 0.2
 MOST_CLIPPED = 0.01
 RAIL = 0.005  # of the range that the signal keeps to, rare spikes aside
 RANGE_SAMPLES = 16_384
+FEW_LEVELS = f"dead channel, or a machine at rest: it takes fewer than {FEWEST_LEVELS} values"
 
 
 def too_short(channel: np.ndarray) -> str | None:
@@ -30,14 +31,14 @@ def dead(channel: np.ndarray) -> str | None:
     changed = channel[1:] != channel[:-1]
     if not changed.any():
         return "dead channel: its value never changes"
+    # The head of a live signal settles this, and saves sorting all of it.
+    if all(len(np.unique(part)) < FEWEST_LEVELS for part in (channel[:FEWEST_SAMPLES], channel)):
+        return FEW_LEVELS
     if np.count_nonzero(changed) < (1 - MOST_FLAT / 2) * len(channel):  # else too few repeat
         runs = np.diff(np.flatnonzero(changed), prepend=-1, append=len(channel) - 1)
         flat = runs[runs >= FLAT_RUN].sum() / len(channel)
         if flat > MOST_FLAT:
             return f"dead channel: flat for {flat:.0%} of the recording"
-    # The head of a live signal settles this, and saves sorting all of it.
-    if all(len(np.unique(part)) < FEWEST_LEVELS for part in (channel[:FEWEST_SAMPLES], channel)):
-        return f"dead channel: it takes fewer than {FEWEST_LEVELS} different values"
     return None
 
 

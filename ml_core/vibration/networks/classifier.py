@@ -16,7 +16,7 @@ from ml_core.training.device import exact_inference, pick_device, scoring_device
 from ml_core.training.loop import Recipe
 from ml_core.training.progress import OnEpoch, ignore
 from ml_core.training.weights import set_weights, weights_of
-from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser, Diagnosis
+from ml_core.vibration.diagnosis import UNKNOWN, Classifier, Diagnosis
 from ml_core.vibration.dsp import quality, windows
 from ml_core.vibration.dsp.resampling import Timebase
 from ml_core.vibration.networks import ABLATIONS, NETWORKS, gradients
@@ -57,7 +57,7 @@ class Settings:
     thresholds: Thresholds = DEFAULTS
 
 
-class WindowClassifier(Diagnoser):
+class WindowClassifier(Classifier):
     """Averages the network's probabilities over a recording's windows."""
 
     family: ClassVar[str] = "window_classifier"

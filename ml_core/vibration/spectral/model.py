@@ -9,7 +9,7 @@ import numpy as np
 
 from ml_core.bundle import Arrays
 from ml_core.errors import ModelError
-from ml_core.vibration.diagnosis import Diagnoser, Diagnosis, healthy_label
+from ml_core.vibration.diagnosis import Classifier, Diagnosis, healthy_label
 from ml_core.vibration.dsp import gears, quality
 from ml_core.vibration.dsp.lines import Line
 from ml_core.vibration.kinematics import Kinematics
@@ -42,10 +42,11 @@ class Settings:
 
 
 @dataclass
-class SpectralModel(Diagnoser):
+class SpectralModel(Classifier):
     """`speeds_hz` are those seen in training, if any was given. `bands` are widest first."""
 
     family: ClassVar[str] = "spectral"
+    by_order: ClassVar[bool] = True
 
     settings: Settings
     channels: int

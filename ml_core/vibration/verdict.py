@@ -1,0 +1,110 @@
+"""One verdict from a recording's condition and, where there is one, a classifier's opinion.
+
+A classifier may name a fault or raise one. It never makes a recording with a symptom healthy.
+"""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+from ml_core.vibration.condition.assessment import EITHER, SYMPTOM, Assessment
+from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
+from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
+from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnosis
+from ml_core.vibration.train import BEARING
+
+HEALTHY = "normal"  # where no label or setting names it
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A classifier's `diagnosis`, if it has one. It is `familiar` with the machines it learned from.
+
+    Its verdict is `taught` if it is a label, and it `knows_faults` if any label is of a fault.
+    """
+
+    diagnosis: Diagnosis | None = None
+    healthy: str = HEALTHY
+    taught: bool = False
+    familiar: bool = False
+    knows_faults: bool = False
+
+    @classmethod
+    def of(cls, diagnosis: Diagnosis, labels: list[str], healthy: str, familiar: bool) -> Self:
+        return cls(diagnosis, healthy, diagnosis.verdict in labels, familiar, labels != [healthy])
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        return cls(**stored | {"diagnosis": stored["diagnosis"] and Diagnosis(**stored["diagnosis"])})
+
+    def heeded(self, found: Assessment) -> Diagnosis | None:
+        """Novelty says nothing of another machine, nor against a person's word.
+
+        Nor does a likeness to other machines' health, where there was no fault to be unlike.
+        """
+        said = self.diagnosis
+        if not said or said.verdict == UNUSABLE:
+            return None
+        if not self.taught and said.verdict in found.shaft_harmonics:
+            said = replace(said, verdict=UNKNOWN, evidence="its lines are harmonics of the shaft")
+        if said.verdict == UNKNOWN:
+            return said if self.familiar and not found.excused else None
+        return said if self.familiar or self.knows_faults or said.verdict != self.healthy else None
+
+
+def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEFAULTS) -> Diagnosis:
+    said, unheeded = opinion.heeded(found), opinion.diagnosis
+    if not found.running:
+        return Diagnosis(UNUSABLE, (unheeded and unheeded.best_guess) or opinion.healthy, 0.0, found.evidence)
+    indices = [index for index in (found.excess, said and said.health_index) if index is not None]
+    if found.grade >= SYMPTOM:
+        verdict, guess, confidence = _named(found, opinion, said, thresholds)
+    elif said:
+        verdict, guess, confidence = said.verdict, said.best_guess, said.confidence
+    elif unheeded and unheeded.verdict == UNUSABLE and unheeded.reason and opinion.familiar:
+        return unheeded
+    elif found.has_baseline:
+        sureness = thresholds.most_line_confidence * _within(found)
+        verdict, guess, confidence = opinion.healthy, opinion.healthy, sureness
+    else:
+        verdict, guess = UNKNOWN, unheeded.best_guess if unheeded else opinion.healthy
+        confidence = min(thresholds.most_novel_confidence, unheeded.confidence if unheeded else 1)
+    contradicted = said and said.verdict == opinion.healthy and found.grade >= SYMPTOM
+    words = [found.evidence, None if contradicted else said and said.evidence]
+    if said and found.grade < SYMPTOM:
+        words = [said.evidence, found.evidence if found.excess is not None else None]
+    evidence = "; ".join(filter(None, words))
+    index = max(indices, default=None)
+    return Diagnosis(verdict, guess, round(confidence, 4), None, evidence, index, found.velocity_mm_s)
+
+
+def _within(found: Assessment) -> float:
+    return 1 / (1 + (found.excess or 0) ** 6)
+
+
+def _named(
+    found: Assessment, opinion: Opinion, said: Diagnosis | None, thresholds: Thresholds
+) -> tuple[str, str, float]:
+    """A label comes first, then what physics shows, and then a line that the classifier saw."""
+    faulty = said if said and said.verdict not in (opinion.healthy, UNKNOWN) else None
+    sureness = thresholds.most_line_confidence * (1 - _within(found))
+    causes = found.faults[0].split(EITHER) if found.faults else []
+    kinds = {cause.rpartition(".")[2] for cause in causes}
+    # Beside labels of faults, damage of no known kind is `unknown`.
+    shown = len(kinds) == 1 and not (BEARING in kinds and opinion.knows_faults)
+    if faulty and (opinion.taught or not shown) and (opinion.familiar or not shown):
+        return faulty.verdict, faulty.best_guess, faulty.confidence
+    if shown:
+        name = causes[0] if len(causes) == 1 else kinds.pop()
+        if faulty and faulty.verdict.casefold() == name.casefold():
+            return faulty.verdict, faulty.best_guess, max(faulty.confidence, sureness)
+        return name, name, sureness
+    other = opinion.diagnosis
+    if other and other.best_guess != opinion.healthy and opinion.knows_faults:
+        return UNKNOWN, other.best_guess, min(other.confidence, thresholds.most_novel_confidence)
+    guessed = thresholds.most_novel_confidence * sureness
+    return UNKNOWN, found.guess or (other.best_guess if other else opinion.healthy), guessed * bool(found.guess)
