@@ -389,3 +389,12 @@ OVERVIEW = Table(
         "margin_max": _number("The interval's largest half width."),
     },
 )
+
+MARKS = Table(
+    "marks",
+    {
+        "signal": Column("category", "The recording's, as in the catalogue.", True),
+        "start": _count("A sample's number."),
+        "code": Column("int64", "The rises and falls from there, which other cuts share.", True),
+    },
+)

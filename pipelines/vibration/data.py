@@ -1,6 +1,5 @@
 """From the catalogue to the recordings that a model learns from and is tested on."""
 
-import math
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -10,10 +9,8 @@ import pandas as pd
 from data_contracts.errors import DataError, listing
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.screening import labelled
-from data_contracts.tables import records
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
 from ml_core.vibration.dsp.quality import shorter_than_window
-from ml_core.vibration.evaluation import splits
 from ml_core.vibration.recording import Recording
 
 Row = Mapping[str, Any]
@@ -82,22 +79,3 @@ def require_classes(catalogue: pd.DataFrame, alone: str | None) -> None:
         f" Set aside: {listing(lost.file + ' (' + lost.reason + ')', 3)}." if len(lost) else ""
     )
     raise DataError(f"Nothing to learn from: {cause}.{reasons}")
-
-
-def split_table(known: pd.DataFrame, window: int, before: pd.DataFrame) -> pd.DataFrame:
-    """A row per span of a labelled recording, with its side of the split."""
-    rate_hz = known.rate_hz.min()
-    items = [
-        splits.Item(
-            r["signal"],
-            r["label"],
-            r["specimen"],
-            r["length"],
-            math.ceil(window * r["rate_hz"] / rate_hz),
-        )
-        for r in records(known)
-    ]
-    sides = [set(before.signal[before.role == role]) for role in ("train", "test")]
-    spans = pd.DataFrame(splits.split(items, *sides)).rename(columns={"id": "signal"})
-    # Sorted, so that the manifest's order changes neither the model nor its fingerprint.
-    return known.merge(spans, on="signal").sort_values(["label", "signal", "start"])

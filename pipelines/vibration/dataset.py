@@ -20,7 +20,7 @@ from pipelines.registry.version import Training, Version
 from pipelines.roles import Dataset, Outcome
 from pipelines.site.baselines import Baselines
 from pipelines.site.monitor import Monitor
-from pipelines.vibration import acceptance, data
+from pipelines.vibration import acceptance, data, splitting
 from pipelines.vibration.settings import VibrationSettings
 
 
@@ -54,15 +54,18 @@ class VibrationDataset(Dataset):
             acceptance.applied(catalogue, Baselines(self.folder).read(), found),
             self._spans.read(),
         )
-        spans = tables.SPANS.of(data.split_table(known, self.settings.window, before))
+        spans = tables.SPANS.of(
+            splitting.split_table(self.store, known, self.settings.window, before)
+        )
         if not spans.reset_index(drop=True).equals(before):
             self._spans.write(spans)
 
         seconds = spans.assign(seconds=(spans.stop - spans.start) / spans.rate_hz)
         by_class = seconds.pivot_table("seconds", ["label", "method"], "role", "sum", fill_value=0)
         split, rate_hz = describe_split(methods_in(spans)), float(known.rate_hz.min())
+        shared = splitting.sharing(self.folder, known)
         return Outcome(
-            [f"{len(by_class)} classes at {rate_hz:g} Hz, split {split}"],
+            [f"{len(by_class)} classes at {rate_hz:g} Hz, split {split}", *shared],
             {"split": split, "rate_hz": rate_hz, "path": self._spans.path},
             {"seconds_per_class": by_class.reset_index()},
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ml_core.vibration.dsp.windows import cut_tail
+from ml_core.vibration.evaluation.overlaps import Place, groups_of
 
 TEST_SHARE = 0.2
 Role = Literal["train", "test"]
@@ -22,6 +23,7 @@ class Item:
     specimen: str | None
     length: int
     window: int
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,13 @@ def split(
 ) -> list[Span]:
     """Split each class by specimen, else by recording, else by time.
 
+    Files that share samples count as one recording.
+
     `trained` and `tested` are the ids that the split before this one used so. They keep their
     side where the data allows, so that old and new models can meet on data that neither has seen.
     """
+    places = [item.place or Place(item.id, 0) for item in items]
+    cuts = [str(group) for group in groups_of(places, [item.length for item in items])]
     classes = _grouped(items, [item.label for item in items])
     by_specimen = {
         label
@@ -50,28 +56,33 @@ def split(
         if len({item.specimen for item in members} - {None}) > 1
     }
     # A recording that names no specimen could be of any, so in these classes it only trains.
-    named = [item for item in items if item.specimen]
-    specimens = _grouped(named, [str(item.specimen) for item in named])
     # A part that is its class's only specimen must train, whatever other labels it has had.
-    free = {k: unit for k, unit in specimens.items() if all(i.label in by_specimen for i in unit)}
-    held = _hold_out(free, named, trained, tested)
+    free = {
+        min(str(item.specimen) for item in unit): unit
+        for unit in _specimens(items, cuts)
+        if all(item.specimen and item.label in by_specimen for item in unit)
+    }
+    held = _hold_out(free, [item for item in items if item.specimen], trained, tested)
     by_specimen = {item.label for item in items if item.id in held}
 
-    rest = [item for item in items if item.label not in by_specimen]
-    held |= _hold_out({item.id: [item] for item in rest}, rest, trained, tested)
+    recordings = {min(item.id for item in unit): unit for unit in _grouped(items, cuts).values()}
+    free = {k: u for k, u in recordings.items() if all(i.label not in by_specimen for i in u)}
+    held |= _hold_out(free, items, trained, tested)
+    methods: dict[str, Method] = {
+        item.label: "specimen" if item.label in by_specimen else "recording"
+        for item in items
+        if item.id in held
+    }
 
     spans = []
-    for item in items:
-        if len(classes[item.label]) > 1:
-            method: Method = "specimen" if item.label in by_specimen else "recording"
-            spans.append(
-                Span(item.id, "test" if item.id in held else "train", 0, item.length, method)
+    for unit in recordings.values():
+        whole_class = unit == classes[unit[0].label]
+        spans += (_by_time(unit) if whole_class else []) or [
+            Span(
+                i.id, "test" if i.id in held else "train", 0, i.length, methods.get(i.label, "none")
             )
-        elif cut := cut_tail(item.length, item.window, TEST_SHARE):
-            spans.append(Span(item.id, "train", 0, cut[0], "time"))
-            spans.append(Span(item.id, "test", cut[1], item.length, "time"))
-        else:
-            spans.append(Span(item.id, "train", 0, item.length, "none"))
+            for i in unit
+        ]
     return spans
 
 
@@ -96,6 +107,37 @@ def _grouped(items: Sequence[Item], keys: Sequence[str]) -> dict[str, list[Item]
     for item, key in zip(items, keys, strict=True):
         groups[key].append(item)
     return groups
+
+
+def _specimens(items: Sequence[Item], cuts: Sequence[str]) -> list[list[Item]]:
+    """The recordings of each specimen, with whatever shares samples with them."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
+    joined = DisjointSet([*cuts, *((item.specimen,) for item in items)])
+    for item, cut in zip(items, cuts, strict=True):
+        if item.specimen:
+            joined.merge(cut, (item.specimen,))
+    return list(_grouped(items, [str(joined[cut]) for cut in cuts]).values())
+
+
+def _by_time(cuts: Sequence[Item]) -> list[Span]:
+    """Splits the signal that they were cut from. A cut across the gap may be left with no span."""
+    offsets = [item.place.offset if item.place else 0 for item in cuts]
+    first = min(offsets)
+    starts = [(item, offset - first) for item, offset in zip(cuts, offsets, strict=True)]
+    length = max(start + item.length for item, start in starts)
+    if not (gap := cut_tail(length, max(item.window for item in cuts), TEST_SHARE)):
+        return []
+    spans = [
+        span
+        for item, start in starts
+        for span in (
+            Span(item.id, "train", 0, min(item.length, gap[0] - start), "time"),
+            Span(item.id, "test", max(0, gap[1] - start), item.length, "time"),
+        )
+        if span.stop - span.start >= item.window
+    ]
+    return spans if len({span.role for span in spans}) == 2 else []
 
 
 def _hold_out(

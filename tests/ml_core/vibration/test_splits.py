@@ -1,8 +1,10 @@
 from collections import defaultdict
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ml_core.vibration.evaluation.overlaps import Place
 from ml_core.vibration.evaluation.splits import Item, describe_split, split
 
 WINDOW = 100
@@ -83,3 +85,26 @@ def test_the_gap_is_a_window_and_shrinks_for_a_short_recording():
         return tail.start - head.stop
 
     assert [gap(length) for length in (5000, 360, 200)] == [WINDOW, 20, 0]
+
+
+@given(ITEMS, st.data())
+def test_no_sample_that_files_share_is_on_both_sides(items, data):
+    place = st.builds(Place, st.sampled_from("wxyz"), st.integers(-20 * WINDOW, 20 * WINDOW))
+    by_id = {item.id: replace(item, place=data.draw(place)) for item in items}
+    spans, samples = split(list(by_id.values())), defaultdict(set)
+    for span in spans:
+        source, offset = by_id[span.id].place
+        samples[span.role] |= {(source, offset + n) for n in range(span.start, span.stop)}
+    assert not samples["train"] & samples["test"]
+    assert {by_id[i].label for i in sides(spans)[0]} == {item.label for item in items}
+    assert {by_id[i].label for i in sides(spans)[1]} == {
+        by_id[s.id].label for s in spans if s.method != "none"
+    }
+    assert set(split(list(by_id.values())[::-1], *sides(spans))) == set(spans)
+
+
+def test_a_class_cut_from_one_signal_is_split_by_time_unless_another_class_shares_it():
+    cuts = [Item(str(n), "a", f"s{n}", 400, WINDOW, Place("0", 200 * n)) for n in range(9)]
+    assert {(s.role, s.method) for s in split(cuts)} == {("train", "time"), ("test", "time")}
+    cuts[0] = replace(cuts[0], label="b")
+    assert {(s.role, s.method) for s in split(cuts)} == {("train", "none")}
