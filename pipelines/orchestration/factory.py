@@ -26,8 +26,8 @@ DESCRIPTIONS = {
     "Trained again only when the data or the settings change.",
     "evaluation": "The held-out fit's scores on unseen data, and how that was split off.",
     "version": "The fit on all the data, registered in MLflow as a pyfunc model.",
-    "champion": "The version that gives the answers. A later one takes its place only if it is "
-    "no worse on data that neither has trained on; otherwise it keeps the alias `challenger`.",
+    "champion": "The version that gives the answers. A later one takes its place unless it loses a "
+    "class or is worse beyond chance on unseen data; then it keeps the alias `challenger`.",
     "report": "The monitor's pages in `reports/`, and the site's ranked list of what needs "
     "attention. A webhook, if one is set, is told when a finding opens, worsens or closes.",
 }

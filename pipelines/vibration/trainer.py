@@ -13,7 +13,7 @@ from ml_core.vibration.evaluation.scores import evaluate
 from pipelines.registry.version import Column, Version
 from pipelines.roles import Outcome, Trainer
 from pipelines.site.monitor import Monitor
-from pipelines.vibration import comparison, explanation
+from pipelines.vibration import comparison, explanation, splitting
 from pipelines.vibration.dataset import VibrationDataset, methods_in
 
 
@@ -36,7 +36,8 @@ class VibrationTrainer(Trainer):
         return models.with_transfer(result, self.parameters, self.data.recordings())
 
     def compare(self, challenger: Version, champion: Version) -> Comparison:
-        return comparison.compare(challenger, champion, self.data.spans(), self.data.excerpts)
+        spans, places = self.data.spans(), splitting.places_in(self.folder)
+        return comparison.compare(challenger, champion, spans, self.data.excerpts, places)
 
     def signature(self, model: Model) -> tuple[list[Column], list[Column]]:
         # `any`, because MLflow refuses 12000 for a double and checks a typed array value by value.

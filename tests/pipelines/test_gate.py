@@ -58,6 +58,16 @@ def test_a_challenger_that_is_worse_in_one_class_is_refused(site):
     assert "verdicts right for outer" in challenger.tags["decision"]
 
 
+def test_two_swapped_labels_that_are_put_right_pass(site):
+    manifest = (right := pd.read_csv(site / "manifest.csv")).set_index("file")
+    manifest.loc[["inner.wav", "outer.wav"], "label"] = ["outer", "inner"]
+    manifest.to_csv(site / "manifest.csv")
+    run(site)
+    plantwatch("promote", "pump", 2, "--site", site)
+    right.to_csv(site / "manifest.csv", index=False)
+    assert "version 1 became the champion" in run(site)
+
+
 def test_a_renamed_label_passes_and_a_rollback_holds_until_a_person_lifts_it(site):
     relabel(site, outer="outer race")
     assert "version 2 became the champion" in run(site)
