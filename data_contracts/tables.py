@@ -178,6 +178,7 @@ GRADING = {
     "symptoms": _text("Those of the indicators, in words."),
     "faults": _text("Those that lines and tones show, joined by semicolons."),
     "guess": _text("The fault that the symptoms suggest."),
+    "rise_db": _number("Of the overall level, against the baseline."),
     "amplitude": _number("Of the leading symptom, to tell at which point it is strongest."),
 }
 VERDICTS = Table(
@@ -426,5 +427,14 @@ OVERVIEW = Table(
             for end, word in (("min", "lowest"), ("max", "highest"))
         },
         "margin_max": _number("The interval's largest half width."),
+    },
+)
+
+MARKS = Table(
+    "marks",
+    {
+        "signal": Column("category", "The recording's, as in the catalogue.", True),
+        "start": _count("A sample's number."),
+        "code": Column("int64", "The rises and falls from there, which other cuts share.", True),
     },
 )

@@ -11,8 +11,10 @@ from typing import Any
 
 import pandas as pd
 
+from data_contracts import spreadsheets
 from data_contracts.errors import DataError, suggestion
 from data_contracts.lake.forgetting import Selection
+from data_contracts.lake.spelling import spellings
 from data_contracts.sources.filesystem import name_in
 from pipelines import upgrade
 from pipelines.errors import SiteError
@@ -118,15 +120,24 @@ class Site:
         ]
 
     def trend(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
-        """A row per recording of a vibration monitor, with the machine's state after it."""
-        rows = self._history(monitor, "vibration", "alarms")
-        if machine is not None and machine not in (names := set(rows.machine)):
-            raise SiteError(f'{monitor} has no machine "{machine}". {suggestion(machine, names)}')
-        return rows if machine is None else rows[rows.machine == machine].reset_index(drop=True)
+        """A row per recording of a vibration monitor, with its point's state after it."""
+        return _of_machine(
+            self._assessor(monitor, "vibration", "alarms").history(), monitor, machine
+        )
+
+    def indicators(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
+        """A row per recording and channel of a vibration monitor, with a column per indicator."""
+        assessor: Any = self._assessor(monitor, "vibration", "alarms")
+        return _of_machine(assessor.indicators(), monitor, machine)
+
+    def export(self, monitor: str, out: File, machine: str | None = None) -> int:
+        """Writes `indicators` as CSV or Parquet. Returns how many rows."""
+        spreadsheets.write(table := self.indicators(monitor, machine), Path(out))
+        return len(table)
 
     def alarms(self, monitor: str) -> pd.DataFrame:
         """A row per alarm of a sensor monitor, oldest first."""
-        return self._history(monitor, "sensors", "trend")
+        return self._assessor(monitor, "sensors", "trend").history()
 
     def ack(self, id: str, *, note: str | None = None) -> pd.DataFrame:
         """Marks a finding as seen, until it worsens. Returns its row."""
@@ -155,7 +166,7 @@ class Site:
     def accept(
         self, monitor: str, subject: str | None = None, *, note: str, since: Time = None
     ) -> str:
-        """Records a new baseline for the next training, and closes the subject's findings."""
+        """Records a new baseline, and closes the subject's findings."""
         from pipelines.steps import champions
 
         return champions.accept(self._monitor(monitor), subject, moment(since), self.who, note)
@@ -303,10 +314,10 @@ class Site:
             upgrade.ensure(monitor)
         return monitor
 
-    def _history(self, name: str, kind: str, instead: str) -> pd.DataFrame:
+    def _assessor(self, name: str, kind: str, instead: str) -> Assessor:
         if (monitor := self._monitor(name)).settings.kind != kind:
             raise SiteError(f"{name} is no {kind} monitor. It has `{instead}` and `findings`.")
-        return Assessor.of(monitor).history()
+        return Assessor.of(monitor)
 
     def _judge(
         self, deed: str, id: str, note: str | None, label: str | None = None
@@ -318,3 +329,11 @@ class Site:
     def _rows(self, monitor: str, ids: list[str]) -> pd.DataFrame:
         findings = self.findings(monitor, all=True)
         return findings[findings.id.isin(ids)].reset_index(drop=True)
+
+
+def _of_machine(rows: pd.DataFrame, monitor: str, machine: str | None) -> pd.DataFrame:
+    if machine is None:
+        return rows
+    if not (name := spellings(names := set(rows.machine)).get(machine.casefold())):
+        raise SiteError(f'{monitor} has no machine "{machine}". {suggestion(machine, names)}')
+    return rows[rows.machine == name].reset_index(drop=True)

@@ -118,7 +118,7 @@ class Dataset(Role, ABC):
 
 class Trainer(Role, ABC):
     @abstractmethod
-    def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
+    def fit(self, on_epoch: OnEpoch, champion: Version | None) -> tuple[Model, Model]:
         """The held-out fit, which is measured, and the model to register."""
 
     @abstractmethod

@@ -12,7 +12,6 @@ from data_contracts.lake.history import History
 from data_contracts.lake.migration import Released, replace_all
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.stored import Partitioned
-from ml_core.vibration.diagnosis import UNUSABLE, healthy_label
 from pipelines.findings import book
 from pipelines.findings.conditions import ALERT, INFO, UNRATED
 from pipelines.findings.life import EVIDENCE
@@ -35,7 +34,7 @@ def ensure(monitor: Monitor) -> None:
 def _convert(monitor: Monitor, released: Released) -> None:
     settings: Any = monitor.settings
     if released("catalogue"):
-        _verdicts(monitor, released, getattr(settings, "healthy", None))
+        _verdicts(monitor, released)
     if released("exports"):
         History(monitor.folder).update(getattr(settings, "interval", None))
         _estimates(monitor, released)
@@ -45,7 +44,7 @@ def _convert(monitor: Monitor, released: Released) -> None:
         _findings(monitor, parquet.read_table(findings), sent)
 
 
-def _verdicts(monitor: Monitor, released: Released, healthy: str | None) -> None:
+def _verdicts(monitor: Monitor, released: Released) -> None:
     """They stand as they were given. The next run works out the machines' states from them."""
     catalogue = RecordingStore(monitor.folder).catalogue()
     if not (path := released("assessments")):
@@ -54,8 +53,7 @@ def _verdicts(monitor: Monitor, released: Released, healthy: str | None) -> None
     known = catalogue[catalogue.label.isna()].assign(key=data.keys_of)
     known = known[[*source, "recording", "time", "arrived_at", "key"]]
     rows = old.drop(columns="key").drop_duplicates(source).merge(known, on=source)
-    sound = [healthy_label(list(rows.verdict.unique()), healthy), UNUSABLE]
-    rows = rows.assign(faulty=~rows.verdict.isin(sound), assessed_at=tables.now(), **UNJUDGED)
+    rows = rows.assign(periodic=False, known=False, assessed_at=tables.now(), **UNJUDGED)
     # Stretches that are over were never findings, and do not become ones now.
     replace_all(Partitioned(monitor.folder, tables.VERDICTS), rows.assign(judged_again=True))
 

@@ -33,7 +33,9 @@ class Keyed:
         return self._rows.drop_duplicates("recording", keep="last").set_index("recording")
 
     def values(self, recordings: Collection[str] | None = None) -> dict[str, str]:
-        rows = self._rows if recordings is None else self._rows[self._rows.recording.isin(recordings)]
+        rows = (
+            self._rows if recordings is None else self._rows[self._rows.recording.isin(recordings)]
+        )
         found = self.stored.read(["recording", "value"], list(rows.part.unique()))
         found = found[found.recording.isin(rows.recording)]
         return dict(zip(found.recording.tolist(), found.value.tolist(), strict=True))

@@ -31,7 +31,8 @@ def place_of(machine: str | None, point: str | None, channel: str | None = None)
 class Plant:
     """All that is known of the machines without a classifier. `trains` are by casefolded name.
 
-    `only_machine` is what a recording that names none is taken to be of.
+    `only_machine` is what a recording that names none is taken to be of. It is `self_taught` if
+    the baselines' recordings stood in for a healthy label.
     """
 
     trains: dict[str, Train] = field(default_factory=dict)
@@ -39,6 +40,7 @@ class Plant:
     only_machine: str = ""
     unit: str | None = None
     healthy: str | None = None
+    self_taught: bool = False
 
     def completed(self, recording: Recording) -> Recording:
         """With its machine casefolded, and a unit for each channel that lacks one."""
@@ -116,7 +118,8 @@ class ConditionModel(Diagnoser):
             return Opinion(healthy=self.healthy)
         if self.classifier.by_order:
             recording = self.plant.completed(steady or steadied(recording))
-        return Opinion.of(self.classifier.diagnose(recording), self.labels, self.healthy, familiar)
+        said = Opinion.of(self.classifier.diagnose(recording), self.labels, self.healthy, familiar)
+        return replace(said, self_taught=self.plant.self_taught)
 
     def clip_length(self, recording: Recording) -> int:
         return (self.classifier or views).clip_length(recording)
@@ -146,6 +149,8 @@ class ConditionModel(Diagnoser):
     @classmethod
     def restore(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         stored = config["classifier"]
-        classifier: Any = stored and bundle.family(stored["family"]).restore(stored["config"], arrays)
+        classifier: Any = stored and bundle.family(stored["family"]).restore(
+            stored["config"], arrays
+        )
         plant, thresholds = Plant.restore(config["plant"]), Thresholds.restore(config)
         return cls(plant, classifier, config["learned_from"], thresholds)

@@ -5,12 +5,15 @@ Each model is imported when it is asked for, so naming one loads neither torch n
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import OnEpoch, ignore
-from ml_core.vibration.diagnosis import Classifier
+from ml_core.vibration.condition.baseline import Baseline
+from ml_core.vibration.condition.indicators import Indicators, indicators_of, steadied
+from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
+from ml_core.vibration.condition_model import ConditionModel, Place, Plant, place_of
+from ml_core.vibration.diagnosis import Classifier, healthy_label
 from ml_core.vibration.recording import Recording
 
 DEFAULT_MODEL = "spectral"
@@ -27,7 +30,8 @@ def fit(
     if settings["model"] == DEFAULT_MODEL:
         from ml_core.vibration.spectral.model import Settings, SpectralModel
 
-        return fit_held_out(settings, training), SpectralModel.fit(everything, Settings(**settings))
+        final = SpectralModel.fit(list(map(steadied, everything)), Settings(**settings))
+        return fit_held_out(settings, training), final
     from ml_core.vibration.networks import classifier
 
     return classifier.WindowClassifier.fit(
@@ -45,7 +49,7 @@ def fit_held_out(
     if settings["model"] == DEFAULT_MODEL:
         from ml_core.vibration.spectral.model import Settings, SpectralModel
 
-        return SpectralModel.fit(training, Settings(**settings), bands=1)
+        return SpectralModel.fit(list(map(steadied, training)), Settings(**settings), bands=1)
     from ml_core.vibration.networks import classifier
 
     return classifier.WindowClassifier.fit_held_out(
@@ -53,15 +57,35 @@ def fit_held_out(
     )
 
 
+def held_out_model(
+    plant: Plant, classifier: Classifier, training: Sequence[Recording]
+) -> ConditionModel:
+    """With baselines from the healthy among `training` alone."""
+    label = healthy_label(classifier.labels, plant.healthy)
+    healthy = [recording for recording in training if recording.label == label]
+    members: dict[Place, dict[str, Indicators]] = {}
+    for number, recording in enumerate(map(plant.completed, healthy)):
+        seen = indicators_of(recording, plant.train(recording.machine))
+        members.setdefault(place_of(recording.machine, recording.point), {})[str(number)] = seen
+    baselines = {p: Baseline().with_modes("vouched", own, DEFAULTS) for p, own in members.items()}
+    return ConditionModel(replace(plant, baselines=baselines), classifier)
+
+
 def with_transfer(
-    evaluation: Evaluation, settings: Mapping[str, Any], everything: Sequence[Recording]
+    evaluation: Evaluation,
+    settings: Mapping[str, Any],
+    everything: Sequence[Recording],
+    plant: Plant,
 ) -> Evaluation:
     """Adds whole speeds and loads held out. A network would have to train anew for each."""
     if settings["model"] != DEFAULT_MODEL:
         return evaluation
     from ml_core.vibration.evaluation.transfer import transfer_scores
 
-    table = transfer_scores(everything, partial(fit_held_out, settings))
+    def fit_to(training: Sequence[Recording]) -> ConditionModel:
+        return held_out_model(plant, fit_held_out(settings, training), training)
+
+    table = transfer_scores(everything, fit_to)
     if table.empty:
         return evaluation
     means = table.groupby("condition").balanced_accuracy.mean()

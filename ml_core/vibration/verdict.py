@@ -21,6 +21,7 @@ class Opinion:
     """A classifier's `diagnosis`, if it has one. It is `familiar` with the machines it learned from.
 
     Its verdict is `taught` if it is a label, and it `knows_faults` if any label is of a fault.
+    One that is `self_taught` knows health only from a baseline's first recordings.
     """
 
     diagnosis: Diagnosis | None = None
@@ -28,6 +29,7 @@ class Opinion:
     taught: bool = False
     familiar: bool = False
     knows_faults: bool = False
+    self_taught: bool = False
 
     @classmethod
     def of(cls, diagnosis: Diagnosis, labels: list[str], healthy: str, familiar: bool) -> Self:
@@ -39,7 +41,9 @@ class Opinion:
     @classmethod
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
-        return cls(**stored | {"diagnosis": stored["diagnosis"] and Diagnosis(**stored["diagnosis"])})
+        return cls(
+            **stored | {"diagnosis": stored["diagnosis"] and Diagnosis(**stored["diagnosis"])}
+        )
 
     def heeded(self, found: Assessment) -> Diagnosis | None:
         """Novelty says nothing of another machine, nor against a person's word.
@@ -52,14 +56,16 @@ class Opinion:
         if not self.taught and said.verdict in found.shaft_harmonics:
             said = replace(said, verdict=UNKNOWN, evidence="its lines are harmonics of the shaft")
         if said.verdict == UNKNOWN:
-            return said if self.familiar and not found.excused else None
+            return said if self.familiar and not (found.excused or self.self_taught) else None
         return said if self.familiar or self.knows_faults or said.verdict != self.healthy else None
 
 
 def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEFAULTS) -> Diagnosis:
     said, unheeded = opinion.heeded(found), opinion.diagnosis
     if not found.running:
-        return Diagnosis(UNUSABLE, (unheeded and unheeded.best_guess) or opinion.healthy, 0.0, found.evidence)
+        return Diagnosis(
+            UNUSABLE, (unheeded and unheeded.best_guess) or opinion.healthy, 0.0, found.evidence
+        )
     indices = [index for index in (found.excess, said and said.health_index) if index is not None]
     if found.grade >= SYMPTOM:
         verdict, guess, confidence = _named(found, opinion, said, thresholds)
@@ -79,7 +85,9 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         words = [said.evidence, found.evidence if found.excess is not None else None]
     evidence = "; ".join(filter(None, words))
     index = max(indices, default=None)
-    return Diagnosis(verdict, guess, round(confidence, 4), None, evidence, index, found.velocity_mm_s)
+    return Diagnosis(
+        verdict, guess, round(confidence, 4), None, evidence, index, found.velocity_mm_s
+    )
 
 
 def _within(found: Assessment) -> float:
@@ -107,4 +115,8 @@ def _named(
     if other and other.best_guess != opinion.healthy and opinion.knows_faults:
         return UNKNOWN, other.best_guess, min(other.confidence, thresholds.most_novel_confidence)
     guessed = thresholds.most_novel_confidence * sureness
-    return UNKNOWN, found.guess or (other.best_guess if other else opinion.healthy), guessed * bool(found.guess)
+    return (
+        UNKNOWN,
+        found.guess or (other.best_guess if other else opinion.healthy),
+        guessed * bool(found.guess),
+    )

@@ -1,7 +1,9 @@
 """The commands that show findings, and record what people do about them."""
 
+from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 
 from pipelines.cli import printing
@@ -16,6 +18,14 @@ from pipelines.cli.options import (
 )
 
 app = typer.Typer()
+TREND = ["machine", "point", "file", "recorded_at", "running", "state", "fault", "verdict"]
+LEADING = [
+    "velocity_rms_mm_s",
+    "acceleration_rms_g",
+    "acceleration_rms",
+    "kurtosis",
+    "health_index",
+]
 Id = Annotated[str, typer.Argument(metavar="ID", help="As `findings` lists it, or its start.")]
 
 
@@ -43,15 +53,27 @@ def trend(
     as_json: JsonOption = False,
     site: SiteOption = None,
 ) -> None:
-    """List a vibration monitor's recordings, each with the machine's state after it."""
+    """List a vibration monitor's recordings, each with its point's state after it."""
     table = opened(site).trend(monitor, machine)
     if as_json:
         printing.as_json(table)
     elif table.empty:
         typer.echo("No recording has been diagnosed yet.")
     else:
-        indicators = {k: table.indicators.str[k].astype(float) for k in table.indicators[0]}
-        printing.as_text(table.drop(columns=["indicators", "fault"]).assign(**indicators))
+        leading = pd.DataFrame(list(table.indicators)).filter(LEADING)
+        printing.as_text(table[TREND].join(leading))
+
+
+@app.command()
+def export(
+    monitor: MonitorArgument,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .parquet.")],
+    machine: Annotated[str | None, typer.Argument(help="Default: all of them.")] = None,
+    site: SiteOption = None,
+) -> None:
+    """Write a vibration monitor's indicators, with a row per recording and channel."""
+    count = opened(site).export(monitor, out, machine)
+    typer.echo(f"{count} rows are in {out}.")
 
 
 @app.command()

@@ -59,6 +59,8 @@ def apply(finding: Finding, entry: Mapping[str, Any]) -> None:
         finding |= {"state": "acknowledged", "closed_at": None, "closed_by": None}
     elif deed == "confirm" and finding["closed_by"] == "dismiss":
         finding["closed_by"] = EVIDENCE
+    if deed == "accept" and finding["recording"]:  # a machine's baseline begins anew
+        finding["ongoing"] = False
     if deed == "repaired":  # what shows after the repair is another fault
         finding |= {"ongoing": False, "end": min(finding["end"] or entry["since"], entry["since"])}
 

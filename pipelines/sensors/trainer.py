@@ -25,7 +25,7 @@ class SensorsTrainer(Trainer):
         super().__init__(monitor)
         self.data = SensorsDataset(monitor)
 
-    def fit(self, on_epoch: OnEpoch) -> tuple[Model, Model]:
+    def fit(self, on_epoch: OnEpoch, champion: Version | None) -> tuple[Model, Model]:
         settings = Settings(**self.data.training().parameters, device=self.settings.device)
         periods = self.data.periods()
         interval_s = float(periods.interval_s[0])

@@ -7,6 +7,7 @@ import pandas as pd
 from data_contracts import tables
 from data_contracts.errors import listing, suggestion
 from data_contracts.lake.forgetting import Selection
+from data_contracts.lake.spelling import spellings
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE
 from pipelines.errors import SiteError
 from pipelines.findings.book import ASSESSMENTS, Findings
@@ -46,6 +47,7 @@ def judge(
         if label.lower() in (UNKNOWN, UNUSABLE):
             raise SiteError(f'"{label}" is a verdict and cannot be a label.')
     entry = {"note": note, "label": label, "recording": label and finding["recording"]}
+    entry["since"] = finding["end"] if deed == "dismiss" else None
     Findings(monitor).record(deed, who, lambda each: each["id"] == finding["id"], **entry)
     announce(monitor)
 
@@ -60,6 +62,9 @@ def repaired(
         )
     with monitor.lock("judging"):
         latest = Assessor.of(monitor).latest()
+        subject = (
+            subject if subject in latest else spellings(latest).get(subject.casefold(), subject)
+        )
         if subject not in latest:
             raise SiteError(
                 f'"{subject}" is no machine or tag of {monitor.name}. {suggestion(subject, latest)}'

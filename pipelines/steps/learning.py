@@ -31,6 +31,8 @@ def model(monitor: Monitor) -> Outcome:
             return Outcome(["up to date, nothing trained"], facts, plots=pictures)
 
         trainer, history = Trainer.of(monitor), list[Epoch]()
+        reigning = versions.aliases(store, monitor.name).get(versions.CHAMPION)
+        present = versions.numbered(store, monitor.name, reigning) if reigning else None
         with (
             locks.turn_to_train(monitor.root),
             runs.new_run(store, monitor, training) as run_id,
@@ -43,7 +45,7 @@ def model(monitor: Monitor) -> Outcome:
                 show(epoch)
 
             with checkpoints.kept(monitor.root, monitor.name, training.fingerprint):
-                held_out_fit, final_fit = trainer.fit(on_epoch)
+                held_out_fit, final_fit = trainer.fit(on_epoch, present)
             runs.log_split(store, run_id, training)
             # The model's own record of its settings has the defaults filled in.
             settings = {**training.parameters, **final_fit.state()[0]["settings"]}

@@ -10,7 +10,9 @@ from ml_core.vibration.dsp.quality import FEW_LEVELS
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.verdict import HEALTHY, Opinion, verdict_of
 
-UNGRADED = dict.fromkeys(("running", "grade", "symptoms", "faults", "guess", "amplitude")) | {
+UNGRADED = dict.fromkeys(
+    ("running", "grade", "symptoms", "faults", "guess", "rise_db", "amplitude")
+) | {
     "periodic": False,
     "known": False,
 }
@@ -50,5 +52,6 @@ def answer(found: Assessment, opinion: Opinion, stands: Mapping[str, Any] = {}) 
         "symptoms": found.evidence if shown else None,
         "faults": ";".join(found.faults) or None,
         "guess": found.guess if said["verdict"] in (UNKNOWN, opinion.healthy) else None,
+        "rise_db": found.rise_db,
         "amplitude": found.amplitude,
     }

@@ -56,7 +56,9 @@ class VibrationAssessor(Assessor):
     def assess(self, champion: Version, versions: Versions) -> Outcome:
         before, catalogue = self.table.read(), self.store.catalogue()
         table, judged = self._judged(before, catalogue, champion)
-        self.rows = rows = states.advanced(states.in_series(table, self.monitor.name, self.renewals))
+        self.rows = rows = states.advanced(
+            states.in_series(table, self.monitor.name, self.renewals)
+        )
         table = rows.sort_index()
         self.table.update(table, before)
 
@@ -65,7 +67,11 @@ class VibrationAssessor(Assessor):
         resting = table.running.eq(False).fillna(False)
         notable = (table.grade >= SYMPTOM) | (table.grade.isna() & ~resting)
         forming = ~notable & ~resting & ~table.known
-        counts = {"healthy": ~(notable | resting | forming), "learning": forming, "at rest": resting}
+        counts = {
+            "healthy": ~(notable | resting | forming),
+            "learning": forming,
+            "at rest": resting,
+        }
         lines += [f"{name}: {own.sum()} of them" for name, own in counts.items() if own.any()]
         lines += map(wording.describe, tables.records(table[notable].tail(MOST_DESCRIBED)))
         lines = lines if len(table) else ["no unlabelled recordings"]
@@ -115,7 +121,11 @@ class VibrationAssessor(Assessor):
         return tables.VERDICTS.of(table.reset_index()), int(shown.sum())
 
     def _answer(
-        self, row: dict[str, Any], found: Assessment | None, earlier: dict[str, Any], champion: Version
+        self,
+        row: dict[str, Any],
+        found: Assessment | None,
+        earlier: dict[str, Any],
+        champion: Version,
     ) -> dict[str, Any]:
         """Where only its condition has changed, the classifier's earlier opinion stands."""
         if not row["asked"] and found:
@@ -127,7 +137,9 @@ class VibrationAssessor(Assessor):
             return earlier | answers.answer(found, opinion, stands)
         given = {"model_version": champion.version, "key": row["key"]}
         if not found:
-            return given | answers.unusable(row["reason"] or "its waveform is no longer in the lake")
+            return given | answers.unusable(
+                row["reason"] or "its waveform is no longer in the lake"
+            )
         opinion = Opinion(healthy=self.settings.healthy or HEALTHY)
         if found.running and row["kept"]:
             recording = data.recording_of(self.store, row)
@@ -140,7 +152,9 @@ class VibrationAssessor(Assessor):
         last = rows[rows["at"] == rows.groupby("series")["at"].transform("max")]
         resting = last.running.eq(False).fillna(False)
         refused = last[(last.verdict == UNUSABLE) & ~resting]
-        refused = refused[refused.recording.isin(catalogue.recording[catalogue.failed_check.isna()])]
+        refused = refused[
+            refused.recording.isin(catalogue.recording[catalogue.failed_check.isna()])
+        ]
         yield from map(set_aside, refused.file, refused.reason)
         unstated = ~last.recording.isin(catalogue.recording[catalogue.rpm == 0])
         for row in tables.records(last[resting & unstated & last.time.notna()]):
@@ -194,3 +208,6 @@ class VibrationAssessor(Assessor):
 
     def history(self) -> pd.DataFrame:
         return trend.table(self.rows, self.watches.measurements)
+
+    def indicators(self) -> pd.DataFrame:
+        return trend.by_channel(self.rows, self.watches.measurements)

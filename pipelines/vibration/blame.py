@@ -31,7 +31,9 @@ def alarmed(rows: pd.DataFrame) -> pd.DataFrame:
     )
     known = known.groupby([rows.series, rows.since]).ffill()
     return rows.assign(
-        fault=known.shown.fillna(known.guess), shown=known.shown, amplitude=known.amplitude.fillna(0)
+        fault=known.shown.fillna(known.guess),
+        shown=known.shown,
+        amplitude=known.amplitude.fillna(0),
     )
 
 
@@ -43,7 +45,11 @@ def sources(rows: pd.DataFrame) -> pd.Series:
         own = rows[(rows.name == name) & rows.time.notna()].sort_values("at", kind="stable")
         standing: dict[str, Row] = {}
         facts = raised.reindex(own.index)[["shown", "amplitude"]].assign(
-            series=own.series, point=own.point, at=own["at"], row=own.index, on=own.index.isin(raised.index)
+            series=own.series,
+            point=own.point,
+            at=own["at"],
+            row=own.index,
+            on=own.index.isin(raised.index),
         )
         moment: list[Row] = []
         for row in [*tables.records(facts), None]:
@@ -67,8 +73,13 @@ def faults(rows: pd.DataFrame) -> Iterator[list[Row]]:
     counts = rows[rows.grade >= SYMPTOM].groupby(STRETCH).size()
     last = raised[raised.grade >= SYMPTOM].drop_duplicates(STRETCH, keep="last")
     # The evidence to cite is the last that named the fault.
-    naming = raised[(raised.grade >= SYMPTOM) & (raised.faults.notna() | (raised.verdict != UNKNOWN))]
-    cited = {(r["series"], r["since"]): r for r in tables.records(naming.drop_duplicates(STRETCH, keep="last"))}
+    naming = raised[
+        (raised.grade >= SYMPTOM) & (raised.faults.notna() | (raised.verdict != UNKNOWN))
+    ]
+    cited = {
+        (r["series"], r["since"]): r
+        for r in tables.records(naming.drop_duplicates(STRETCH, keep="last"))
+    }
     groups: dict[str, list[list[Row]]] = {}
     for end in tables.records(last.sort_values("since", kind="stable")):
         stretch, now = (end["series"], end["since"]), present.loc[end["series"]]
@@ -109,7 +120,9 @@ def _source(row: Row, others: Any) -> Row | None:
             return bool(same) and other["amplitude"] > row["amplitude"]
         return bool(other["shown"]) or (not row["shown"] and other["amplitude"] > row["amplitude"])
 
-    return max(filter(accounts, others), key=lambda o: (bool(o["shown"]), o["amplitude"]), default=None)
+    return max(
+        filter(accounts, others), key=lambda o: (bool(o["shown"]), o["amplitude"]), default=None
+    )
 
 
 def _kinds(name: str) -> set[str]:

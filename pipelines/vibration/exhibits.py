@@ -6,23 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ml_core.vibration.condition.indicators import Indicators, steadied
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnoser
 from ml_core.vibration.dsp.lines import HARMONICS
 from ml_core.vibration.evidence import Evidence, evidence_of
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from pipelines.reports import charts
-from pipelines.reports.pages import Badge, Block, Chart, Facts, Heading, Text
-from pipelines.site.machines import Machine
+from pipelines.reports.pages import Badge, Block, Chart, Facts, Heading, Table, Text
+from pipelines.site.monitor import Monitor
 from pipelines.vibration.wording import confidence
 
 # The share of the samples that lie below each shade of attention, and its colour.
 SHADES = (("more attention", 0.75, "#f0a030"), ("most", 0.93, charts.RED))
+INDICATORS = {
+    "acceleration_rms_g": "RMS, g",
+    "acceleration_rms": "RMS",
+    "peak_g": "Peak, g",
+    "peak": "Peak",
+    "crest_factor": "Crest factor",
+    "kurtosis": "Kurtosis",
+    "1x_mm_s": "1×, mm/s",
+    "2x_mm_s": "2×, mm/s",
+    "measured_rpm": "Measured rpm",
+}
 WAVEFORM_BUCKETS = 1500
 SPECTRUM_BUCKETS = 4000
 
 
 def badge(verdict: str, faulty: bool) -> Badge:
+    if verdict in ("at rest", "learning") or (verdict == UNKNOWN and not faulty):
+        return Badge(verdict, "plain")
     return Badge(verdict, "warn" if verdict == UNUSABLE else "bad" if faulty else "good")
 
 
@@ -33,6 +47,7 @@ def summary(answer: Mapping[str, Any]) -> list[Block]:
         "Confidence": confidence(answer["confidence"]),
         "Health index": answer["health_index"],
         "Velocity RMS, mm/s": answer["velocity_rms_mm_s"],
+        "Point": answer.get("point"),
         "Recorded": answer.get("time"),
         "Nominal rpm": answer["rpm"],
     }
@@ -40,42 +55,25 @@ def summary(answer: Mapping[str, Any]) -> list[Block]:
     return [Heading(answer["file"]), Facts(facts), Text(f"Why: {why}.")]
 
 
+def indicators(seen: Indicators, channel: str) -> Table:
+    """The few that an analyst reads first. `export` has them all."""
+    shown = pd.DataFrame(seen.shown(), channel.split("+", len(seen.channels) - 1))
+    table = shown.filter(INDICATORS).rename(columns=INDICATORS)
+    return Table(table.rename_axis("Channel").reset_index())
+
+
 def evidence(
     answer: Mapping[str, Any],
     model: Diagnoser,
     recording: Recording,
-    machines: Mapping[str, Machine],
+    monitor: Monitor,
 ) -> list[Block]:
-    """An earlier champion may have judged a recording that this one cannot take."""
-    fits = recording.samples[:1].shape[1] == model.channels and not model.misfit(recording)
-    if answer["verdict"] == UNUSABLE or not fits:
+    if answer["verdict"] == UNUSABLE:
         return []
-    machine = machines.get(recording.machine or "", Machine()).kinematics()
+    name = recording.machine or (model.plant.only_machine if hasattr(model, "plant") else None)
+    machine, recording = monitor.machine(name).kinematics(), steadied(recording)
     seen = evidence_of(model, recording, machine)
     return [_waveform(seen, recording), _spectrum(seen, machine), _envelope(seen, machine)]
-
-
-def trend(rows: pd.DataFrame) -> list[Chart]:
-    """`rows` are one machine's answers, in order of `time`."""
-    found = []
-    for column, title, caption in (
-        ("health_index", "health index", "Distance from healthy. The edge of health is 1."),
-        ("velocity_rms_mm_s", "mm/s", "Velocity RMS, from 10 to 1000 Hz."),
-    ):
-        known = rows.dropna(subset=["time", column])
-        if len(known) < 2:
-            continue
-        times, values = known.time.dt.tz_convert(None).to_numpy(), known[column].to_numpy()
-        traces = [charts.line(times, values, title, charts.GREY) | {"connectgaps": True}]
-        for verdict, own in known.groupby("verdict").indices.items():
-            own = own[:: -(-len(own) // charts.BUCKETS)]
-            colour = charts.RED if known.faulty.iloc[own[0]] else charts.BLUE
-            points = charts.line(times[own], values[own], str(verdict), colour)
-            traces.append(points | {"mode": "markers", "marker": {"color": colour, "size": 8}})
-        edge = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
-        shapes = [edge | {"line": {"color": charts.GREY, "dash": "dash", "width": 1}}]
-        found.append(charts.chart(traces, "", title, caption, shapes * (column == "health_index")))
-    return found
 
 
 def _waveform(seen: Evidence, recording: Recording) -> Chart:

@@ -2,100 +2,123 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from data_contracts import tables
 from data_contracts.fingerprints import fingerprint
-from ml_core.vibration.diagnosis import UNUSABLE, Diagnoser
+from ml_core.vibration.condition.assessment import SYMPTOM
+from ml_core.vibration.diagnosis import Diagnoser
 from pipelines.registry.version import Version
 from pipelines.reports.findings import TONES
 from pipelines.reports.pages import Badge, Block, Draft, Heading, Link, Page, Table, Text, page_name
 from pipelines.roles import Pages
-from pipelines.vibration import data, exhibits, wording
+from pipelines.vibration import blame, data, exhibits, trend_charts
 from pipelines.vibration.assessor import VibrationAssessor
-from pipelines.vibration.dataset import VibrationDataset
-from pipelines.vibration.states import HOLD
 
-MOST_EXHIBITS = 8
+MOST_EXHIBITS = 4
 MOST_LISTED = 200
-BY_URGENCY = ["learning", "ok", "repaired", "alert", "danger"]
+BY_URGENCY = ["ok", "learning", "repaired", "alert", "danger"]
 
 
 class VibrationPages(Pages):
     @cached_property
+    def assessor(self) -> VibrationAssessor:
+        return VibrationAssessor(self.monitor)
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
-        """Oldest first. `current` marks those that stand for the present."""
-        rows = VibrationAssessor(self.monitor).rows
-        usable = rows.verdict != UNUSABLE
-        latest = rows["at"].where(usable).groupby(rows.series).transform("max")
-        recent = (rows["at"] == latest) | (rows.time > latest - HOLD)
-        return rows.assign(current=usable & recent).sort_values(
-            "time", kind="stable", na_position="first"
-        )
+        """Oldest first. `last` marks each series' last, and `current` its last that was judged."""
+        rows = self.assessor.rows
+        judged = rows.series.where(rows.grade.notna())
+        return rows.assign(
+            last=~rows.series.duplicated(keep="last"),
+            current=judged.notna() & ~judged.duplicated(keep="last"),
+            faulty=rows.grade >= SYMPTOM,
+            urgency=rows.state.mask(rows.renewed, "repaired").map(BY_URGENCY.index),
+        ).sort_values("time", kind="stable", na_position="first")
 
     @cached_property
     def catalogue(self) -> pd.DataFrame:
-        return VibrationDataset(self.monitor).store.catalogue().set_index("recording")
+        return self.assessor.store.catalogue().set_index("recording")
 
     def overview(self) -> list[Block]:
         if self.rows.empty:
             return [Text("No recording has been diagnosed. Those without a label are.")]
-        rows = self.rows
-        last = rows.sort_values("at", kind="stable").drop_duplicates("series", keep="last")
-        urgency = last.state.mask(last.repaired, "repaired").map(BY_URGENCY.index)
-        states = urgency.groupby(last.name).max().map(BY_URGENCY.__getitem__)
-        current = rows[rows.current].groupby("name")
-        table = pd.DataFrame(
-            {
-                "Machine": {name: Link(name, page_name("machine", name)) for name in states.index},
-                "State": states.map(lambda s: Badge(s, (TONES | {"ok": "good"}).get(s, "plain"))),
-                "Health index": current.health_index.max(),
-                "Recordings": rows.groupby("name").size(),
-                "Latest judged": current.time.max(),
-            }
-        )
-        return [Heading("Machines"), Table(table.dropna(axis=1, how="all"))]
+        table = _summary(self.rows, self.rows.name)
+        table.insert(0, "Machine", [Link(name, page_name("machine", name)) for name in table.index])
+        return [Heading("Machines"), Table(table)]
 
     def drafts(self, champion: Version) -> Iterator[Draft]:
-        shown = self.rows[["recording", "key", "model_version", "file", "time", "recorded_at"]]
-        hashes = pd.util.hash_pandas_object(shown, index=False, categorize=False).to_numpy()
+        shown = ["recording", "key", "condition", "chain", "model_version", "file", "recorded_at"]
+        hashes = data.numbers_of(self.rows[[*shown, "renewed"]])
         for name, rows in self.rows.groupby("name").indices.items():
-            key = fingerprint(hashes[rows].sum(), self.monitor.machines.get(str(name)))
+            key = fingerprint(hashes[rows].sum(), self.monitor.machine(str(name)))
             build = partial(self._page, str(name), rows, champion)
             yield Draft(page_name("machine", str(name)), key, build)
 
     def _page(self, name: str, places: np.ndarray, champion: Version) -> Page:
-        own, dataset = self.rows.iloc[places], VibrationDataset(self.monitor)
-        latest = own[own.current][::-1]
-        # Of dated recordings the latest with each verdict; faults before health.
-        cases = latest[latest.time.isna() | ~latest.verdict.duplicated()]
-        cases = cases.sort_values("faulty", ascending=False, kind="stable").head(MOST_EXHIBITS)
-        sources = tables.records(self.catalogue.reindex(cases.recording))
-        blocks: list[Block] = []
-        trend = exhibits.trend(own)
-        for row, source in zip(tables.records(cases), sources, strict=True):
-            blocks += [*exhibits.summary(row | {"rpm": source["rpm"]}), *trend]
-            trend = []
-            if source["kept"]:
-                source["machine"] = row["machine"] or dataset.only_machine()
-                recording = data.recording_of(
-                    dataset.store, source | {"length": int(source["length"])}
-                )
-                model = cast(Diagnoser, champion.load())
-                blocks += exhibits.evidence(row, model, recording, self.monitor.machines)
+        own, blocks = self.rows.iloc[places], list[Block]()
+        sources = blame.sources(own)
+        if own.point.nunique(dropna=False) > 1:
+            table = _summary(own, own.point.fillna("no point"))
+            strongest = sources[own.current].groupby(own.point.fillna("no point")).last()
+            table = table.assign(**{"Strongest at": strongest}).dropna(axis=1, how="all")
+            blocks += [Heading("Points"), Table(table.rename_axis("Point").reset_index())]
+        blocks += trend_charts.of_machine(own, self.monitor.machine(name).train())
+        cases = own[own.current].assign(carried=sources.notna())[::-1]
+        cases = cases.sort_values(["carried", "urgency"], ascending=[True, False], kind="stable")
+        for row in tables.records(cases[~cases.carried].head(MOST_EXHIBITS)):
+            blocks += self._exhibit(row, champion)
         listed = own[::-1].head(MOST_LISTED)
+        verdicts = listed.verdict.mask(listed.running.eq(False).fillna(False), "at rest")
+        verdicts = verdicts.mask(~listed.known & (listed.grade < SYMPTOM), "learning")
+        verdicts = verdicts.mask(sources.notna() & listed.faulty, "from " + sources)
         table = pd.DataFrame(
             {
                 "Recorded": listed.time.astype(object).fillna(listed.recorded_at),
+                "Point": listed.point,
                 "File": listed.file,
-                "Verdict": list(map(exhibits.badge, listed.verdict, listed.faulty)),
-                "Confidence": listed.confidence.map(wording.confidence),
+                "Verdict": list(map(exhibits.badge, verdicts, listed.faulty)),
                 "Why": listed.evidence.fillna(listed.reason),
                 "Model": listed.model_version,
             }
         )
         title = "All recordings" if len(own) == len(listed) else f"The latest {len(listed)}"
         return Page(name, [*blocks, Heading(title), Table(table.dropna(axis=1, how="all"))])
+
+    def _exhibit(self, row: dict[str, Any], champion: Version) -> list[Block]:
+        (source,) = tables.records(self.catalogue.reindex([row["recording"]]))
+        blocks = exhibits.summary(row | {"rpm": source["rpm"]})
+        for seen in self.assessor.watches.measurements.read([row["recording"]]).values():
+            blocks.append(exhibits.indicators(seen, row["channel"]))
+        if source["kept"]:
+            recording = data.recording_of(self.assessor.store, source)
+            blocks += exhibits.evidence(
+                row, cast(Diagnoser, champion.load()), recording, self.monitor
+            )
+        return blocks
+
+
+def _summary(rows: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
+    last, current = (rows[rows[mark]].groupby(by[rows[mark]]) for mark in ("last", "current"))
+    states = last.urgency.max().map(BY_URGENCY.__getitem__)
+    at_rest = rows.running.eq(False).fillna(False)[rows["last"]].groupby(by[rows["last"]]).all()
+    table = pd.DataFrame(
+        {
+            "State": [
+                Badge(
+                    state + ", at rest" * bool(rests), (TONES | {"ok": "good"}).get(state, "plain")
+                )
+                for state, rests in zip(states, at_rest, strict=True)
+            ],
+            "Health index": current.health_index.max(),
+            "Velocity RMS, mm/s": current.velocity_rms_mm_s.max(),
+            "Recordings": rows.groupby(by).size(),
+            "Latest judged": current.time.max(),
+        },
+        states.index,
+    )
+    return table.dropna(axis=1, how="all")

@@ -16,7 +16,9 @@ def placed(rows: pd.DataFrame, unnamed: str, only_machine: str = "") -> pd.DataF
     site, channel = owner + APART + point, rows.channel.fillna("")
     own_channel = pd.Series("", rows.index, "str")
     if channel.nunique() > 1:
-        pairs = pd.DataFrame({"site": site, "channel": channel, "file": rows.file, "time": rows.time})
+        pairs = pd.DataFrame(
+            {"site": site, "channel": channel, "file": rows.file, "time": rows.time}
+        )
         pairs = pairs[channel != ""]
         beside = pairs.groupby(["site", "file"]).channel.transform("nunique") > 1
         beside |= pairs.groupby(["site", "time"]).channel.transform("nunique") > 1

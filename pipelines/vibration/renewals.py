@@ -23,6 +23,13 @@ def renewals(monitor: Monitor, dismissals: bool = True) -> pd.DataFrame:
         findings = Findings(monitor).read().query("closed_by == 'dismiss'").set_index("id")
         said = said[said.finding.isin(findings.dropna(subset="recording").index)]
         cited = findings.loc[said.finding.tolist(), ["owner", "start", "recording"]]
-        parts.append(said.assign(subject=cited.owner.array, start=cited.start.array, cited=cited.recording.array))
-    table = pd.concat([part.reindex(columns=COLUMNS) for part in parts if len(part)] or [accepted.reindex(columns=COLUMNS)])
+        parts.append(
+            said.assign(
+                subject=cited.owner.array, start=cited.start.array, cited=cited.recording.array
+            )
+        )
+    table = pd.concat(
+        [part.reindex(columns=COLUMNS) for part in parts if len(part)]
+        or [accepted.reindex(columns=COLUMNS)]
+    )
     return table.sort_values(["since", "at"], kind="stable", ignore_index=True)

@@ -16,12 +16,12 @@ from data_contracts.sources.manifest import Entry, read_manifest
 from ml_core.errors import ModelError
 from ml_core.vibration.diagnosis import NUMBERS, Diagnoser, healthy_label, recording_in
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.verdict import HEALTHY
 from pipelines.registry.version import Version
 from pipelines.reports.pages import Block
 from pipelines.roles import Scored, Scorer, ScoreRequest
 from pipelines.site.settings import parse
 from pipelines.vibration import exhibits, wording
-from pipelines.vibration.dataset import VibrationDataset
 from pipelines.vibration.settings import RecordingFacts, VibrationSettings
 
 
@@ -32,7 +32,7 @@ class VibrationScorer(Scorer):
         facts = parse(RecordingFacts, request.facts).model_dump(exclude_unset=True)
         model, records = cast(Diagnoser, champion.load()), []
         if request.data is not None:
-            yield self._scored(model, None, self._in_memory(request.data, facts, model.channels))
+            yield self._scored(model, None, self._in_memory(request.data, facts))
             return
         for entry in self._entries(request):
             try:
@@ -63,12 +63,15 @@ class VibrationScorer(Scorer):
         reading = read_recording(entry, self.settings.defaults())
         if not reading.rate_hz:
             raise DataError(f"{NO_RATE}, or pass --rate-hz")
-        machine = entry.machine or self.settings.machine
-        return Recording(reading.samples, reading.rate_hz, reading.rpm, machine, unit=reading.unit)
+        said = {
+            n: getattr(entry, n) or getattr(self.settings, n) for n in ("machine", "point", "load")
+        }
+        read = {name: getattr(reading, name) for name in ("unit", "channel", "speeds")}
+        return Recording(reading.samples, reading.rate_hz, reading.rpm, **said | read)
 
-    def _in_memory(self, samples: Any, facts: dict[str, Any], channels: int) -> Recording:
+    def _in_memory(self, samples: Any, facts: dict[str, Any]) -> Recording:
         """A frame from `plantwatch.read` brings what its file says."""
-        stated = {k: v for k, v in getattr(samples, "attrs", {}).items() if v}
+        stated = {k: v for k, v in getattr(samples, "attrs", {}).items() if v is not None}
         given = vars(self.settings.defaults()) | stated | facts
         if not given["rate_hz"]:
             raise DataError("The samples need `rate_hz`.")
@@ -78,7 +81,7 @@ class VibrationScorer(Scorer):
             }:
                 raise DataError(f'The samples have no column "{facts["channel"]}".')
             samples = samples[facts["channel"].split("+")]
-        return recording_in(given | {"samples": samples}, channels)
+        return recording_in(given | {"samples": samples})
 
     def _scored(self, model: Diagnoser, file: str | None, recording: Recording) -> Scored:
         record = {"file": file, **vars(model.diagnose(recording))}
@@ -88,11 +91,10 @@ class VibrationScorer(Scorer):
     def _exhibit(
         self, model: Diagnoser, record: dict[str, Any], recording: Recording
     ) -> list[Block]:
-        faulty = record["verdict"] != healthy_label(model.labels, self.settings.healthy)
-        machine = recording.machine or VibrationDataset(self.monitor).only_machine()
+        healthy = healthy_label(model.labels, self.settings.healthy) or self.settings.healthy
+        faulty = record["verdict"] != (healthy or HEALTHY)
         summary = exhibits.summary(record | {"faulty": faulty, "rpm": recording.rpm})
-        named = replace(recording, machine=machine)
-        return summary + exhibits.evidence(record, model, named, self.monitor.machines)
+        return summary + exhibits.evidence(record, model, recording, self.monitor)
 
 
 def _table(records: list[dict[str, Any]]) -> pd.DataFrame:

@@ -83,8 +83,8 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
 
     def parameters(self, machines: Mapping[str, Machine]) -> dict[str, Any]:
         """Those that shape the model."""
-        own = {"healthy", "unit"} if self.model == DEFAULT_MODEL else {"width", "epochs"}
+        own = {"healthy"} if self.model == DEFAULT_MODEL else {"width", "epochs"}
         chosen = self.model_dump(include={"model", "window", "seed", *own}, exclude_none=True)
         if self.model == DEFAULT_MODEL:
-            chosen["machines"] = {name: machine.kinematics() for name, machine in machines.items()}
+            chosen["machines"] = {n.casefold(): own.kinematics() for n, own in machines.items()}
         return chosen

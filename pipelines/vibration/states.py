@@ -41,9 +41,14 @@ def in_series(assessments: pd.DataFrame, unnamed: str, renewals: pd.DataFrame) -
 
 def advanced(rows: pd.DataFrame) -> pd.DataFrame:
     """`rows` are from `in_series`. Returns them with their states brought up to date."""
-    inputs = rows[["series", "at", "grade", "periodic", "known", "renewals"]].assign(lone=_lone(rows))
+    inputs = rows[["series", "at", "grade", "periodic", "known", "renewals"]].assign(
+        lone=_lone(rows)
+    )
     chain = points.chained(data.numbers_of(inputs), rows.series)
-    due, first = np.flatnonzero(chain != rows.chain.to_numpy()), ~rows.series.duplicated().to_numpy()
+    due, first = (
+        np.flatnonzero(chain != rows.chain.to_numpy()),
+        ~rows.series.duplicated().to_numpy(),
+    )
     if not len(due):
         return rows
     places = np.union1d(due, due[~first[due]] - 1)
@@ -55,7 +60,9 @@ def advanced(rows: pd.DataFrame) -> pd.DataFrame:
         else:
             state = PointState() if row["first"] or row["renewals"] != renewals else state
             if row["grade"] is not None:
-                seen = Sighting(row["at"], int(row["grade"]), row["lone"], row["periodic"], row["known"])
+                seen = Sighting(
+                    row["at"], int(row["grade"]), row["lone"], row["periodic"], row["known"]
+                )
                 state = step(state, seen, HOLD if row["time"] else 0 * HOLD)
         renewals = row["renewals"]
         states.append(vars(state))

@@ -11,6 +11,7 @@ from ml_core.research.vibration.partitions import FOLDS, Partition, Window, labe
 from ml_core.training.progress import OnEpoch
 from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.networks import ABLATIONS, NETWORKS
+from pipelines.errors import SiteError
 from pipelines.reports.pages import Block
 from pipelines.study.base import Results, Study, Trial
 from pipelines.vibration.dataset import VibrationDataset
@@ -36,6 +37,8 @@ class VibrationStudy(Study):
 
     def design(self) -> None:
         self.recordings = VibrationDataset(self.monitor).recordings()
+        if not self.recordings:
+            raise SiteError("The experiments tell classes apart, so they need labelled recordings.")
         self.conditions = Conditions.of(self.recordings)
         self.rate_hz = min(recording.rate_hz for recording in self.recordings)
         self.window, self.clips = self.settings.window, CLIPS_PER_CLASS[self.size.quick]

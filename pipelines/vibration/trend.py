@@ -38,7 +38,9 @@ def table(rows: pd.DataFrame, measurements: Measurements) -> pd.DataFrame:
 def by_channel(rows: pd.DataFrame, measurements: Measurements) -> pd.DataFrame:
     """A row per recording and channel, with a column for each indicator."""
     seen, found = measurements.read(rows.recording), []
-    facts = rows.sort_values(["name", "at"], kind="stable").assign(machine=rows.name, recorded_at=rows.time)
+    facts = rows.sort_values(["name", "at"], kind="stable").assign(
+        machine=rows.name, recorded_at=rows.time
+    )
     shown = ["recording", "machine", "point", "channel", "file", "recorded_at", "running", "state"]
     for row in tables.records(facts[shown]):
         if own := seen.get(row.pop("recording")):

@@ -66,7 +66,9 @@ class Watches:
         valid = ends[ends.chain == ends.place.map({p: r["chain"] for p, r in saved.items()})]
         done = items.place.map(dict(zip(valid.place, valid.number, strict=True))).fillna(0)
         due, assessed = items[items.number > done], 0
-        for _, batch in due.groupby(due.groupby("place").size().cumsum()[due.place].array // AT_ONCE):
+        for _, batch in due.groupby(
+            due.groupby("place").size().cumsum()[due.place].array // AT_ONCE
+        ):
             assessed += self._advance(batch, rows, saved, plant)
         if len(due) or len(saved) != items.place.nunique():
             self._saved.write(tables.WATCHES.of(saved[place] for place in items.place.unique()))
@@ -103,7 +105,9 @@ class Watches:
     ) -> int:
         rows = rows[rows.place.isin(items.place)]
         told = items.place[items.deed.notna()]
-        seen = self.measurements.read([*items.recording.dropna(), *rows.recording[rows.place.isin(told)]])
+        seen = self.measurements.read(
+            [*items.recording.dropna(), *rows.recording[rows.place.isin(told)]]
+        )
         stored, results = self.conditions.index().key, {}
         items = items.assign(is_new=items.key != stored.reindex(items.recording).to_numpy())
         for place, own in items.groupby("place", sort=False):
@@ -117,7 +121,11 @@ class Watches:
                 at_s = item["at"].timestamp()
                 after, found = watch.step(item["signal"], seen[item["recording"]], at_s)
                 # Without a time, nothing says that a change was sudden.
-                watch = (after if item["time"] else replace(after, recent=[])) if item["sound"] else watch
+                watch = (
+                    (after if item["time"] else replace(after, recent=[]))
+                    if item["sound"]
+                    else watch
+                )
                 if anew := anew or item["is_new"]:
                     results[item["recording"]] = item["key"], found.to_json()
             saved[str(place)] = {

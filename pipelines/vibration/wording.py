@@ -115,7 +115,9 @@ def _sentence(end: Row) -> str:
         if not all(_parted(cause)[1] in FAULTS for cause in end["shown"].split(EITHER)):
             what = f"diagnosed as {what}"
     elif end["symptoms"]:
-        what = "raised vibration" + f", perhaps from {spelt_out(end['fault'] or '')}," * bool(end["fault"])
+        what = "raised vibration" + f", perhaps from {spelt_out(end['fault'] or '')}," * bool(
+            end["fault"]
+        )
     else:
         what = "neither healthy nor like a known fault"
     what = f"{what} at {end['point']}" if end["point"] else what.removesuffix(",")

@@ -212,7 +212,10 @@ def _teeth(signal: np.ndarray, rate_hz: float, shaft_hz: float, mesh: Mesh) -> V
     """From each gear's synchronous average: what a sound gear would not give, and its kurtosis."""
     passes, values = synchronous.by_tooth(signal, rate_hz, shaft_hz, mesh.order), {}
     for fault, order in mesh.gears.items():
-        if len(turns := synchronous.by_turn(passes, mesh.order / order)) >= synchronous.FEWEST_TURNS:
+        if (
+            len(turns := synchronous.by_turn(passes, mesh.order / order))
+            >= synchronous.FEWEST_TURNS
+        ):
             average = synchronous.SynchronousAverage.of(turns)
             values[f"{mesh.named(fault)}_residual_g"] = float(average.residual.std())
             values[f"{mesh.named(fault)}_fm4"] = average.fm4
