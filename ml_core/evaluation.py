@@ -22,7 +22,11 @@ class Evaluation:
 
     def summary(self) -> str:
         scores = ", ".join(f"{k.replace('_', ' ')} {v:.4g}" for k, v in self.figures.items())
-        return f"{scores or 'no scores'} (held-out fit, split {self.split})"
+        return (
+            f"{scores} (held-out fit, split {self.split})"
+            if scores
+            else f"no scores (split {self.split})"
+        )
 
     def to_json(self) -> str:
         tables = {name: table.to_dict("tight") for name, table in self.tables.items()}

@@ -17,6 +17,8 @@ from pipelines.cli import main
 from pipelines.registry import versions
 from pipelines.registry.store import open_store
 from pipelines.roles import Dataset, Inbox
+from pipelines.site.file import load_site
+from pipelines.steps import ingesting, judging
 from tests.toy import PITCHES_HZ, RATE_HZ, hum
 
 COMMAND = [sys.executable, "-m", "pipelines.cli"]
@@ -93,6 +95,14 @@ def run(site, *monitors):
     result = plantwatch("run", *monitors, "--site", site)
     assert result.code == 0, result.err
     return result.out
+
+
+def judge(site):
+    """What a run of `pump` without training does, less Dagster."""
+    monitor = load_site(site).monitor("pump")
+    ingesting.data(monitor)
+    judging.assessments(monitor)
+    judging.report(monitor)
 
 
 def ingest(monitor):

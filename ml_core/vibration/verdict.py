@@ -18,7 +18,7 @@ HEALTHY = "normal"  # where no label or setting names it
 
 @dataclass(frozen=True)
 class Opinion:
-    """A classifier's `diagnosis`, if it has one. It is `familiar` with the machines it learned from.
+    """A classifier's `diagnosis`, if any. It is `familiar` with the machines it learned from.
 
     Its verdict is `taught` if it is a label, and it `knows_faults` if any label is of a fault.
     One that is `self_taught` knows health only from a baseline's first recordings.
@@ -66,7 +66,9 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         return Diagnosis(
             UNUSABLE, (unheeded and unheeded.best_guess) or opinion.healthy, 0.0, found.evidence
         )
-    indices = [index for index in (found.excess, said and said.health_index) if index is not None]
+    indices = [
+        index for index in (found.excess, said.health_index if said else None) if index is not None
+    ]
     if found.grade >= SYMPTOM:
         verdict, guess, confidence = _named(found, opinion, said, thresholds)
     elif said:
@@ -80,7 +82,7 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         verdict, guess = UNKNOWN, unheeded.best_guess if unheeded else opinion.healthy
         confidence = min(thresholds.most_novel_confidence, unheeded.confidence if unheeded else 1)
     contradicted = said and said.verdict == opinion.healthy and found.grade >= SYMPTOM
-    words = [found.evidence, None if contradicted else said and said.evidence]
+    words = [found.evidence, said.evidence if said and not contradicted else None]
     if said and found.grade < SYMPTOM:
         words = [said.evidence, found.evidence if found.excess is not None else None]
     evidence = "; ".join(filter(None, words))

@@ -19,6 +19,7 @@ from pipelines.cli.options import (
 
 app = typer.Typer()
 TREND = ["machine", "point", "file", "recorded_at", "running", "state", "fault", "verdict"]
+TREND += ["strongest_at"]
 LEADING = [
     "velocity_rms_mm_s",
     "acceleration_rms_g",
@@ -61,6 +62,7 @@ def trend(
         typer.echo("No recording has been diagnosed yet.")
     else:
         leading = pd.DataFrame(list(table.indicators)).filter(LEADING)
+        table["verdict"] = table.verdict.where(table.running.fillna(True))
         printing.as_text(table[TREND].join(leading))
 
 

@@ -72,9 +72,14 @@ class Specimen:
         self.planet_errors = _standardised(rng.normal(size=(STAGE.planets, STAGE.planet)))
 
     def record(
-        self, rpm: float, load: float, seconds: float, speed_error: float = 0.02
+        self,
+        rpm: float,
+        load: float,
+        seconds: float,
+        speed_error: float = 0.02,
+        gain: float | None = None,
     ) -> np.ndarray:
-        """Acceleration, at an amplifier gain of its own. `rpm` is nominal; the speed wanders."""
+        """Acceleration, by default at a gain of its own. `rpm` is nominal; the speed wanders."""
         rng, count = self.rng, int(seconds * RATE_HZ)
         knots = rng.normal(0, 0.003, int(2 * seconds) + 2)
         wander = np.interp(np.linspace(0, len(knots) - 1, count), range(len(knots)), knots)
@@ -89,7 +94,8 @@ class Specimen:
         )
         signal += 0.12 * speed * self._ring(rng.normal(size=count), (1, 1, 1, 1))
         signal += rng.normal(0, 0.2, count)
-        return np.asarray(signal * rng.uniform(0.5, 2))
+        drawn = rng.uniform(0.5, 2)
+        return np.asarray(signal * (gain or drawn))
 
     def _planet(self, number: int, turns: np.ndarray) -> np.ndarray:
         damage, damaged = self.damage, number == 0

@@ -9,7 +9,7 @@ from filelock import FileLock
 from scipy.io import wavfile
 
 from ml_core.sensors.evaluation.injection import inject
-from pipelines.demo import heat_balance
+from pipelines.demo import heat_balance, pump
 from pipelines.demo.gearbox import (
     BEARING,
     CONDITIONS,
@@ -20,6 +20,7 @@ from pipelines.demo.gearbox import (
     Damage,
     Specimen,
 )
+from pipelines.demo.pump import Pump
 from pipelines.errors import SiteError
 from pipelines.site.monitor import SITE_FILE
 
@@ -35,6 +36,10 @@ PLANTED = (  # tag, kind, onset and size
     ("reactor_pressure_bar_c", "stuck", "2026-01-30 14:00", 0.0),
     ("heater3_outlet_C_a", "noise", "2026-02-07 06:00", 2.0),
 )
+DAYS = pd.date_range(end=WEEKS[-1], periods=60, freq="D")
+PUMPS = ("feed_pump", "spare_pump")
+SPALL_DAY = 30
+POINTS = {"drive_end": 1.0, "free_end": 0.3}  # how much of the drive end's impacts each hears
 MARKER = "SIMULATED.txt"
 SETTINGS = f"""\
 # The plantwatch demo. All of its data is simulated.
@@ -45,6 +50,21 @@ simulated = true
 quiet_after = "never"
 manifest = "recordings/manifest.csv"
 machine = "rig"
+
+[monitors.pumps]
+kind = "vibration"
+simulated = true
+quiet_after = "never"
+manifest = "pumps/manifest.csv"
+unit = "g"
+
+[machines.feed_pump]
+power_kw = 45
+mounting = "rigid"
+bearing.designation = "6205-2RS JEM"
+
+[machines.spare_pump]
+like = "feed_pump"
 
 [monitors.heat_balance]
 kind = "sensors"
@@ -80,10 +100,12 @@ def make_demo(folder: Path) -> Path:
         planted += "".join(
             f"  {machine} ends as {label}\n" for machine, label in IN_SERVICE.items()
         )
+        planted += f"  feed_pump has outer race damage from {DAYS[SPALL_DAY]:%Y-%m-%d}\n"
         marker.write_text(f"`plantwatch demo` simulated all data here, and planted:\n{planted}")
     with FileLock(folder / "state" / "locks" / "demo.lock"):
         if not (folder / SITE_FILE).exists():  # written last, so a broken-off demo is made again
             _write_recordings(folder / "recordings")
+            _write_pumps(folder / "pumps")
             _write_history(folder / "historian")
             machines = "".join(GEOMETRY.replace("NAME", name) for name in ("rig", *IN_SERVICE))
             (folder / SITE_FILE).write_text(SETTINGS + machines, encoding="utf-8")
@@ -113,12 +135,27 @@ def _write_recordings(folder: Path) -> None:
         final = vars(specimen.damage)
         for day, share in zip(WEEKS, GROWTH, strict=True):
             specimen.damage = Damage(**{fault: share * depth for fault, depth in final.items()})
-            samples = specimen.record(rpm, load, SECONDS)
+            samples = specimen.record(rpm, load, SECONDS, gain=1)
             if machine == OVERDRIVEN and day == WEEKS[-1]:
                 samples = np.clip(samples, *np.quantile(samples, [0.05, 0.95]))
             name = f"new/{machine}_{day}.wav"
             write(name, samples, rpm=rpm, load=load, machine=machine, recorded_at=day)
     pd.DataFrame(rows).to_csv(folder / "manifest.csv", index=False)
+
+
+def _write_pumps(folder: Path) -> None:
+    """No recording has a label. The feed pump's bearing spalls, and on Sundays both stand."""
+    rows, seeds = [], itertools.count()
+    folder.mkdir(exist_ok=True)
+    for machine, (number, day), point in itertools.product(PUMPS, enumerate(DAYS), POINTS):
+        age = number - SPALL_DAY
+        outer = 0.1 * 1.17**age * POINTS[point] if machine == PUMPS[0] and age >= 0 else 0
+        state = Pump(0 if day.day_name() == "Sunday" else pump.RPM, outer=outer)
+        name = f"{machine}_{point}_{day:%Y-%m-%d}.wav"
+        wavfile.write(folder / name, pump.RATE_HZ, state.record(next(seeds), 1))
+        rows.append((name, machine, point, pump.RPM, day.date()))
+    columns = ["file", "machine", "point", "rpm", "recorded_at"]
+    pd.DataFrame(rows, columns=columns).to_csv(folder / "manifest.csv", index=False)
 
 
 def _write_history(folder: Path) -> None:

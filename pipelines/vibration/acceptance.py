@@ -60,11 +60,10 @@ def accept(
 
 
 def _sound(monitor: Monitor, rows: pd.DataFrame) -> pd.DataFrame:
-    """Those that ran. A period that begins before a repair loses the recordings of the fault."""
+    """Those that ran, less any that show a fault which has gone by their point's latest."""
     found = Watches(monitor).assessments(rows.recording)
     rows = rows[rows.recording.isin([r for r, own in found.items() if own.running])]
-    faulty = rows.recording.isin([r for r, own in found.items() if own.faults])
-    latest = (
-        rows.loc[recorded_or_saved(rows).sort_values().index].groupby("point", dropna=False).tail(1)
-    )
-    return rows if faulty[latest.index].any() else rows[~faulty]
+    faults = rows.recording.map(lambda recording: set(found[recording].faults))
+    in_order = faults[recorded_or_saved(rows).sort_values(kind="stable").index]
+    latest = in_order.groupby(rows.point.fillna("")).transform("last")[rows.index]
+    return rows.loc[[own <= last for own, last in zip(faults, latest, strict=True)]]

@@ -13,7 +13,7 @@ from ml_core.vibration.verdict import HEALTHY, Opinion, verdict_of
 UNGRADED = dict.fromkeys(
     ("running", "grade", "symptoms", "faults", "guess", "rise_db", "amplitude")
 ) | {
-    "periodic": False,
+    "decisive": False,
     "known": False,
 }
 
@@ -47,7 +47,7 @@ def answer(found: Assessment, opinion: Opinion, stands: Mapping[str, Any] = {}) 
     return said | {
         "running": True,
         "grade": max(found.grade, SYMPTOM if raised else CLEAR),
-        "periodic": found.periodic,
+        "decisive": found.periodic or (raised and opinion.taught and opinion.familiar),
         "known": found.has_baseline or bool(heeded and opinion.familiar),
         "symptoms": found.evidence if shown else None,
         "faults": ";".join(found.faults) or None,

@@ -68,14 +68,18 @@ class VibrationAssessor(Assessor):
         notable = (table.grade >= SYMPTOM) | (table.grade.isna() & ~resting)
         forming = ~notable & ~resting & ~table.known
         counts = {
+            "with a symptom": table.grade >= SYMPTOM,
             "healthy": ~(notable | resting | forming),
             "learning": forming,
             "at rest": resting,
         }
         lines += [f"{name}: {own.sum()} of them" for name, own in counts.items() if own.any()]
-        lines += map(wording.describe, tables.records(table[notable].tail(MOST_DESCRIBED)))
+        faults = list(blame.faults(rows))
+        described = [end for ends in faults for end in ends if end["ongoing"] and end["source"]]
+        described += tables.records(table[notable & table.grade.isna()].tail(MOST_DESCRIBED))
+        lines += map(wording.describe, described[:MOST_DESCRIBED])
         lines = lines if len(table) else ["no unlabelled recordings"]
-        conditions = [*map(wording.condition_of, blame.faults(rows)), *self._unjudged(catalogue)]
+        conditions = [*map(wording.condition_of, faults), *self._unjudged(catalogue)]
         if self.settings.keep and (count := self._expire(catalogue, conditions)):
             lines.append(f"{count} waveforms older than `keep` were removed")
         return Outcome(

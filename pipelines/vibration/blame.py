@@ -1,6 +1,8 @@
 """From the points' states to the machines' faults: one that shows at several points is one."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -21,7 +23,9 @@ def alarmed(rows: pd.DataFrame) -> pd.DataFrame:
     """
     rows = rows[rows.state.isin([ALERT, DANGER])]
     symptom = rows.grade >= SYMPTOM
-    names = rows.verdict.where(rows.verdict != UNKNOWN).fillna(rows.faults.str.split(";").str[0])
+    names = rows.verdict.where(rows.verdict != UNKNOWN).fillna(
+        rows.faults.str.replace(";.*", "", regex=True)
+    )
     known = pd.DataFrame(
         {
             "shown": names.where(symptom).astype("str"),
@@ -39,28 +43,19 @@ def alarmed(rows: pd.DataFrame) -> pd.DataFrame:
 
 def sources(rows: pd.DataFrame) -> pd.Series:
     """For `rows` in any state: the other point that then accounted for its symptoms, if any did."""
-    found, raised = pd.Series(index=rows.index, dtype="str"), alarmed(rows)
-    several = raised[raised.time.notna()].groupby("name").point.nunique(dropna=False) > 1
-    for name in several.index[several]:
-        own = rows[(rows.name == name) & rows.time.notna()].sort_values("at", kind="stable")
-        standing: dict[str, Row] = {}
-        facts = raised.reindex(own.index)[["shown", "amplitude"]].assign(
-            series=own.series,
-            point=own.point,
-            at=own["at"],
-            row=own.index,
-            on=own.index.isin(raised.index),
-        )
-        moment: list[Row] = []
-        for row in [*tables.records(facts), None]:
-            if moment and (not row or row["at"] != moment[0]["at"]):
-                for each in filter(lambda each: each["on"], moment):
-                    found.at[each["row"]] = (_source(each, standing.values()) or {}).get("point")
-                moment = []
-            if row:
-                moment.append(row)
-                standing = {k: v for k, v in (standing | {row["series"]: row}).items() if v["on"]}
-    return found
+    raised, found = alarmed(rows[rows.time.notna()]), {}
+    onsets = raised.groupby("name")["at"].min()[raised.groupby("name").series.nunique() > 1]
+    rows_since = rows[rows.time >= onsets.reindex(rows.name).array]
+    facts = rows_since[["name", "at", "series", "point"]].join(raised[["shown", "amplitude"]])
+    facts = facts.reset_index(names="row").sort_values(["name", "at"], kind="stable")
+    standing: dict[str, dict[str, Row]] = {}
+    for (name, _), group in groupby(tables.records(facts), itemgetter("name", "at")):
+        moment, own = list(group), standing.setdefault(name, {})
+        own |= {row["series"]: row for row in moment}
+        others = [row for row in own.values() if row["amplitude"] is not None]
+        for row in (row for row in moment if row["amplitude"] is not None):
+            found[row["row"]] = (_source(row, others) or {}).get("point")
+    return pd.Series(found, dtype="str").reindex(rows.index)
 
 
 def faults(rows: pd.DataFrame) -> Iterator[list[Row]]:
@@ -86,7 +81,7 @@ def faults(rows: pd.DataFrame) -> Iterator[list[Row]]:
         ongoing = now.since == end["since"] and now.state in (ALERT, DANGER) and not end["renewed"]
         if not ongoing and end["judged_again"]:
             continue
-        end |= {"ongoing": ongoing, "seen": counts[stretch], "cited": cited.get(stretch, end)}
+        end |= {"ongoing": ongoing, "seen": int(counts[stretch]), "cited": cited.get(stretch, end)}
         own = groups.setdefault(end["identity"], [])
         if own and any(_overlap(other, end) for other in own[-1]):
             own[-1].append(end)
@@ -109,7 +104,7 @@ def _urgency(end: Row) -> tuple[Any, ...]:
     return end["source"], end["state"] == DANGER, bool(end["shown"]), end["amplitude"], end["at"]
 
 
-def _source(row: Row, others: Any) -> Row | None:
+def _source(row: Row, others: list[Row]) -> Row | None:
     """Where the same fault is strongest, or a named one beside a rise that has no name."""
 
     def accounts(other: Row) -> bool:

@@ -41,7 +41,7 @@ def in_series(assessments: pd.DataFrame, unnamed: str, renewals: pd.DataFrame) -
 
 def advanced(rows: pd.DataFrame) -> pd.DataFrame:
     """`rows` are from `in_series`. Returns them with their states brought up to date."""
-    inputs = rows[["series", "at", "grade", "periodic", "known", "renewals"]].assign(
+    inputs = rows[["series", "at", "grade", "decisive", "known", "renewals"]].assign(
         lone=_lone(rows)
     )
     chain = points.chained(data.numbers_of(inputs), rows.series)
@@ -61,7 +61,7 @@ def advanced(rows: pd.DataFrame) -> pd.DataFrame:
             state = PointState() if row["first"] or row["renewals"] != renewals else state
             if row["grade"] is not None:
                 seen = Sighting(
-                    row["at"], int(row["grade"]), row["lone"], row["periodic"], row["known"]
+                    row["at"], int(row["grade"]), row["lone"], row["decisive"], row["known"]
                 )
                 state = step(state, seen, HOLD if row["time"] else 0 * HOLD)
         renewals = row["renewals"]

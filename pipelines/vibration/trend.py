@@ -10,7 +10,7 @@ from pipelines.vibration.measuring import Measurements
 
 
 def table(rows: pd.DataFrame, measurements: Measurements) -> pd.DataFrame:
-    """`rows` are from `states.in_series`. A fault is named only at the point where it is strongest."""
+    """`rows` are from `states.in_series`. A fault is named only where it is strongest."""
     sources, seen = blame.sources(rows), measurements.read(rows.recording)
     carried = sources.notna()
     own = tables.records(rows[["recording", "health_index"]])

@@ -6,6 +6,8 @@ has the point followed again from its start, and only what comes from there on i
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -62,13 +64,11 @@ class Watches:
         before = self._saved.read()
         saved = {row["place"]: row for row in tables.records(before)}
         items["number"] = items.groupby("place").cumcount() + 1
-        ends = items[items.number == items.place.map({p: r["count"] for p, r in saved.items()})]
-        valid = ends[ends.chain == ends.place.map({p: r["chain"] for p, r in saved.items()})]
-        done = items.place.map(dict(zip(valid.place, valid.number, strict=True))).fillna(0)
+        valid = items[items.chain.isin(before.chain)]
+        done = valid.groupby("place").number.max().reindex(items.place, fill_value=0).to_numpy()
         due, assessed = items[items.number > done], 0
-        for _, batch in due.groupby(
-            due.groupby("place").size().cumsum()[due.place].array // AT_ONCE
-        ):
+        batches = due.place.map(due.groupby("place").size().cumsum() // AT_ONCE)
+        for _, batch in due.groupby(batches):
             assessed += self._advance(batch, rows, saved, plant)
         if len(due) or len(saved) != items.place.nunique():
             self._saved.write(tables.WATCHES.of(saved[place] for place in items.place.unique()))
@@ -91,7 +91,7 @@ class Watches:
         items = items.reindex(columns=[*shown, *ITEM]).astype({"deed": "str", "mark": "str"})
         items["renewal"] = items.deed.notna() & (items.deed != "labelled")
         items = items.sort_values(["place", "at", "renewal", "saved_at", "file"], kind="stable")
-        own = items[["at", "mark"]].assign(
+        own = items[["place", "at", "mark"]].assign(
             renewals=items.groupby("place").renewal.cumsum(),
             limits=items.owner.str.casefold().map(limits).astype("str"),
         )
@@ -108,13 +108,14 @@ class Watches:
         seen = self.measurements.read(
             [*items.recording.dropna(), *rows.recording[rows.place.isin(told)]]
         )
-        stored, results = self.conditions.index().key, {}
+        stored, results = self.conditions.index().key, dict[str, tuple[str, str]]()
         items = items.assign(is_new=items.key != stored.reindex(items.recording).to_numpy())
-        for place, own in items.groupby("place", sort=False):
-            first, anew = own.iloc[0], False
-            watch = Watch(plant.train(first.owner.casefold()), first.point)
-            watch = watch if first.number == 1 else watch.restored(saved[str(place)]["watch"])
-            for item in tables.records(own):
+        for place, group in groupby(tables.records(items), itemgetter("place")):
+            own, anew = list(group), False
+            first = own[0]
+            watch = Watch(plant.train(first["owner"].casefold()), first["point"])
+            watch = watch if first["number"] == 1 else watch.restored(saved[place]["watch"])
+            for item in own:
                 if item["deed"]:
                     watch = self._told(watch, item, rows[rows.place == place], seen, results)
                     continue
@@ -128,13 +129,13 @@ class Watches:
                 )
                 if anew := anew or item["is_new"]:
                     results[item["recording"]] = item["key"], found.to_json()
-            saved[str(place)] = {
+            saved[place] = {
                 "place": place,
-                "machine": first.owner,
-                "point": first.point,
-                "channel": first.own_channel,
-                "count": own.number.iloc[-1],
-                "chain": own.chain.iloc[-1],
+                "machine": first["owner"],
+                "point": first["point"],
+                "channel": first["own_channel"],
+                "count": own[-1]["number"],
+                "chain": own[-1]["chain"],
                 "watch": watch.saved(),
             }
         self.conditions.put(results)

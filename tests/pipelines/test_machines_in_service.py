@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from scipy.io import wavfile
 
 import plantwatch as api
-from pipelines.site.file import load_site
-from pipelines.steps import ingesting, judging
-from tests.sites import DEFAULTS, make_site, plantwatch, registered, run, stored
+from tests.sites import DEFAULTS, judge, make_site, plantwatch, registered, run, stored
 from tests.toy import RATE_HZ, hum
 
 SETTINGS = f'{DEFAULTS}quiet_after = "never"\nwebhook = "$HOOK"\n'
@@ -28,14 +26,6 @@ def record(site, machine, day, condition, label="", gain=1, name=None):
 
 def edit_manifest(site, change):
     change(pd.read_csv(site / "manifest.csv", dtype=str)).to_csv(site / "manifest.csv", index=False)
-
-
-def judge(site):
-    """What a run without training does, less Dagster."""
-    monitor = load_site(site).monitor("pump")
-    ingesting.data(monitor)
-    judging.assessments(monitor)
-    judging.report(monitor)
 
 
 def standing(site, *columns):

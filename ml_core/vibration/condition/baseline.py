@@ -169,7 +169,7 @@ class Baseline:
         nearest = min(
             (m for m in comparable if m.origin != "dismissed"), key=distance, default=None
         )
-        return nearest and _reference(nearest, seen, thresholds)
+        return _reference(nearest, seen, thresholds) if nearest else None
 
     def with_modes(
         self, origin: Origin, members: Mapping[str, Indicators], thresholds: Thresholds

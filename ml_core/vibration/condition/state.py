@@ -16,13 +16,13 @@ SPARSE = pd.Timedelta(days=5)  # between recordings: too long to wait for a seco
 class Sighting:
     """A running recording's grade. A `lone` one has no neighbours to bear it out.
 
-    A `periodic` symptom cannot be a knock. It is `known` if anything could have shown health.
+    A `decisive` symptom cannot be a knock. It is `known` if anything could have shown health.
     """
 
     time: pd.Timestamp
     grade: int
     lone: bool = False
-    periodic: bool = False
+    decisive: bool = False
     known: bool = True
 
 
@@ -43,7 +43,7 @@ def step(before: PointState, seen: Sighting, hold: pd.Timedelta = HOLD) -> Point
     grades = f"{before.grades}{seen.grade}"[-PERSISTENCE:]
     usual = seen.grade if seen.lone else int(sorted(grades.zfill(PERSISTENCE))[PERSISTENCE // 2])
     twice_severe = grades.endswith(2 * str(SEVERE))
-    lasting = SEVERE if twice_severe else min(seen.grade, max(usual, SYMPTOM * seen.periodic))
+    lasting = SEVERE if twice_severe else min(seen.grade, max(usual, SYMPTOM * seen.decisive))
     since = before.since or (seen.time if seen.grade >= SYMPTOM else None)
     if lasting >= SYMPTOM:
         state = DANGER if lasting == SEVERE or before.state == DANGER else ALERT

@@ -78,7 +78,7 @@ class Channel:
 def rises(channel: Channel) -> Iterator[Symptom]:
     """A rise, and never a fall, of the velocity, the kurtosis or the octave that has risen most."""
     values, thresholds = channel.values, channel.thresholds
-    rise_db, excess = channel.rise(VELOCITY)
+    excess = channel.rise(VELOCITY)[1]
     danger = channel.seen.calibrated and values[VELOCITY] >= thresholds.least_danger_mm_s
     danger = danger and excess >= thresholds.danger_rise_db / thresholds.rise_db
     words = channel.stated(*_subject(VELOCITY))

@@ -91,8 +91,8 @@ class Watch:
         mode, thresholds, rise_db = reference.mode, self.thresholds, found.rise_db or 0
         if mode.origin == "suspect" and found.grade < grades.SYMPTOM:
             return rise_db <= -thresholds.rise_db
-        at_rest = mode.is_young(thresholds) and not has_tones(mode.usual, thresholds)
-        return at_rest and not found.faults and rise_db >= thresholds.start_rise_db
+        started = has_tones(reference.seen, thresholds) and not has_tones(mode.usual, thresholds)
+        return started and mode.is_young(thresholds) and rise_db >= thresholds.start_rise_db
 
     def _if_severe(self, found: Assessment, rise_db: float, usual_db: float) -> Assessment:
         if found.grade != grades.SYMPTOM or not found.has_risen:

@@ -59,7 +59,7 @@ def velocity_rms(hz: np.ndarray, power_g2: np.ndarray, shaft_hz: float | None = 
 
 
 def octave_levels(segments: np.ndarray, rate_hz: float) -> dict[int, float]:
-    """The RMS by centre frequency. It is the median over the segments, which one knock leaves be."""
+    """The RMS by centre frequency: the median over the segments, which no lone knock moves."""
     _, power = power_spectrum(segments, rate_hz)
     centres, weights = _octave_filters(power.shape[1], segments.shape[1], rate_hz)
     return dict(zip(centres, np.median(power @ weights.T, axis=0) ** 0.5, strict=True))
