@@ -36,27 +36,38 @@ class Thresholds:
     covering_rate: float = 0.5  # a label that shows a line this often covers its fault
 
     # Novelty, by the signature's mean squared distance to the nearest class
-    novelty_distance: float = 3.3  # beyond what speed and load explain
+    resonance_error: float = 0.15  # how far a load or a mounting moves the log spectrum locally
+    gear_weight: float = 0.25  # of the gears' features together, where all the others weigh 1
+    same_speed: float = 0.01  # an induction motor's slip: beyond it, the load has changed
+    held_out_factor: float = 1.05  # times the median distance of a held-out speed or load
+    specimen_factor: float = 1.3  # times that of a held-out specimen
+    held_out_quantile: float = 0.95  # of held-out recordings' distances
+    least_novelty_distance: float = 1.0  # what the prior expects of any signature
+    tied_share: float = 0.85  # of those limits, midway between two labels
+    one_condition_distance: float = 1.5  # midway between two, if training had one speed and load
+    novelty_distance: float = 3.0  # midway between two, beyond the trained speeds and loads
     network_novelty_distance: float = 1.8  # less, as a network holds only at trained conditions
-    single_label_factor: float = 1.6  # where no second label can speak for a recording
-    least_single_label_factor: float = 0.75  # which many recordings bring it down to
-    held_out_quantile: float = 0.95  # of held-out clips' distances to their own label
-    single_label_margin: float = 1.5  # times that distance
-    new_speed_factor: float = 1.4  # for the health index at a speed that training has not seen
-    outright_novelty_factor: float = 2.2  # novel, even if one class is nearer than the rest
-    tie_ratio: float = 0.85  # nearest distance over second nearest: above it, no class stands out
-    tie_margin: float = 0.2  # of the two classes' own distance
+    outright_novelty_factor: float = 2.2  # times those two, where one label stands out
+    clear_margin: float = 0.7  # from which a label stands out
+    new_condition_clear_margin: float = 0.2  # for a fault; the healthy label gets no such benefit
+
+    # Novelty where no second label can speak for a recording
+    single_label_resonance_error: float = 0.3
+    single_label_distance: float = 3.0
+    single_label_margin: float = 1.5  # times the held-out recordings' distance, where that is more
+    new_condition_factor: float = 1.6  # beyond the trained speeds
 
     # A machine that training has not seen
+    smooth_log_kurtosis: float = 1.25  # the most at which it passes for healthy
     impulsive_log_kurtosis: float = 1.6
     smooth_healthy_logit: float = 2.0
     impulsive_healthy_logit: float = -3.0
 
     # Confidence
     inverse_temperature: float = 10.0  # until held-out recordings say otherwise
+    novelty_steepness: float = 6.0  # the power of novelty by which a label's odds fall
     most_line_confidence: float = 0.9  # in a name that rests on lines alone
     most_new_machine_confidence: float = 0.6
-    most_novel_confidence: float = 0.5
     most_any_line_confidence: float = 0.2  # in health, beside a line that health lacks
 
     @classmethod

@@ -1,13 +1,16 @@
 """What a gear mesh says: the true shaft speed, and how evenly each gear's teeth carry."""
 
 import numpy as np
+from scipy import fft
 
-from ml_core.vibration.dsp.spectra import BANDS, Spectra
+from ml_core.vibration.dsp.spectra import Spectra
+from ml_core.vibration.dsp.synchronous import FEWEST_TURNS, SynchronousAverage, by_tooth, by_turn
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 MESH_HARMONICS = np.arange(1, 4)
-SIDEBANDS = np.arange(1, 11)
+PER_GEAR = 4
+LEAST_DEVIATION = 0.01  # of the mesh's amplitude: sound teeth differ by as much
 
 
 def refined_speed(
@@ -22,37 +25,49 @@ def refined_speed(
 
 
 def gear_size(machine: Kinematics) -> int:
-    combs = len(machine.gears) + len(machine.faults)
-    return len(MESH_HARMONICS) + len(BANDS) * (2 + combs) + len(machine.gears) + 1
+    return 1 + PER_GEAR * len(machine.gears)
 
 
-def gear_features(spectra: Spectra, shaft_hz: float, machine: Kinematics) -> np.ndarray:
-    """In logarithms: the mesh's harmonics, its sidebands, and each part's mark on the envelopes."""
-    mesh_hz = (machine.mesh or 0) * shaft_hz
+def gear_features(
+    clip: np.ndarray, rate_hz: float, shaft_hz: float, machine: Kinematics
+) -> np.ndarray:
+    """In logarithms, and against the mesh's own amplitude, with which speed and load drop out.
 
-    def power(hz: np.ndarray, reach: int) -> np.ndarray:
-        bins = np.rint(hz / spectra.hz[1]).astype(int)[..., None] + np.arange(-reach, reach + 1)
-        return np.asarray(spectra.power.take(bins, mode="clip").sum(axis=-1))
+    First the mesh's distortion. Then, for each gear, how unevenly its teeth carry, and its
+    residual's RMS, peak and FM4. NaN marks what the clip is too short to show.
+    """
+    features, mesh = np.full(gear_size(machine), np.nan), machine.mesh or 0
+    passes = by_tooth(clip, rate_hz, shaft_hz, mesh)
+    if not len(passes):
+        return features
+    harmonics = fft.rfft(passes)[:, 1 : 1 + len(MESH_HARMONICS)] * 2 / passes.shape[1]
+    usual = harmonics.mean(axis=0)
+    amplitude = np.linalg.norm(usual)
+    carried = (harmonics @ usual.conj()).real / amplitude**2
+    features[0] = np.abs(usual[1:]).sum() / np.abs(usual[0]) + LEAST_DEVIATION
+    teeth = [round(mesh / order) for order in machine.gears]
+    for number, own in enumerate(features[1:].reshape(-1, PER_GEAR)):
+        turns = by_turn(passes / amplitude, teeth[number])
+        if len(turns) >= FEWEST_TURNS:
+            average, others = SynchronousAverage.of(turns), teeth[:number] + teeth[number + 1 :]
+            own[:] = (
+                _recurring_rms(by_turn(carried, teeth[number]), others),
+                _recurring_rms(turns, others),
+                np.abs(average.residual).max() + LEAST_DEVIATION,
+                max(average.fm4, 1),
+            )
+    return np.log(features)
 
-    def depth(hz: np.ndarray) -> np.ndarray:
-        bins = np.rint(hz / spectra.envelope_hz[1]).astype(int)[:, None] + np.arange(-1, 2)
-        return np.asarray(
-            (spectra.depths.take(bins, axis=1, mode="clip").max(axis=2) ** 2).mean(axis=1)
-        )
 
-    harmonics = power(mesh_hz * MESH_HARMONICS, 3)
-    offsets = np.concatenate([SIDEBANDS, -SIDEBANDS]) * shaft_hz
-    sidebands = [np.median(power(mesh_hz + order * offsets, 1)) for order in machine.gears]
-    between = depth((SIDEBANDS * 0.77 + 0.13) * shaft_hz)
-    combs = [
-        depth(order * SIDEBANDS * shaft_hz) / between
-        for order in (*machine.gears, *machine.faults.values())
-    ]
-    parts = (
-        harmonics / harmonics[0],
-        np.array([*sidebands, np.median(spectra.power)]) / harmonics[0],
-        depth(np.array([mesh_hz])),
-        between,
-        *combs,
-    )
-    return np.log(np.concatenate(parts))
+def _recurring_rms(turns: np.ndarray, other_teeth: list[int]) -> float:
+    """Of what recurs in (turns, teeth, ...) with this gear alone: not the mesh, nor the noise."""
+    teeth, flat = turns.shape[1], turns.reshape(len(turns), -1)
+    spectra = fft.rfft(flat) / flat.shape[1]
+    power = 2 * (np.abs(spectra.mean(axis=0)) ** 2 - spectra.var(axis=0, ddof=1) / len(spectra))
+    orders = np.arange(len(power))
+    own = orders % teeth != 0
+    # Gears whose teeth have a common factor share orders, and one may have none to itself.
+    for other in other_teeth:
+        if other % teeth:
+            own &= orders * other % teeth != 0
+    return float(np.sqrt(max(power[own].sum(), 0) + LEAST_DEVIATION**2))

@@ -33,7 +33,7 @@ from ml_core.vibration.networks.sampler import (
 from ml_core.vibration.networks.snapshots import Snapshots
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
-from ml_core.vibration.spectral.verdict import NOVEL
+from ml_core.vibration.spectral.novelty import NOVEL, familiarity
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 LEARNING_RATE = 3e-4
@@ -204,8 +204,9 @@ class WindowClassifier(Diagnoser):
             1 - SMOOTHING
         )
         label, confidence = self.labels[best], round(min(unsmoothed, 1.0), 4)
-        if self.novelty.is_novel(cut, self.thresholds):
-            confidence = min(confidence, self.thresholds.most_novel_confidence)
+        novelty = self.novelty.novelty(cut, self.thresholds)
+        confidence = round(confidence * familiarity(novelty, self.thresholds), 4)
+        if novelty > 1:
             return Diagnosis(UNKNOWN, label, confidence, evidence=NOVEL)
         agreeing = int((probabilities.argmax(1) == best).sum())
         return Diagnosis(

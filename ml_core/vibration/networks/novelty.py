@@ -13,8 +13,8 @@ from ml_core.vibration.dsp import windows
 from ml_core.vibration.dsp.spectra import Spectra
 from ml_core.vibration.recording import Samples
 from ml_core.vibration.spectral.discriminant import Discriminant
+from ml_core.vibration.spectral.novelty import limits_from, novelty
 from ml_core.vibration.spectral.signature import nuisance, signature
-from ml_core.vibration.spectral.verdict import is_novel
 from ml_core.vibration.thresholds import Thresholds
 
 WINDOWS_PER_CLASS = 60
@@ -35,12 +35,13 @@ class NoveltyDetector:
         prior = nuisance(min(drawn.shape[2], MOST_CHANNELS), 0)
         return cls(Discriminant.fit(_signatures(drawn), classes, len(by_class), prior))
 
-    def is_novel(self, cut: np.ndarray, thresholds: Thresholds) -> bool:
+    def novelty(self, cut: np.ndarray, thresholds: Thresholds) -> float:
         """`cut` is one recording's windows, (count, window, channels)."""
         mean = _signatures(cut[:: -(-len(cut) // MOST_WINDOWS)]).mean(0)
         distances = self.discriminant.distances(mean[None])[0]
-        separation = self.discriminant.separation(mean, np.arange(len(distances)))
-        return is_novel(distances, separation, thresholds.network_novelty_distance, thresholds)
+        margin = self.discriminant.margin(mean, np.arange(len(distances)))
+        limits = limits_from(thresholds.network_novelty_distance, thresholds)
+        return novelty(distances.min(), margin, limits, thresholds.clear_margin)
 
 
 def _signatures(cut: np.ndarray) -> np.ndarray:

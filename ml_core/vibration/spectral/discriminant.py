@@ -24,13 +24,25 @@ class Discriminant:
     _whitened: dict[bytes, Whitening] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def fit(cls, signatures: np.ndarray, groups: np.ndarray, count: int, prior: np.ndarray) -> Self:
-        """`groups` numbers each signature's centre, below `count`. An empty group's is NaN."""
+    def fit(
+        cls,
+        signatures: np.ndarray,
+        groups: np.ndarray,
+        count: int,
+        prior: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> Self:
+        """`groups` numbers each signature's centre, below `count`. An empty group's is NaN.
+
+        Features that differ in their `weights` are taken to be independent.
+        """
         members = (groups == np.arange(count)[:, None]).astype(np.float64)
         known = members @ np.isfinite(signatures)
         centres = members @ np.nan_to_num(signatures) / np.where(known > 0, known, np.nan)
         scatter = np.nan_to_num(signatures - centres[groups])
         covariance = scatter.T @ scatter / len(scatter) + prior
+        if weights is not None:
+            covariance *= (weights == weights[:, None]) / weights
         return cls(centres.astype(np.float32), covariance.astype(np.float32))
 
     def arrays(self, name: str) -> Arrays:
@@ -46,12 +58,19 @@ class Discriminant:
         used, whitener, centres = self._whitening(signatures)
         return _apart(signatures[:, used] @ whitener, centres)
 
-    def separation(self, signature: np.ndarray, classes: np.ndarray) -> float:
-        """The distance between the two centres, of different classes, nearest to a signature."""
+    def margin(self, signature: np.ndarray, classes: np.ndarray) -> float:
+        """How far a signature has come over to the nearest centre from the next of another class.
+
+        It is 0 midway and 1 level with that centre, however far aside. With no rival it is 1.
+        """
         used, whitener, centres = self._whitening(signature[None])
-        order = np.argsort(_apart(signature[None, used] @ whitener, centres)[0])
-        rivals = order[classes[order] != classes[order[0]]]
-        return float(_apart(centres[order[:1]], centres)[0, rivals[0]]) if len(rivals) else 0.0
+        distances = _apart(signature[None, used] @ whitener, centres)[0]
+        nearest, *others = np.argsort(distances)
+        rival = next((other for other in others if classes[other] != classes[nearest]), None)
+        if rival is None:
+            return 1.0
+        separation = _apart(centres[[nearest]], centres[[rival]])[0, 0]
+        return float((distances[rival] - distances[nearest]) / separation)
 
     def _whitening(self, signatures: np.ndarray) -> Whitening:
         known = np.isfinite(signatures).all(axis=0)

@@ -134,11 +134,6 @@ class SpectralModel(Diagnoser):
         )
         distances = band.by_label(band.discriminant.distances(signatures))
         best = int(distances.min(axis=1).argmin())
-        speed_hz = speeds(seen[0])[best]
-        new_speed = all(
-            abs(speed_hz / known - 1) > self.thresholds.speed_error
-            for known in self.speeds_hz or [speed_hz]
-        )
 
         found = [view.lines() for view in seen]
         lines = {
@@ -148,12 +143,12 @@ class SpectralModel(Diagnoser):
         log_kurtosis = float(np.median([view.log_kurtosis for view in seen]))
         return Observation(
             distances[best],
-            band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
+            band.discriminant.margin(signatures[best], np.array(band.groups)[:, 0]),
             lines,
             any_line,
             log_kurtosis,
             name,
-            new_speed,
+            band.covering(name, recording.rpm, recording.load),
         )
 
     def probe(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from ml_core.vibration.dsp.lines import Line
 from ml_core.vibration.spectral.discriminant import Discriminant
+from ml_core.vibration.spectral.novelty import Limits, limits_from
 from ml_core.vibration.thresholds import Thresholds
 
 NO_LINE = ""
@@ -18,7 +19,6 @@ STORED_AS = {
     "any_line_threshold_db": "any_bar",
     "line_rates": "shown",
     "inverse_temperature": "sharpness",
-    "novelty_threshold": "far",
 }
 
 
@@ -47,7 +47,9 @@ class Parameters:
 
     `line_thresholds_db` is, by machine, how strong each fault's line must be to count, and
     `any_line_threshold_db` the same for a line at any order. `line_rates` is how often each label
-    shows each line. `inverse_temperature` turns distances into odds.
+    shows each line. `inverse_temperature` turns distances into odds. `limits` are each label's
+    novelty limits under its trained conditions, and `conditions` has each group's `rpm` (lowest and
+    highest) and `loads`.
     """
 
     top_hz: float
@@ -57,7 +59,8 @@ class Parameters:
     any_line_threshold_db: float
     line_rates: dict[str, dict[str, float]]
     inverse_temperature: float
-    novelty_threshold: float
+    limits: dict[str, list[float]]
+    conditions: list[dict[str, list[Any]]]
     discriminant: Discriminant
     thresholds: Thresholds
 
@@ -72,7 +75,8 @@ class Parameters:
         cls, config: dict[str, Any], discriminant: Discriminant, thresholds: Thresholds
     ) -> Self:
         names = {key: name for name, key in STORED_AS.items()}
-        stored = {names.get(key, key): value for key, value in config.items()}
+        stored = {"limits": {}, "conditions": []} | {names.get(k, k): v for k, v in config.items()}
+        stored.pop("far", None)  # the one novelty threshold of earlier bundles
         stored.update(discriminant=discriminant, thresholds=thresholds)
         return cls(**stored)
 
@@ -84,6 +88,29 @@ class Parameters:
         """Distances (signatures, centres) to each label's nearest, (signatures, labels)."""
         of = np.array([label for label, _ in self.groups])
         return np.column_stack([distances[:, of == label].min(axis=1) for label in self.labels])
+
+    def covering(self, machine: str, rpm: float | None, load: str | None) -> set[str]:
+        """The labels that were recorded on this machine around this speed, and at this load."""
+        slack, labels = 1 + self.thresholds.same_speed, set()
+        for (label, own), trained in zip(self.groups, self.conditions, strict=False):
+            speeds, loads = trained["rpm"], trained["loads"]
+            at_speed = not speeds or (rpm and speeds[0] / slack <= rpm <= speeds[-1] * slack)
+            # A load that is not given may be new to a label recorded at just one.
+            at_load = load in loads if load and loads else len(loads) != 1
+            # A lone label's prior allows for a new load already.
+            if own == machine and at_speed and (at_load or len(self.labels) == 1):
+                labels.add(label)
+        return labels
+
+    def limits_for(self, label: str, covered: bool) -> Limits:
+        """Beyond the conditions `covered` by training, they allow for what it could not show."""
+        beyond = limits_from(self.thresholds.novelty_distance, self.thresholds)
+        fitted = self.limits.get(label, beyond)
+        if covered:
+            return fitted
+        if len(self.labels) == 1:
+            return [limit * self.thresholds.new_condition_factor for limit in fitted]
+        return list(map(max, fitted, beyond))
 
     def shows(self, label: str, fault: str) -> float:
         """The probability that a label shows a line. One with the fault's name means that fault."""

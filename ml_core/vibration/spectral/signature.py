@@ -21,8 +21,9 @@ SIZES = {
 }
 # How far each feature strays on its own, between operating conditions.
 ERRORS = {"floor": 0.12, "shape": 1.5, "kurtosis": 0.3, "envelope": 0.2, "tones": 0.3}
-GEAR_ERROR = 0.15
+GEAR_ERROR = 0.2
 COLOUR, COLOUR_WIDTH = 0.25, 0.1
+RESONANCE_WIDTH = 0.02
 LEAST_DEPTH = 0.02  # a shallower modulation is noise, whose level would tell only the clip's length
 LEAST_TONE = 1e-3  # of the clip's power
 
@@ -50,12 +51,22 @@ def _peaks(values: np.ndarray, hz: np.ndarray, edges_hz: np.ndarray) -> np.ndarr
     return np.maximum.reduceat(values[..., : edges[-1] + 1], edges[:-1], axis=-1)
 
 
-def nuisance(channels: int, gear_features: int) -> np.ndarray:
+def weights(channels: int, gear_features: int, gear_weight: float) -> np.ndarray:
+    """The gears' features are few, and hold best across speeds: together they weigh `gear_weight`."""
+    count = sum(SIZES.values())
+    of_gears = np.full(gear_features, gear_weight * count / max(gear_features, 1))
+    return np.tile(np.append(np.ones(count), of_gears), channels)
+
+
+def nuisance(channels: int, gear_features: int, resonance_error: float = 0) -> np.ndarray:
     """The covariance with which a signature moves though the machine's condition does not."""
     errors = np.repeat([ERRORS[part] for part in SIZES], list(SIZES.values()))
     prior = np.diag(np.append(errors, np.full(gear_features, GEAR_ERROR)) ** 2)
-    # A mounting or a load colours the spectrum smoothly, floor and shape alike.
+    # A mounting or a load colours the spectrum smoothly, and shifts its resonances.
     place = np.linspace(0, 1, SHAPE_BANDS)
-    colour = COLOUR**2 * np.exp(-0.5 * ((place[:, None] - place) / COLOUR_WIDTH) ** 2)
+    colour = sum(
+        error**2 * np.exp(-0.5 * ((place[:, None] - place) / width) ** 2)
+        for error, width in ((COLOUR, COLOUR_WIDTH), (resonance_error, RESONANCE_WIDTH))
+    )
     prior[: 2 * SHAPE_BANDS, : 2 * SHAPE_BANDS] += np.tile(colour, (2, 2))
     return np.kron(np.eye(channels), prior)

@@ -7,40 +7,24 @@ from scipy.special import softmax
 
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnosis
 from ml_core.vibration.dsp.lines import Line
+from ml_core.vibration.spectral.novelty import NOVEL, familiarity, novelty
 from ml_core.vibration.spectral.parameters import NO_LINE, Parameters, line_probabilities
-from ml_core.vibration.thresholds import Thresholds
 
 RESEMBLES_HEALTHY = "it resembles the healthy recordings"
-NOVEL = "it resembles no condition seen in training"
+DEPARTS = "it departs from the healthy recordings"
 
 
 @dataclass(frozen=True)
 class Observation:
-    """`distances` are by label."""
+    """`distances` are by label. `covered` has the labels trained under these conditions."""
 
     distances: np.ndarray
-    separation: float
+    margin: float
     lines: dict[str, Line]
     any_line: Line
     log_kurtosis: float
     machine: str
-    new_speed: bool
-
-
-def is_novel(
-    distances: np.ndarray, separation: float, limit: float, thresholds: Thresholds
-) -> bool:
-    """Far from every class, and hardly nearer to one than to the next; or very far.
-
-    Two classes that lie close are about equally far from anything. So a signature that has come
-    clearly over to one of them is not tied between them.
-    """
-    nearest, second = np.sort(np.append(distances, np.inf))[:2]
-    tied = (
-        nearest > thresholds.tie_ratio * second
-        and second - nearest < thresholds.tie_margin * separation
-    )
-    return bool(nearest > thresholds.outright_novelty_factor * limit or (nearest > limit and tied))
+    covered: set[str]
 
 
 def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> Diagnosis:
@@ -56,11 +40,11 @@ def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> 
         words = ["no fault line stands out"] if seen.lines else []
     index = _health_index(seen, parameters, healthy)
     if parameters.labels == [healthy]:
-        verdict, guess, confidence, why = _against_baseline(
-            seen, str(healthy), index or 0, strongest
-        )
+        verdict, guess, confidence, why = _against_health(seen, parameters, index or 0, strongest)
     else:
         verdict, guess, confidence, why = _among_labels(seen, parameters, healthy, probabilities)
+    if verdict == healthy and (index or 0) > 1:
+        verdict, confidence, why = UNKNOWN, confidence / 2, DEPARTS
     if verdict == healthy and fault and 1 - probabilities[NO_LINE] > thresholds.certain_line:
         verdict, why = UNKNOWN, f"{RESEMBLES_HEALTHY}, but they lack this line"
     elif verdict == healthy and seen.any_line.strength > parameters.any_line_threshold_db:
@@ -83,7 +67,7 @@ def _place(line: Line) -> str:
 
 def _is_new_machine(seen: Observation, parameters: Parameters) -> bool:
     learned_from = any(machine == seen.machine for _, machine in parameters.groups)
-    return not learned_from and bool(seen.distances.min() > parameters.novelty_threshold)
+    return not learned_from and bool(seen.distances.min() > parameters.thresholds.novelty_distance)
 
 
 def _by_line(
@@ -111,29 +95,36 @@ def _by_line(
     return name if new_machine else guess if guess in covering else UNKNOWN, guess, confidence
 
 
+def _novelty(seen: Observation, parameters: Parameters, label: str, healthy: str | None) -> float:
+    """As a recording of `label`."""
+    thresholds, distance = parameters.thresholds, seen.distances[parameters.labels.index(label)]
+    margin = seen.margin if distance == seen.distances.min() else 0
+    covered = label in seen.covered
+    strict = covered or label == healthy
+    clear = thresholds.clear_margin if strict else thresholds.new_condition_clear_margin
+    return novelty(distance, margin, parameters.limits_for(label, covered), clear)
+
+
 def _health_index(seen: Observation, parameters: Parameters, healthy: str | None) -> float | None:
     """How far from healthy, where 1 is the edge of what health has looked like."""
-    if healthy not in parameters.labels:
+    if healthy is None or healthy not in parameters.labels:
         return None
-    index = (
-        seen.distances[parameters.labels.index(healthy)]
-        / parameters.novelty_threshold
-        / (parameters.thresholds.new_speed_factor if seen.new_speed else 1)
-    )
-    # A mild fault of a known kind lies within the novelty threshold, so it sets the edge instead.
     own = np.array(parameters.labels) == healthy
-    index = max(index, seen.distances[own][0] / seen.distances[~own].min(initial=np.inf))
-    return float(index)
+    if not own.all() and _is_new_machine(seen, parameters):
+        return None
+    # A mild fault of a known kind lies within the novelty limit, so it sets the edge instead.
+    to_fault = seen.distances[own][0] / seen.distances[~own].min(initial=np.inf)
+    return max(_novelty(seen, parameters, healthy, healthy), float(to_fault))
 
 
 Answer = tuple[str, str, float, str]
 """The verdict, the best guess, the confidence in that guess, and why."""
 
 
-def _against_baseline(
-    seen: Observation, healthy: str, index: float, strongest: str | None
+def _against_health(
+    seen: Observation, parameters: Parameters, index: float, strongest: str | None
 ) -> Answer:
-    probability = 1 / (1 + index**6)
+    healthy, probability = parameters.labels[0], familiarity(index, parameters.thresholds)
     if index <= 1:
         return healthy, healthy, probability, RESEMBLES_HEALTHY
     guess, confidence = (
@@ -141,7 +132,7 @@ def _against_baseline(
         if strongest
         else (healthy, probability)
     )
-    return UNKNOWN, guess, confidence, "it departs from the healthy recordings"
+    return UNKNOWN, guess, confidence, DEPARTS
 
 
 def _among_labels(
@@ -151,22 +142,40 @@ def _among_labels(
     from_lines = parameters.line_logits(probabilities)
     new_machine = _is_new_machine(seen, parameters)
     if new_machine and seen.lines:
-        # Another machine's spectrum says nothing. Its lines do, and whether it is impulsive.
-        smooth = seen.log_kurtosis < thresholds.impulsive_log_kurtosis
-        logit = thresholds.smooth_healthy_logit if smooth else thresholds.impulsive_healthy_logit
-        posterior = softmax(from_lines + np.where(np.array(labels) == healthy, logit, 0))
-        guess = labels[int(posterior.argmax())]
-        kurtosis = "low" if smooth else "high"
-        why = f"the machine was not seen in training, and its envelope kurtosis is {kurtosis}"
-        cleared = guess == healthy and probabilities[NO_LINE] > thresholds.certain_line
-        confidence = thresholds.most_new_machine_confidence * posterior.max()
-        return guess if cleared else UNKNOWN, guess, confidence, why
-
+        return _on_new_machine(seen, parameters, healthy, probabilities)
     posterior = softmax(from_lines - parameters.inverse_temperature * np.log(seen.distances))
-    guess, limit = labels[int(posterior.argmax())], parameters.novelty_threshold
-    if new_machine or is_novel(seen.distances, seen.separation, limit, thresholds):
-        novelty = seen.distances.min() / limit
-        why = f"{NOVEL}, at {novelty:.1f} times the novelty threshold"
-        return UNKNOWN, guess, min(thresholds.most_novel_confidence, posterior.max() / novelty), why
-    runner_up = labels[int(np.argsort(posterior)[-2])]
-    return guess, guess, posterior.max(), f"its spectra are most like {guess}, then {runner_up}"
+    guess, nearest = labels[int(posterior.argmax())], labels[int(seen.distances.argmin())]
+    novel = _novelty(seen, parameters, nearest, healthy)
+    if new_machine:
+        novel = max(novel, seen.distances.min() / thresholds.novelty_distance)
+    confidence = posterior.max() * familiarity(novel, thresholds)
+    if novel > 1:
+        return UNKNOWN, guess, confidence, f"{NOVEL}, at {novel:.1f} times the novelty threshold"
+    runner_up = labels[int(np.argsort(posterior)[-2:][0])]
+    return guess, guess, confidence, f"its spectra are most like {guess}, then {runner_up}"
+
+
+def _on_new_machine(
+    seen: Observation, parameters: Parameters, healthy: str | None, probabilities: dict[str, float]
+) -> Answer:
+    """Another machine's spectrum says nothing. Its lines do, and whether it is impulsive."""
+    labels, thresholds = parameters.labels, parameters.thresholds
+    impulsive = seen.log_kurtosis >= thresholds.impulsive_log_kurtosis
+    logit = thresholds.impulsive_healthy_logit if impulsive else thresholds.smooth_healthy_logit
+    is_healthy = np.array(labels) == healthy
+    posterior = softmax(parameters.line_logits(probabilities) + np.where(is_healthy, logit, 0))
+    guess, no_line = labels[int(posterior.argmax())], probabilities[NO_LINE]
+    if guess == healthy:
+        # A faint line leaves doubt only in an envelope that has impacts.
+        has_impacts = seen.log_kurtosis > thresholds.impact_log_kurtosis
+        doubt = no_line <= (thresholds.certain_line if has_impacts else 0.5)
+        stands = seen.log_kurtosis < thresholds.smooth_log_kurtosis and not doubt
+    else:
+        # Impacts with no line point to the part whose damage showed none in training either.
+        lineless = parameters.shows(guess, NO_LINE) >= thresholds.covering_rate
+        is_part = guess.casefold() in map(str.casefold, seen.lines)
+        stands = impulsive and no_line > 0.5 and lineless and is_part
+    kurtosis = "low" if seen.log_kurtosis < thresholds.smooth_log_kurtosis else "high"
+    why = f"the machine was not seen in training, and its envelope kurtosis is {kurtosis}"
+    confidence = thresholds.most_new_machine_confidence * posterior.max()
+    return guess if stands else UNKNOWN, guess, confidence, why

@@ -1,7 +1,7 @@
 """Cuts a recording into clips of so many shaft turns, and takes the default model's view of one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,20 +33,16 @@ def clips_of(recording: Recording, count: int) -> Iterator[np.ndarray]:
     return (recording.samples[start : start + length] for start in starts)
 
 
-def without_cage(machine: Kinematics) -> Kinematics:
-    """A cage's order modulates other faults and sound bearings too, and few turns blur it."""
-    return replace(machine, faults={f: o for f, o in machine.faults.items() if f != "cage"})
-
-
 @dataclass(frozen=True)
 class View:
     """One clip's spectra, channel by channel, and its speed: refined, if a gear mesh shows it."""
 
+    clip: np.ndarray
+    rate_hz: float
     channels: list[Spectra]
     machine: Kinematics
     shaft_hz: float | None
     refined: bool
-    seconds: float
     thresholds: Thresholds
 
     @classmethod
@@ -70,33 +66,37 @@ class View:
         thresholds: Thresholds = DEFAULTS,
     ) -> list["View"]:
         """Of clips that have one length. That is faster than one by one."""
-        machine = without_cage(machine)
-        rate_hz, (length, count) = recording.rate_hz, clips[0].shape
+        rate_hz, count = recording.rate_hz, clips[0].shape[1]
         spectra = Spectra.of_each([own for clip in clips for own in clip.T], rate_hz, top_hz)
         nominal, refined, seen = recording.rpm and recording.rpm / 60, None, []
-        for first in range(0, len(spectra), count):
+        for clip, first in zip(clips, range(0, len(spectra), count), strict=True):
             if nominal and machine.mesh:
                 refined = gears.refined_speed(
                     spectra[first], nominal, machine.mesh, thresholds.speed_error, thresholds
                 )
-            channels = spectra[first : first + count]
-            shaft_hz, seconds = refined or nominal, length / rate_hz
-            seen.append(cls(channels, machine, shaft_hz, bool(refined), seconds, thresholds))
+            channels, shaft_hz = spectra[first : first + count], refined or nominal
+            seen.append(cls(clip, rate_hz, channels, machine, shaft_hz, bool(refined), thresholds))
         return seen
+
+    @property
+    def seconds(self) -> float:
+        return len(self.clip) / self.rate_hz
 
     def signatures(self, speeds_hz: Sequence[float], gear_size: int) -> np.ndarray:
         """A row per supposed speed. Gear features are NaN unless this machine's mesh gives them."""
         parts = []
-        for spectra in self.channels:
+        for spectra, samples in zip(self.channels, self.clip.T, strict=True):
             of_gears = np.full(gear_size, np.nan)
             if self.refined and self.shaft_hz and gears.gear_size(self.machine) == gear_size:
-                of_gears = gears.gear_features(spectra, self.shaft_hz, self.machine)
+                of_gears = gears.gear_features(samples, self.rate_hz, self.shaft_hz, self.machine)
             parts.append([np.append(signature(spectra, speed), of_gears) for speed in speeds_hz])
         return np.hstack(parts)
 
     def lines(self) -> dict[str, Line]:
         """Each fault's line, in the channel that shows it best."""
-        thresholds, orders = self.thresholds, self.machine.faults
+        thresholds = self.thresholds
+        # A cage's order modulates the other faults too, and a clip has too few turns to place it.
+        orders = {fault: order for fault, order in self.machine.faults.items() if fault != "cage"}
         if not self.shaft_hz or self.shaft_hz * self.seconds < thresholds.fewest_turns:
             return {}
         error = thresholds.refined_speed_error if self.refined else thresholds.speed_error
