@@ -65,7 +65,8 @@ class Thresholds:
 
     # Confidence
     inverse_temperature: float = 10.0  # until held-out recordings say otherwise
-    novelty_steepness: float = 6.0  # the power of novelty by which a label's odds fall
+    network_inverse_temperature: float = 1.5  # over 1, as networks learn smoothed labels
+    novelty_steepness: float = 10.0  # the power of novelty by which a label's odds fall
     most_line_confidence: float = 0.9  # in a name that rests on lines alone
     most_new_machine_confidence: float = 0.6
     most_any_line_confidence: float = 0.2  # in health, beside a line that health lacks

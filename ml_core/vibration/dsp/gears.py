@@ -63,11 +63,14 @@ def _recurring_rms(turns: np.ndarray, other_teeth: list[int]) -> float:
     """Of what recurs in (turns, teeth, ...) with this gear alone: not the mesh, nor the noise."""
     teeth, flat = turns.shape[1], turns.reshape(len(turns), -1)
     spectra = fft.rfft(flat) / flat.shape[1]
-    power = 2 * (np.abs(spectra.mean(axis=0)) ** 2 - spectra.var(axis=0, ddof=1) / len(spectra))
+    noise = 2 * spectra.var(axis=0, ddof=1) / len(spectra)
+    power = 2 * np.abs(spectra.mean(axis=0)) ** 2 - noise
     orders = np.arange(len(power))
     own = orders % teeth != 0
     # Gears whose teeth have a common factor share orders, and one may have none to itself.
     for other in other_teeth:
         if other % teeth:
             own &= orders * other % teeth != 0
-    return float(np.sqrt(max(power[own].sum(), 0) + LEAST_DEVIATION**2))
+    # Below the estimate's own error, its logarithm would be all noise.
+    least = max(float(np.linalg.norm(noise[own])), LEAST_DEVIATION**2)
+    return float(np.sqrt(max(power[own].sum(), 0) + least))

@@ -23,7 +23,6 @@ from ml_core.vibration.networks import ABLATIONS, NETWORKS, gradients
 from ml_core.vibration.networks.novelty import NoveltyDetector
 from ml_core.vibration.networks.sampler import (
     BATCH,
-    SMOOTHING,
     ByClass,
     Sampler,
     batches_for,
@@ -34,6 +33,7 @@ from ml_core.vibration.networks.snapshots import Snapshots
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.novelty import NOVEL, familiarity
+from ml_core.vibration.spectral.temperature import fit_inverse_temperature
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 LEARNING_RATE = 3e-4
@@ -41,6 +41,7 @@ EPOCH_WINDOWS = (256, 4096)  # an epoch draws as many windows as the data holds,
 PATIENCE = 20
 SETTLING_SHARE = 1 / 4  # of `epochs`
 MOST_WINDOWS_SCORED = 128
+CALIBRATION_WINDOWS = 256
 NOVELTY_KEY = "guard"  # of the novelty detector's arrays in a bundle
 
 
@@ -57,6 +58,11 @@ class Settings:
     thresholds: Thresholds = DEFAULTS
 
 
+def _held(by_class: ByClass, window: int) -> int:
+    """How many windows the samples hold, end to end."""
+    return sum(len(samples) // window for members in by_class for samples in members)
+
+
 class WindowClassifier(Diagnoser):
     """Averages the network's probabilities over a recording's windows."""
 
@@ -70,6 +76,7 @@ class WindowClassifier(Diagnoser):
     ) -> None:
         self.settings, self.thresholds = settings, settings.thresholds
         self.labels, self.channels, self.timebase = labels, channels, timebase
+        self.inverse_temperature = self.thresholds.network_inverse_temperature
         size = {"width": settings.width} if settings.width else {}
         builder = pkgutil.resolve_name((NETWORKS | ABLATIONS)[settings.model])
         self.network: nn.Module = builder(channels, len(labels), settings.window, **size).eval()
@@ -91,8 +98,10 @@ class WindowClassifier(Diagnoser):
         everything = everything or recordings
         held_out, rng = cls._unsettled(recordings, settings, on_epoch, everything)
         final = copy.deepcopy(held_out)
-        held_out._settle(recordings, rng, "held-out settling", on_epoch)
-        final._settle(everything, rng, "final settling", on_epoch)
+        held_out._settle_held_out(recordings, rng, on_epoch)
+        final._settle(final._by_class(everything), rng, "final settling", on_epoch)
+        final._remember(everything)
+        final.inverse_temperature = held_out.inverse_temperature
         return held_out, final
 
     @classmethod
@@ -105,7 +114,7 @@ class WindowClassifier(Diagnoser):
     ) -> Self:
         """The first of `fit`'s two. `everything` gives only the sampling rates."""
         model, rng = cls._unsettled(recordings, settings, on_epoch, everything or recordings)
-        model._settle(recordings, rng, "held-out settling", on_epoch)
+        model._settle_held_out(recordings, rng, on_epoch)
         return model
 
     @classmethod
@@ -133,20 +142,37 @@ class WindowClassifier(Diagnoser):
         sampler.train(recipe, "training", model.snapshots.listener(model.network, on_epoch), tails)
         return model, rng
 
-    def _settle(
-        self,
-        recordings: Sequence[Recording],
-        rng: np.random.Generator,
-        stage: str,
-        on_epoch: OnEpoch,
+    def _settle_held_out(
+        self, recordings: Sequence[Recording], rng: np.random.Generator, on_epoch: OnEpoch
     ) -> None:
-        settings, by_class = self.settings, self._by_class(recordings)
+        """Without the validation tails, on which the temperature is then fitted."""
+        window = self.settings.window
+        heads, tails = with_validation(self._by_class(recordings), window)
+        self._settle(heads, rng, "held-out settling", on_epoch)
+        self._remember(recordings)
+        if tails:
+            count = max(CALIBRATION_WINDOWS, len(tails))
+            cut, classes = windows.draw(tails, count, window, rng)
+            self.inverse_temperature = fit_inverse_temperature(
+                self.logits(cut).numpy(),
+                classes,
+                min(count, _held(tails, window)),
+                self.inverse_temperature,
+            )
+
+    def _settle(
+        self, by_class: ByClass, rng: np.random.Generator, stage: str, on_epoch: OnEpoch
+    ) -> None:
+        settings = self.settings
         epochs = math.ceil(settings.epochs * SETTLING_SHARE)
         # Without dropout, batch norms are frozen too, and a network that has them then diverges.
         normed = any(isinstance(layer, nn.BatchNorm1d) for layer in self.network.modules())
         recipe = Recipe(epochs, settings.learning_rate, "cosine", dropout=normed)
         self._sampler(by_class, rng).train(recipe, stage, on_epoch)
-        self.novelty = NoveltyDetector.fit(by_class, settings.window, settings.seed)
+
+    def _remember(self, recordings: Sequence[Recording]) -> None:
+        window, seed = self.settings.window, self.settings.seed
+        self.novelty = NoveltyDetector.fit(self._by_class(recordings), window, seed)
         self.machines_seen = sorted({recording.machine or "" for recording in recordings})
 
     def _by_class(self, recordings: Sequence[Recording]) -> ByClass:
@@ -155,8 +181,7 @@ class WindowClassifier(Diagnoser):
 
     def _sampler(self, by_class: ByClass, rng: np.random.Generator) -> Sampler:
         window = self.settings.window
-        held = sum(len(samples) // window for members in by_class for samples in members)
-        count = self.settings.epoch_windows or int(np.clip(held, *EPOCH_WINDOWS))
+        count = self.settings.epoch_windows or int(np.clip(_held(by_class, window), *EPOCH_WINDOWS))
         return Sampler(self.network, by_class, window, count // BATCH * BATCH, rng)
 
     def logits(self, cut: np.ndarray) -> Tensor:
@@ -198,14 +223,13 @@ class WindowClassifier(Diagnoser):
 
     def judge(self, recording: Recording) -> Diagnosis:
         cut, _ = self.windows_of(recording, MOST_WINDOWS_SCORED)
-        probabilities = self.logits(cut).softmax(1)
-        best = int(probabilities.mean(0).argmax())
-        unsmoothed = (float(probabilities[:, best].mean()) - SMOOTHING / len(self.labels)) / (
-            1 - SMOOTHING
+        probabilities = (self.logits(cut) * self.inverse_temperature).softmax(1)
+        best, novelty = (
+            int(probabilities.mean(0).argmax()),
+            self.novelty.novelty(cut, self.thresholds),
         )
-        label, confidence = self.labels[best], round(min(unsmoothed, 1.0), 4)
-        novelty = self.novelty.novelty(cut, self.thresholds)
-        confidence = round(confidence * familiarity(novelty, self.thresholds), 4)
+        probability = float(probabilities[:, best].mean()) * familiarity(novelty, self.thresholds)
+        label, confidence = self.labels[best], round(probability, 4)
         if novelty > 1:
             return Diagnosis(UNKNOWN, label, confidence, evidence=NOVEL)
         agreeing = int((probabilities.argmax(1) == best).sum())
@@ -226,6 +250,7 @@ class WindowClassifier(Diagnoser):
             "settings": settings,
             "labels": self.labels,
             "channels": self.channels,
+            "inverse_temperature": self.inverse_temperature,
             "machines_seen": self.machines_seen,
             "timebase": asdict(self.timebase),
         }
@@ -237,6 +262,7 @@ class WindowClassifier(Diagnoser):
         settings = Settings(**config["settings"], thresholds=thresholds)
         model = cls(settings, config["labels"], config["channels"], Timebase(**config["timebase"]))
         model.machines_seen = config.get("machines_seen", [""])
+        model.inverse_temperature = config.get("inverse_temperature", model.inverse_temperature)
         set_weights(model.network, arrays)
         model.novelty = NoveltyDetector(Discriminant.restore(NOVELTY_KEY, arrays))
         model.network.to(scoring_device(settings.device))

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.novelty import limits_from
 from ml_core.vibration.spectral.parameters import Parameters
+from ml_core.vibration.spectral.temperature import fit_inverse_temperature
 from ml_core.vibration.thresholds import Thresholds
 
 FOLDS = 3
@@ -95,14 +95,13 @@ def _limits(
 
 
 def _inverse_temperature(parameters: Parameters, tested: pd.DataFrame) -> float:
-    """The likeliest, under a prior that a few easy recordings cannot override."""
     usual = parameters.thresholds.inverse_temperature
     if tested.empty:
         return usual
-    candidates = np.geomspace(0.2, 60, 40)
-    from_lines = np.array([parameters.line_logits(own) for own in tested.probabilities])
-    from_spectra = candidates[:, None, None] * np.log(np.stack(list(tested.distances)))
-    posterior = softmax(from_lines - from_spectra, axis=-1)
-    right = posterior[:, np.arange(len(tested)), np.searchsorted(parameters.labels, tested.label)]
-    fits = tested.recording.nunique() * np.log(right + 1e-6).mean(axis=1)
-    return float(candidates[np.argmax(fits - np.log(candidates / usual) ** 2 / 2)])
+    return fit_inverse_temperature(
+        -np.log(np.stack(list(tested.distances))),
+        np.searchsorted(parameters.labels, tested.label),
+        tested.recording.nunique(),
+        usual,
+        np.array([parameters.line_logits(own) for own in tested.probabilities]),
+    )

@@ -75,7 +75,8 @@ class Parameters:
         cls, config: dict[str, Any], discriminant: Discriminant, thresholds: Thresholds
     ) -> Self:
         names = {key: name for name, key in STORED_AS.items()}
-        stored = {"limits": {}, "conditions": []} | {names.get(k, k): v for k, v in config.items()}
+        stored: dict[str, Any] = {"limits": {}, "conditions": []}
+        stored |= {names.get(key, key): value for key, value in config.items()}
         stored.pop("far", None)  # the one novelty threshold of earlier bundles
         stored.update(discriminant=discriminant, thresholds=thresholds)
         return cls(**stored)

@@ -52,7 +52,7 @@ def _peaks(values: np.ndarray, hz: np.ndarray, edges_hz: np.ndarray) -> np.ndarr
 
 
 def weights(channels: int, gear_features: int, gear_weight: float) -> np.ndarray:
-    """The gears' features are few, and hold best across speeds: together they weigh `gear_weight`."""
+    """The gears' features are few and hold best across speeds, so they weigh as one block."""
     count = sum(SIZES.values())
     of_gears = np.full(gear_features, gear_weight * count / max(gear_features, 1))
     return np.tile(np.append(np.ones(count), of_gears), channels)

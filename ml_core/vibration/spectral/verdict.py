@@ -43,8 +43,8 @@ def conclude(seen: Observation, parameters: Parameters, healthy: str | None) -> 
         verdict, guess, confidence, why = _against_health(seen, parameters, index or 0, strongest)
     else:
         verdict, guess, confidence, why = _among_labels(seen, parameters, healthy, probabilities)
-    if verdict == healthy and (index or 0) > 1:
-        verdict, confidence, why = UNKNOWN, confidence / 2, DEPARTS
+    if verdict == healthy and index and index > 1:
+        verdict, confidence, why = UNKNOWN, min(confidence, familiarity(index, thresholds)), DEPARTS
     if verdict == healthy and fault and 1 - probabilities[NO_LINE] > thresholds.certain_line:
         verdict, why = UNKNOWN, f"{RESEMBLES_HEALTHY}, but they lack this line"
     elif verdict == healthy and seen.any_line.strength > parameters.any_line_threshold_db:

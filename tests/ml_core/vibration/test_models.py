@@ -123,6 +123,7 @@ def test_a_signal_like_nothing_learned_is_unknown(model):
     knocks = np.random.default_rng(0).normal(size=6000) * np.exp(-(np.arange(6000) % 97) / 6)
     answer = model.predict(pd.DataFrame({"samples": [knocks], "rate_hz": RATE_HZ})).iloc[0]
     assert (answer.verdict, answer.best_guess in PITCHES_HZ) == ("unknown", True)
+    assert answer.confidence < 0.1
 
 
 def test_a_network_weighs_each_sample_at_the_recordings_own_rate(model):
@@ -135,8 +136,8 @@ def test_a_network_weighs_each_sample_at_the_recordings_own_rate(model):
 
 
 def test_thresholds_come_from_the_bundle_or_else_are_the_defaults(saved):
-    edit(saved, lambda description: description["config"]["thresholds"].update(tie_ratio=0.5))
-    assert bundle.load(saved).thresholds.tie_ratio == 0.5
+    edit(saved, lambda description: description["config"]["thresholds"].update(line_db=0.5))
+    assert bundle.load(saved).thresholds.line_db == 0.5
     edit(saved, lambda description: description["config"].pop("thresholds"))
     assert bundle.load(saved).thresholds == DEFAULTS
 
@@ -161,6 +162,15 @@ models.fit({"model": models.DEFAULT_MODEL}, data, data)[1].diagnose(data[0])
 assert not {"torch", "sklearn", "scipy.signal"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_networks_temperature_is_fitted_and_stored_or_else_is_the_default():
+    model = fit(recordings(count=20_000))
+    config, arrays = model.state()
+    assert WindowClassifier.restore(config, arrays).inverse_temperature == model.inverse_temperature
+    del config["inverse_temperature"]
+    default = WindowClassifier.restore(config, arrays).inverse_temperature
+    assert default == DEFAULTS.network_inverse_temperature != model.inverse_temperature
 
 
 def test_a_newer_bundle_is_refused(saved):

@@ -11,6 +11,7 @@ from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral.model import Settings, SpectralModel
 from ml_core.vibration.thresholds import Thresholds
+from pipelines.demo import gearbox
 
 MACHINES = {
     "pump": Kinematics({"inner": 5.415, "outer": 3.585}),
@@ -84,7 +85,7 @@ def test_a_new_fault_is_named_by_the_geometry_or_else_unknown():
     [(MACHINES, "outer", "but they lack this line"), ({}, "unknown", "impacts that they lack, at")],
 )
 def test_impacts_overrule_a_signature_that_passes_for_healthy(machines, verdict, words):
-    model = fit(["normal"], machines, thresholds=Thresholds(novelty_distance=1000))
+    model = fit(["normal"], machines, thresholds=Thresholds(single_label_distance=1000))
     answer = model.diagnose(bearing("outer", gain=0.3))
     assert answer.verdict == verdict
     assert words in answer.evidence
@@ -93,11 +94,6 @@ def test_impacts_overrule_a_signature_that_passes_for_healthy(machines, verdict,
 def test_a_restored_model_answers_by_the_thresholds_it_was_fitted_with():
     deaf = fit(["normal"], thresholds=Thresholds(line_db=90))
     assert SpectralModel.restore(*deaf.state()).diagnose(bearing("inner")).verdict == "unknown"
-
-
-def test_a_bundles_keys_stay_as_they_were_released(model):
-    released = "top_hz gear_size groups bars any_bar shown sharpness far discriminant"
-    assert set(model.state()[0]["bands"][0]) == set(released.split())
 
 
 def test_a_learned_label_comes_before_the_geometrys_name():
@@ -114,11 +110,35 @@ def test_healthy_recordings_alone_will_do_and_the_gain_changes_nothing():
     assert model.diagnose(bearing("inner")).verdict == "inner"
 
 
-def test_a_bundle_with_a_level_baseline_still_opens(model):
+def test_a_bundle_as_it_was_released_still_opens(model):
     config, arrays = model.state()
+    kept = "top_hz gear_size groups bars any_bar shown sharpness discriminant"
+    config["bands"] = [
+        {k: band[k] for k in kept.split()} | {"far": 3.3} for band in config["bands"]
+    ]
     config["thresholds"]["least_rise_db"] = 6.0
     restored = SpectralModel.restore(config | {"baselines": {"pump": {"level": 0}}}, arrays)
-    assert restored.diagnose(bearing("inner")) == model.diagnose(bearing("inner"))
+    assert restored.diagnose(bearing("inner")).verdict == "inner"
+    assert restored.machines_seen == ["pump"]
+
+
+def test_a_cage_is_no_fault_of_the_classifiers():
+    caged = {"pump": Kinematics(MACHINES["pump"].faults | {"cage": 0.4})}
+    answers = [fit(["normal", "inner"], m).diagnose(bearing("outer")) for m in (MACHINES, caged)]
+    assert answers[0] == answers[1]
+    assert "cage" not in fit(["normal"], caged).bands[0].line_thresholds_db["pump"]
+
+
+def test_gear_faults_are_graded_at_another_speed_and_load():
+    labels = ["normal", "wear_2", "wear_3", "sun_broken_1", "sun_broken_2"]
+
+    def record(label, number, rpm, load):
+        samples = gearbox.Specimen(label, number).record(rpm, load, 3)[:, None]
+        return Recording(samples, gearbox.RATE_HZ, rpm, "rig", label)
+
+    training = [record(label, number, 1200, 0.3) for label in labels for number in range(2)]
+    model = SpectralModel.fit(training, Settings(machines={"rig": gearbox.STAGE.kinematics()}), 1)
+    assert [model.diagnose(record(label, 5, 2400, 1)).best_guess for label in labels] == labels
 
 
 def test_whole_speeds_are_held_out():

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from ml_core.vibration.dsp.gears import gear_features
 from ml_core.vibration.dsp.synchronous import synchronous_average
+from ml_core.vibration.kinematics import GearPair
 
 RATE_HZ, SHAFT_HZ, PINION, GEAR = 12_000, 24.0, 19, 47
 
@@ -45,6 +47,12 @@ def test_the_gain_changes_neither_figure():
 def test_there_is_no_average_of_one_turn_or_of_a_mesh_beyond_the_sampling_rate():
     assert average(gear_pair(seconds=0.06)) is None
     assert average(gear_pair(), rate_hz=800) is None
+
+
+def test_gear_features_are_unknown_for_a_gear_that_has_not_turned_twice():
+    machine = GearPair(PINION, GEAR).kinematics()
+    features = gear_features(gear_pair(seconds=0.15), RATE_HZ, SHAFT_HZ, machine)
+    assert np.isfinite(features).tolist() == [True] * 5 + [False] * 4
 
 
 def test_a_dead_signal_has_no_residual():
