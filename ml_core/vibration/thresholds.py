@@ -37,13 +37,13 @@ class Thresholds:
 
     # Novelty, by the signature's mean squared distance to the nearest class
     resonance_error: float = 0.15  # how far a load or a mounting moves the log spectrum locally
-    gear_weight: float = 0.25  # of the gears' features together, where all the others weigh 1
+    gear_weight: float = 0.5  # of the gears' features together, where all the others weigh 1
     same_speed: float = 0.01  # an induction motor's slip: beyond it, the load has changed
     held_out_factor: float = 1.05  # times the median distance of a held-out speed or load
     specimen_factor: float = 1.3  # times that of a held-out specimen
     held_out_quantile: float = 0.95  # of held-out recordings' distances
     least_novelty_distance: float = 1.0  # what the prior expects of any signature
-    tied_share: float = 0.85  # of those limits, midway between two labels
+    tied_share: float = 0.7  # of those limits, midway between two labels
     one_condition_distance: float = 1.5  # midway between two, if training had one speed and load
     novelty_distance: float = 3.0  # midway between two, beyond the trained speeds and loads
     network_novelty_distance: float = 1.8  # less, as a network holds only at trained conditions
