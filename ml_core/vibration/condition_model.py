@@ -10,12 +10,11 @@ from ml_core.bundle import Arrays
 from ml_core.vibration.condition.assessment import AT_REST, Assessment, assess
 from ml_core.vibration.condition.baseline import Baseline
 from ml_core.vibration.condition.indicators import indicators_of, steadied
-from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
 from ml_core.vibration.diagnosis import UNUSABLE, Classifier, Diagnoser, Diagnosis, healthy_label
 from ml_core.vibration.dsp import quality
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import Train
 from ml_core.vibration.verdict import HEALTHY, Opinion, verdict_of
 

@@ -11,10 +11,10 @@ from ml_core.evaluation import Evaluation
 from ml_core.training.progress import OnEpoch, ignore
 from ml_core.vibration.condition.baseline import Baseline
 from ml_core.vibration.condition.indicators import Indicators, indicators_of, steadied
-from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
 from ml_core.vibration.condition_model import ConditionModel, Place, Plant, place_of
 from ml_core.vibration.diagnosis import Classifier, healthy_label
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.thresholds import DEFAULTS
 
 DEFAULT_MODEL = "spectral"
 

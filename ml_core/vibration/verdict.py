@@ -8,9 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from ml_core.vibration.condition.assessment import EITHER, SYMPTOM, Assessment
-from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnosis
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import BEARING
 
 HEALTHY = "normal"  # where no label or setting names it
@@ -80,7 +79,7 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         verdict, guess, confidence = opinion.healthy, opinion.healthy, sureness
     else:
         verdict, guess = UNKNOWN, unheeded.best_guess if unheeded else opinion.healthy
-        confidence = min(thresholds.most_novel_confidence, unheeded.confidence if unheeded else 1)
+        confidence = min(thresholds.most_guess_confidence, unheeded.confidence if unheeded else 1)
     contradicted = said and said.verdict == opinion.healthy and found.grade >= SYMPTOM
     words = [found.evidence, said.evidence if said and not contradicted else None]
     if said and found.grade < SYMPTOM:
@@ -115,8 +114,8 @@ def _named(
         return name, name, sureness
     other = opinion.diagnosis
     if other and other.best_guess != opinion.healthy and opinion.knows_faults:
-        return UNKNOWN, other.best_guess, min(other.confidence, thresholds.most_novel_confidence)
-    guessed = thresholds.most_novel_confidence * sureness
+        return UNKNOWN, other.best_guess, min(other.confidence, thresholds.most_guess_confidence)
+    guessed = thresholds.most_guess_confidence * sureness
     return (
         UNKNOWN,
         found.guess or (other.best_guess if other else opinion.healthy),

@@ -12,12 +12,12 @@ from data_contracts.fingerprints import fingerprint
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.screening import in_use, labelled
 from data_contracts.lake.stored import Single
-from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
 from ml_core.vibration.condition_model import Plant
 from ml_core.vibration.diagnosis import healthy_label
 from ml_core.vibration.evaluation.splits import describe_split
 from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.thresholds import DEFAULTS
 from ml_core.vibration.verdict import HEALTHY
 from pipelines.errors import SiteError
 from pipelines.findings.journal import Journal

@@ -95,8 +95,6 @@ def test_mixed_rates_are_brought_to_the_lowest(site, monitor):
     ("rows", "cause"),
     [
         ("", "names no recording"),
-        ("inner.wav,\n", "no recording has a label"),
-        ("inner.wav,inner\n", "needs two labels"),
         ("absent.wav,inner\n", r"set aside.*absent.wav \(there is no such file\)"),
         ("inner.wav,inner\nouter.wav,Unknown\n", "cannot be a label"),
     ],
@@ -106,6 +104,13 @@ def test_nothing_to_learn_from_says_why(site, monitor, rows, cause):
     ingest(monitor)
     with pytest.raises(DataError, match=cause):
         split(monitor)
+
+
+@pytest.mark.parametrize(("label", "why"), [("", "no labels"), ("inner", "trains no classifier")])
+def test_too_few_labels_leave_the_baselines(site, monitor, label, why):
+    (site / "manifest.csv").write_text(f"file,label\ninner.wav,{label}\n")
+    ingest(monitor)
+    assert why in split(monitor).lines[0]
 
 
 def written(folder):

@@ -42,7 +42,7 @@ def test_the_documented_train(tmp_path):
     assert (train.limits, train.zones_mm_s) == ([Limit("kurtosis", 5, 8)], [1.4, 2.8, 4.5])
     assert Train.restore(asdict(train)) == train
     assert {d.part for d in set(spare.defects) ^ set(train.defects)} == {"motor"}
-    assert monitor.machine("spare").train(["de", "top"]).point("de") == train.point("DE")
+    assert monitor.machine("spare").train().point("de") == train.point("DE")
     assert monitor.machine("other").train() == monitor.machine(None).train() == Train()
 
 

@@ -9,7 +9,7 @@ from ml_core.vibration.condition.baseline import Baseline, Reference
 from ml_core.vibration.condition.envelope import SHAFT
 from ml_core.vibration.condition.indicators import VELOCITY, Indicators
 from ml_core.vibration.condition.symptoms import Channel, Symptom
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
+from ml_core.vibration.thresholds import Thresholds
 from ml_core.vibration.train import Train
 
 # A recording's grade. RAISED opens no alert, and ends none.

@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 
 from ml_core.vibration.condition.indicators import VELOCITY, Indicators, Values, band_hz
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
+from ml_core.vibration.thresholds import Thresholds
 
 MOST_MODES = 64
 DAY_S = 86_400
@@ -216,7 +216,7 @@ def _comparable(one: Indicators, other: Indicators) -> bool:
 def _decades(usual: Indicators, seen: Indicators, thresholds: Thresholds) -> float:
     """Of speed. 0 where they count as the same, or either is not known."""
     ratio = seen.rpm / usual.rpm if seen.rpm and usual.rpm else 1
-    return math.log10(ratio) if abs(math.log(ratio)) > thresholds.same_speed else 0.0
+    return math.log10(ratio) if abs(math.log(ratio)) > thresholds.mode_speed else 0.0
 
 
 def _same_load(one: str | None, other: str | None, thresholds: Thresholds) -> bool:
@@ -225,7 +225,7 @@ def _same_load(one: str | None, other: str | None, thresholds: Thresholds) -> bo
         return True
     numbers = [re.fullmatch(r"(\d+(?:[.,]\d+)?)\D*", load) for load in (one, other)]
     values = [float(number[1].replace(",", ".")) for number in numbers if number]
-    return len(values) == 2 and math.isclose(*values, rel_tol=thresholds.same_load)
+    return len(values) == 2 and math.isclose(*values, rel_tol=thresholds.mode_load)
 
 
 def _distance(usual: Indicators, seen: Indicators, thresholds: Thresholds) -> float:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
 from ml_core.vibration.dsp.lines import HARMONICS, Line, find_lines
 from ml_core.vibration.dsp.spectra import BANDS, Spectra
+from ml_core.vibration.thresholds import Thresholds
 from ml_core.vibration.train import BEARING, Train
 
 BEARING_ORDERS = (1.5, 20.0)

@@ -9,13 +9,12 @@ from typing import Self
 import numpy as np
 
 from ml_core.vibration.condition import envelope
-from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
 from ml_core.vibration.dsp import gears, level, synchronous, tracking
 from ml_core.vibration.dsp.orders import OrderSpectrum, shaft_speed
 from ml_core.vibration.dsp.spectra import TOP, Spectra
 from ml_core.vibration.dsp.windows import spread_starts
 from ml_core.vibration.recording import Recording
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import Mesh, Train
 
 VERSION = 1  # raise it when an indicator's definition changes, to have them taken again

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ml_core.vibration.condition.baseline import Reference
 from ml_core.vibration.condition.indicators import VELOCITY, Indicators, Values, band_hz
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
+from ml_core.vibration.thresholds import Thresholds
 from ml_core.vibration.train import BEARING, Limit, Point, Train
 
 WORDS = {

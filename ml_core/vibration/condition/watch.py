@@ -14,8 +14,7 @@ from ml_core.vibration.condition import assessment as grades
 from ml_core.vibration.condition.assessment import Assessment, assess, has_tones
 from ml_core.vibration.condition.baseline import DAY_S, Baseline, Origin, Reference
 from ml_core.vibration.condition.indicators import Indicators
-from ml_core.vibration.condition.thresholds import CONDITION as DEFAULTS
-from ml_core.vibration.condition.thresholds import ConditionThresholds as Thresholds
+from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import Train
 
 RECENT = 9

@@ -12,6 +12,7 @@ from ml_core.errors import ModelError
 from ml_core.vibration.diagnosis import Classifier, Diagnosis, healthy_label
 from ml_core.vibration.dsp import gears, quality
 from ml_core.vibration.dsp.lines import Line
+from ml_core.vibration.dsp.spectra import TOP
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
@@ -24,7 +25,7 @@ from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 
 # Of the lowest rate in training, below where anti-alias filters roll off. The lower two bands
 # serve recordings that are sampled more slowly.
-TOPS = (0.42, 0.2, 0.095)
+TOPS = (TOP, 0.2, 0.095)
 MOST_CLIPS_SCORED = 16
 MOST_CHANNELS = 8
 MOST_SPEEDS_TRIED = 12
@@ -36,7 +37,6 @@ class Settings:
     window: int = 2048
     seed: int = 0
     healthy: str | None = None
-    unit: str | None = None
     machines: Mapping[str, Kinematics] = field(default_factory=dict)
     thresholds: Thresholds = DEFAULTS
 
@@ -135,11 +135,6 @@ class SpectralModel(Classifier):
         )
         distances = band.by_label(band.discriminant.distances(signatures))
         best = int(distances.min(axis=1).argmin())
-        speed_hz = speeds(seen[0])[best]
-        new_speed = all(
-            abs(speed_hz / known - 1) > self.thresholds.speed_error
-            for known in self.speeds_hz or [speed_hz]
-        )
 
         found = [view.lines() for view in seen]
         lines = {
@@ -149,12 +144,12 @@ class SpectralModel(Classifier):
         log_kurtosis = float(np.median([view.log_kurtosis for view in seen]))
         return Observation(
             distances[best],
-            band.discriminant.separation(signatures[best], np.array(band.groups)[:, 0]),
+            band.discriminant.margin(signatures[best], np.array(band.groups)[:, 0]),
             lines,
             any_line,
             log_kurtosis,
             name,
-            new_speed,
+            band.covering(name, recording.rpm, recording.load),
         )
 
     def probe(self) -> np.ndarray:
@@ -186,7 +181,8 @@ class SpectralModel(Classifier):
             Parameters.restore(band, Discriminant.restore(f"band{n}", arrays), thresholds)
             for n, band in enumerate(config["bands"])
         ]
-        settings = Settings(**config["settings"] | {"machines": machines}, thresholds=thresholds)
+        stored = {k: v for k, v in config["settings"].items() if k != "unit"}  # format 1 has one
+        settings = Settings(**stored | {"machines": machines}, thresholds=thresholds)
         return cls(settings, config["channels"], config["rate_hz"], config["speeds_hz"], bands)
 
 
