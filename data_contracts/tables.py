@@ -174,7 +174,7 @@ GRADING = {
     "running": Column("boolean", "Whether the machine ran. Empty: that cannot be told."),
     "grade": _number("0 clear, 1 raised, 2 a symptom, 3 severe. Empty: at rest, or unusable."),
     "decisive": _flag("Whether a line or a label shows the symptom, so that it is no knock."),
-    "known": _flag("Whether a baseline or a label could have shown health."),
+    "known": _flag("Whether its point had a baseline."),
     "symptoms": _text("Those of the indicators, in words."),
     "faults": _text("Those that lines and tones show, joined by semicolons."),
     "guess": _text("The fault that the symptoms suggest."),

@@ -1,6 +1,7 @@
 """What a vibration monitor registers: baselines and machine trains, around any classifier."""
 
 from dataclasses import asdict, dataclass, field, replace
+from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -51,9 +52,9 @@ class Plant:
         return self.trains.get(machine or "", Train())
 
     def baseline(self, recording: Recording) -> Baseline:
-        """Recordings of no named machine may be of any. No named one stands in for another."""
+        """Unnamed recordings may be of any machine or point. A named one speaks for no other."""
         machine, point, channel = place_of(recording.machine, recording.point, recording.channel)
-        places = [(name, point, own) for name in (machine, "") for own in (channel, "")]
+        places = product((machine, ""), (point, ""), (channel, ""))
         return next((self.baselines[p] for p in places if p in self.baselines), Baseline())
 
     def config(self) -> dict[str, Any]:

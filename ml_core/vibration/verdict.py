@@ -12,6 +12,7 @@ from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnosis
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import BEARING
 
+NO_BASELINE = "there is no baseline for its level"
 HEALTHY = "normal"  # where no label or setting names it
 
 
@@ -84,6 +85,7 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
     words = [found.evidence, said.evidence if said and not contradicted else None]
     if said and found.grade < SYMPTOM:
         words = [said.evidence, found.evidence if found.excess is not None else None]
+        words += [NO_BASELINE] * (found.excess is None and said.verdict == opinion.healthy)
     evidence = "; ".join(filter(None, words))
     index = max(indices, default=None)
     return Diagnosis(

@@ -69,7 +69,7 @@ def accept(
         str | None,
         typer.Option(
             metavar="TIME",
-            help="When it was done. Default: the alarm's onset, or the machine's latest "
+            help="When it was done. Default: the alarm's onset, or for a machine its next "
             f"recording. {TIME_FORM}",
         ),
     ] = None,
@@ -77,6 +77,3 @@ def accept(
 ) -> None:
     """Record a new baseline after a repair or a recalibration."""
     typer.echo(opened(site).accept(monitor, subject, note=note, since=since))
-    typer.echo(
-        f"It takes effect with the next training. To have that now: plantwatch run {monitor}"
-    )

@@ -48,7 +48,7 @@ def answer(found: Assessment, opinion: Opinion, stands: Mapping[str, Any] = {}) 
         "running": True,
         "grade": max(found.grade, SYMPTOM if raised else CLEAR),
         "decisive": found.periodic or (raised and opinion.taught and opinion.familiar),
-        "known": found.has_baseline or bool(heeded and opinion.familiar),
+        "known": found.has_baseline,
         "symptoms": found.evidence if shown else None,
         "faults": ";".join(found.faults) or None,
         "guess": found.guess if said["verdict"] in (UNKNOWN, opinion.healthy) else None,

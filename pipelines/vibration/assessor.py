@@ -46,7 +46,7 @@ class VibrationAssessor(Assessor):
         super().__init__(monitor)
         self.store, self.watches = RecordingStore(self.folder), Watches(monitor)
         self.table = Partitioned(self.folder, tables.VERDICTS)
-        self.renewals = renewals(monitor, dismissals=False)
+        self.renewals = renewals(monitor).query("deed != 'dismiss'")
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -201,6 +201,7 @@ class VibrationAssessor(Assessor):
         return self.store.expire(tables.now() - pd.Timedelta(self.settings.keep), spared)
 
     def judge_again(self) -> None:
+        self.watches.assess_again()
         before = self.table.read()
         self.table.update(before.assign(key=None, judged_again=True), before)
 

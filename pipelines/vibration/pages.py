@@ -10,7 +10,7 @@ import pandas as pd
 from data_contracts import tables
 from data_contracts.fingerprints import fingerprint
 from ml_core.vibration.condition.assessment import SYMPTOM
-from ml_core.vibration.diagnosis import Diagnoser
+from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser
 from pipelines.registry.version import Version
 from pipelines.reports.findings import TONES
 from pipelines.reports.pages import Badge, Block, Draft, Heading, Link, Page, Table, Text, page_name
@@ -74,7 +74,7 @@ class VibrationPages(Pages):
             blocks += self._exhibit(row, champion)
         listed = own[::-1].head(MOST_LISTED)
         verdicts = listed.verdict.mask(listed.running.eq(False).fillna(False), "at rest")
-        verdicts = verdicts.mask(~listed.known & (listed.grade < SYMPTOM), "learning")
+        verdicts = verdicts.mask((verdicts == UNKNOWN) & (listed.grade < SYMPTOM), "learning")
         verdicts = verdicts.mask(sources.notna() & listed.faulty, "from " + sources)
         table = pd.DataFrame(
             {

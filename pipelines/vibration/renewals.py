@@ -10,26 +10,26 @@ from pipelines.site.monitor import Monitor
 COLUMNS = ["deed", "subject", "since", "at", "signals", "start", "cited"]
 
 
-def renewals(monitor: Monitor, dismissals: bool = True) -> pd.DataFrame:
+def renewals(monitor: Monitor) -> pd.DataFrame:
     """Each counts for the data after `since`, and was said `at`. In order of `since`.
 
-    An acceptance may name `signals`. A dismissal has its finding's `start`, and the recording
-    that was `cited`.
+    An acceptance may name `signals`. The others have the `start` of the finding that they closed,
+    and the recording that it `cited`. A dismissal lapses if its finding is confirmed after all.
     """
-    journal, accepted = Journal(monitor.folder), Baselines(monitor.folder).read()
-    accepted = accepted.assign(deed="accept", since=accepted.until, at=accepted.accepted_at)
-    parts = [journal.repairs().assign(deed="repaired"), accepted]
-    if dismissals and len(said := journal.read().query("deed == 'dismiss'").dropna(subset="since")):
-        findings = Findings(monitor).read().query("closed_by == 'dismiss'").set_index("id")
-        said = said[said.finding.isin(findings.dropna(subset="recording").index)]
-        cited = findings.loc[said.finding.tolist(), ["owner", "start", "recording"]]
-        parts.append(
-            said.assign(
-                subject=cited.owner.array, start=cited.start.array, cited=cited.recording.array
-            )
+    accepted = Baselines(monitor.folder).read()
+    parts = [accepted.assign(deed="accept", since=accepted.until, at=accepted.accepted_at)]
+    said = Journal(monitor.folder).read().dropna(subset="since")
+    if len(said := said[said.deed.isin(["repaired", "dismiss"])]):
+        findings = Findings(monitor).read().set_index("id").reindex(said.finding)
+        findings = findings.set_axis(said.index)
+        said = said.assign(
+            subject=findings.owner.fillna(said.subject),
+            start=findings.start,
+            cited=findings.recording,
         )
-    table = pd.concat(
-        [part.reindex(columns=COLUMNS) for part in parts if len(part)]
-        or [accepted.reindex(columns=COLUMNS)]
-    )
+        stands = (said.deed == "repaired") | (
+            (findings.closed_by == "dismiss") & said.cited.notna()
+        )
+        parts.append(said[stands].sort_values("start").drop_duplicates(["deed", "subject", "at"]))
+    table = pd.concat([part for part in parts if len(part)] or parts[:1]).reindex(columns=COLUMNS)
     return table.sort_values(["since", "at"], kind="stable", ignore_index=True)

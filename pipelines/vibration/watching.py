@@ -4,6 +4,7 @@ Each point's watch is saved with the hash of all that it has seen. A late or cor
 has the point followed again from its start, and only what comes from there on is said anew.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
@@ -48,6 +49,11 @@ class Watches:
             place_of(row["machine"], row["point"], row["channel"]): Watch.baseline_in(row["watch"])
             for row in tables.records(self._saved.read())
         }
+
+    def assess_again(self) -> None:
+        """Has the next `update` compare the past with the baselines that labels now give."""
+        self._saved.write(tables.WATCHES.of())
+        self.conditions.put({r: ("", value) for r, value in self.conditions.values().items()})
 
     def update(self, catalogue: pd.DataFrame) -> int:
         """Returns how many recordings were assessed. `catalogue` has the confirmed labels too."""
@@ -156,7 +162,7 @@ class Watches:
         if item["deed"] == "labelled":
             return watch.told("vouched", members(rows[rows.healthy]))
         if item["deed"] == "repaired":
-            return watch.repaired()
+            return watch.repaired(item["start"].timestamp() if item["start"] else math.inf)
         if item["deed"] == "accept":
             return watch.accepted(members(rows[rows.signal.isin(np.asarray(item["signals"]))]))
         rows = rows[rows["at"].between(item["start"], item["at"])]

@@ -50,12 +50,12 @@ def test_medians_by_sorting(count):
     np.testing.assert_array_equal(lines._medians(noise(3, count)), np.median(noise(3, count), 1))
 
 
-def test_separation_is_the_distance_from_one_centre_to_its_rival():
+def test_the_margin_is_one_at_a_centre_and_an_empty_group_is_no_rival():
     known = Discriminant.fit(noise(30, 5), np.arange(30) % 3, 4, np.eye(5))
     signature = np.append(known.centres[1, :4], np.nan)
     distances = known.distances(signature[None])[0]
     assert distances[3] == np.inf
-    assert known.separation(signature, np.arange(4)) == pytest.approx(distances[[0, 2]].min())
+    assert known.margin(signature, np.arange(4)) == pytest.approx(1, abs=0.05)
 
 
 @given(gappy(12, 2))

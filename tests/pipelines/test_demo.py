@@ -51,7 +51,7 @@ def test_the_demo_is_split_by_specimen_and_says_that_it_is_simulated(tmp_path):
     monitor = load_site(make_demo(tmp_path)).monitor("gearbox")
     assert monitor.settings.simulated
     assert list(ingest(monitor).failures) == ["not_clipped"]
-    assert split(monitor).lines == ["12 classes at 10240 Hz, split by specimen"]
+    assert split(monitor).lines[0] == "12 classes at 10240 Hz, split by specimen"
 
 
 def test_the_demo_keeps_out_of_a_users_folder(tmp_path):
@@ -69,8 +69,9 @@ def test_the_demo_finds_what_it_planted(tmp_path):
     findings = pd.DataFrame(plantwatch("findings", "--json", "--site", tmp_path).records)
     faults = findings[findings.category != "set_aside"].set_index("subject")
     damaged = {machine: label for machine, label in IN_SERVICE.items() if label != "normal"}
-    assert set(faults.index) == {*damaged, *(tag for tag, *_ in PLANTED)}
+    assert set(faults.index) == {*damaged, "feed_pump", *(tag for tag, *_ in PLANTED)}
     assert findings.simulated.all()
+    assert faults.sentence["feed_pump"].startswith("Outer race damage at drive_end")
     latest = stored(tmp_path, "gearbox", "assessments").groupby("machine").verdict.last()
     assert latest[list(damaged)].to_dict() == damaged
     kinds = stored(tmp_path, "heat_balance", "alarms").set_index("tag").kind

@@ -97,15 +97,15 @@ def test_a_lost_class_is_refused_and_a_failed_training_leaves_the_champion_judgi
     assert plantwatch("forget", "pump", "inner*.wav", "--yes", "--site", site).code == 0
     assert "it does not know inner" in run(site)
 
-    relabel(site, normal=None)
+    relabel(site, normal="unknown")
     add(site, "newer.wav", hum("inner", seed=7))
     result = plantwatch("run", "--site", site)
     assert (result.code, assessed(site).verdict) == (1, "inner")
-    assert "Nothing to learn from" in (site / "reports/index.html").read_text(encoding="utf-8")
-    relabel(site)
+    assert "cannot be a label" in (site / "reports/index.html").read_text(encoding="utf-8")
+    relabel(site, unknown="normal")
     add(site, "again.wav", hum("normal", seed=7), "normal")
     run(site)
-    assert "Nothing to learn" not in (site / "reports/index.html").read_text(encoding="utf-8")
+    assert "cannot be a label" not in (site / "reports/index.html").read_text(encoding="utf-8")
 
 
 def test_a_repaired_machines_new_sound_can_be_accepted(site):
@@ -117,8 +117,10 @@ def test_a_repaired_machines_new_sound_can_be_accepted(site):
 
     add(site, "repaired.wav", repaired(0))
     assert "repaired.wav: unknown" in run(site)
-    accepted = plantwatch("accept", "pump", "--note", "new <bearing>", "--site", site)
-    assert "pump is normal in repaired.wav" in accepted.out, accepted.err
+    since = pd.Timestamp((site / "repaired.wav").stat().st_mtime - 0.1, unit="s").isoformat()
+    words = ("accept", "pump", "--since", since, "--note", "new <bearing>")
+    accepted = plantwatch(*words, "--site", site)
+    assert "is now repaired.wav." in accepted.out, accepted.err
     add(site, "next_week.wav", repaired(1))
     run(site)
     assert (assessed(site).verdict, assessed(site).model_version) == ("normal", 2)

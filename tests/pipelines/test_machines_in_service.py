@@ -104,7 +104,7 @@ def test_a_machines_undated_recordings_are_one_finding(site, hook):
                 manifest.write(f"{name},,fan,\n")
         judge(site)
 
-    for name, condition in (("a.wav", "inner"), ("bb.wav", "inner"), ("ccc.wav", "normal")):
+    for name, condition in (("ccc.wav", "normal"), ("a.wav", "inner"), ("bb.wav", "inner")):
         undated(name, condition)
     assert events(hook) == [("opened", "fan")]
     undated("a.wav", "normal")
@@ -167,7 +167,7 @@ def test_a_model_that_calls_the_past_healthy_ends_no_finding(site):
     )
     run(site)
     api.Site(site).promote("pump", note="trial")
-    assert list(api.Site(site).trend("pump", "feed").verdict) == ["outer", "normal", "normal"]
+    assert list(api.Site(site).trend("pump", "feed").verdict) == ["outer", "unknown", "unknown"]
     assert before[0] in standing(site, "id", "since")
     assert len(api.Site(site).findings(all=True).query("subject == 'feed'")) == 1
     assert api.Site(site).journal().iloc[-1][["deed", "subject"]].tolist() == [
@@ -181,9 +181,9 @@ def test_one_notice_each_when_it_worsens_and_when_the_evidence_closes_it(site, h
     assert "acknowledged" in plantwatch("ack", identity[:5], "--site", site).out
     for day, condition, gain in (
         (6, "inner", 1),
-        (7, "outer", 5),
-        (8, "outer", 5),
-        (9, "normal", 1),
+        (7, "outer", 8),
+        (8, "outer", 8),
+        *((day, "normal", 1) for day in (9, 10, 11)),
     ):
         record(site, "feed", day, condition, gain=gain)
         judge(site)
@@ -199,7 +199,7 @@ def test_one_notice_each_when_it_worsens_and_when_the_evidence_closes_it(site, h
         row["state"]
         for row in plantwatch("trend", "pump", "feed", "--json", "--site", site).records
     ]
-    assert states == ["ok", "alert", "alert", "alert", "danger", "danger", "ok"]
+    assert states == ["learning", *["alert"] * 4, *["danger"] * 3, "ok"]
 
 
 def test_a_repair_closes_it_and_a_fault_after_it_is_new(site, hook, monkeypatch):
@@ -278,12 +278,11 @@ def test_keep_removes_old_waveforms_but_labels_baselines_evidence_and_verdicts(s
     judge(site)
     catalogue = stored(site, "pump", "catalogue")
     assert sorted(catalogue.file[~catalogue.kept]) == [
-        "feed/1.wav",
         "feed/3.wav",
         "spare/1.wav",
         "spare/3.wav",
     ]
-    assert len(list(site.glob("state/lake/pump/recordings/*"))) == catalogue.kept.sum() == 6
+    assert len(list(site.glob("state/lake/pump/recordings/*"))) == catalogue.kept.sum() == 7
     api.Site(site).promote("pump", 1)
     assert api.Site(site).trend("pump").indicators.str["rms"].count() == 7
 

@@ -123,12 +123,13 @@ def test_the_first_page_ranks_machines_then_sensors_then_what_was_not_judged(sit
 
 def test_a_machines_page_marks_the_line_that_its_envelope_shows(site, visit):
     page = visit(next(site.glob("reports/monitors/fans/machine-fan-1-*")))
-    trend, _, _, envelope = page.evaluate("[...charts].map(chart => chart.data)")
+    trend, *_, envelope = page.evaluate("[...charts].map(chart => chart.data)")
     marks, spectrum = envelope
     assert marks["name"] == "outer"
     assert spectrum["x"][np.argmax(spectrum["y"])] == pytest.approx(marks["x"][0], abs=0.03)
     assert trend[0]["y"][0] < 1 < min(trend[0]["y"][1:])
-    assert LABEL in page.locator(".legendtext").all_text_contents()
+    assert "alert" in page.locator(".legendtext").all_text_contents()
+    assert LABEL in page.locator("table").last.inner_text()
 
 
 def test_a_tags_page_names_what_its_estimate_leans_on(site, visit):

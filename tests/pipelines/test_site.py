@@ -76,7 +76,7 @@ def test_the_cwru_example_reads_the_public_files(tmp_path, real_data):
     monitor = load_site(tmp_path).monitor("cwru")
     ingest(monitor)
     assert len(labelled(RecordingStore(monitor.folder).catalogue())) == 38
-    assert split(monitor).lines == ["10 classes at 12000 Hz, split by recording"]
+    assert split(monitor).lines[0] == "10 classes at 12000 Hz, split by recording"
 
 
 def test_the_ims_example_reads_four_points_from_each_file(tmp_path):

@@ -199,9 +199,6 @@ class Baseline:
         modes = (new if mode is old else mode for mode in self.modes)
         return replace(self, modes=[mode for mode in modes if mode])
 
-    def without(self, origin: Origin) -> Self:
-        return replace(self, modes=[mode for mode in self.modes if mode.origin != origin])
-
     @classmethod
     def restore(cls, stored: dict) -> Self:
         """From `dataclasses.asdict`."""

@@ -16,7 +16,7 @@ SPARSE = pd.Timedelta(days=5)  # between recordings: too long to wait for a seco
 class Sighting:
     """A running recording's grade. A `lone` one has no neighbours to bear it out.
 
-    A `decisive` symptom cannot be a knock. It is `known` if anything could have shown health.
+    A `decisive` symptom cannot be a knock. It is `known` if there was a baseline.
     """
 
     time: pd.Timestamp

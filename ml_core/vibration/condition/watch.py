@@ -5,6 +5,7 @@ degradation.
 """
 
 import json
+import math
 import statistics
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -59,9 +60,16 @@ class Watch:
             unsettled=found.grade > grades.CLEAR if exact else self.unsettled,
         ), found
 
-    def repaired(self) -> Self:
-        """What follows is compared with health, and not with a fault that it had from the start."""
-        return type(self)(self.train, self.point, self.thresholds, self.baseline.without("suspect"))
+    def repaired(self, onset_s: float = math.inf) -> Self:
+        """What follows is compared with health, and not with modes that formed under the fault."""
+        modes = [
+            mode
+            for mode in self.baseline.modes
+            if mode.origin != "suspect" and (mode.origin != "first" or mode.since_s < onset_s)
+        ]
+        return type(self)(
+            self.train, self.point, self.thresholds, replace(self.baseline, modes=modes)
+        )
 
     def accepted(self, named: Mapping[str, Indicators]) -> Self:
         """The baseline begins anew: from the recordings named, or else from those to come."""

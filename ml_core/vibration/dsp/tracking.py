@@ -64,6 +64,7 @@ def _slow_signals(signal: np.ndarray, turns: float) -> np.ndarray:
     rows = [spectrum[:kept], *(fft.rfft(np.abs(fft.ifft(b, size)))[:kept] for b in bands)]
     low = np.array([_whitened(row, int(SMOOTHING_ORDERS * turns)) for row in rows])
     low[:, : int(0.7 * turns)] = 0
+    low /= np.abs(low).max(axis=1, keepdims=True) + 1e-20
     return np.asarray(fft.irfft(low, fft.next_fast_len(4 * kept, real=True)))
 
 

@@ -181,8 +181,9 @@ class SpectralModel(Classifier):
             Parameters.restore(band, Discriminant.restore(f"band{n}", arrays), thresholds)
             for n, band in enumerate(config["bands"])
         ]
-        stored = {k: v for k, v in config["settings"].items() if k != "unit"}  # format 1 has one
-        settings = Settings(**stored | {"machines": machines}, thresholds=thresholds)
+        stored = config["settings"] | {"machines": machines}
+        stored.pop("unit", None)  # which the first release kept here
+        settings = Settings(**stored, thresholds=thresholds)
         return cls(settings, config["channels"], config["rate_hz"], config["speeds_hz"], bands)
 
 

@@ -137,7 +137,9 @@ def test_gear_faults_are_graded_at_another_speed_and_load():
         return Recording(samples, gearbox.RATE_HZ, rpm, "rig", label)
 
     training = [record(label, number, 1200, 0.3) for label in labels for number in range(2)]
-    model = SpectralModel.fit(training, Settings(machines={"rig": gearbox.STAGE.kinematics()}), 1)
+    stage, teeth = gearbox.STAGE, gearbox.STAGE.tooth_orders()
+    rig = Kinematics(stage.fault_orders(), stage.mesh_order, [teeth["sun"], teeth["planet"]])
+    model = SpectralModel.fit(training, Settings(machines={"rig": rig}), 1)
     assert [model.diagnose(record(label, 5, 2400, 1)).best_guess for label in labels] == labels
 
 

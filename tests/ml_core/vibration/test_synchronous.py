@@ -5,7 +5,7 @@ import pytest
 
 from ml_core.vibration.dsp.gears import gear_features
 from ml_core.vibration.dsp.synchronous import synchronous_average
-from ml_core.vibration.kinematics import GearPair
+from ml_core.vibration.kinematics import Kinematics
 
 RATE_HZ, SHAFT_HZ, PINION, GEAR = 12_000, 24.0, 19, 47
 
@@ -50,7 +50,7 @@ def test_there_is_no_average_of_one_turn_or_of_a_mesh_beyond_the_sampling_rate()
 
 
 def test_gear_features_are_unknown_for_a_gear_that_has_not_turned_twice():
-    machine = GearPair(PINION, GEAR).kinematics()
+    machine = Kinematics({}, PINION, [1, PINION / GEAR])
     features = gear_features(gear_pair(seconds=0.15), RATE_HZ, SHAFT_HZ, machine)
     assert np.isfinite(features).tolist() == [True] * 5 + [False] * 4
 
