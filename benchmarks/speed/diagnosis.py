@@ -1,13 +1,16 @@
-"""The default diagnosis of a bearing, beside MiniRocket voting over all of the same signal."""
+"""A bearing's indicators and default diagnosis, beside MiniRocket on the same signal."""
 
 import numpy as np
 
 from benchmarks.speed.work import Job, Work
+from ml_core.vibration.condition_model import Plant
 from ml_core.vibration.dsp import windows
 from ml_core.vibration.kinematics import Kinematics
+from ml_core.vibration.models import held_out_model
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.spectral import views
 from ml_core.vibration.spectral.model import MOST_CLIPS_SCORED, Settings, SpectralModel
+from ml_core.vibration.train import Defect, Train
 
 RATE_HZ, RPM, WINDOW = 12_000, 1797, 2048
 ORDERS = {"inner": 5.415, "outer": 3.585, "ball": 4.714}
@@ -45,7 +48,9 @@ def _windows(recording: Recording) -> np.ndarray:
 
 
 def product(job: Job) -> Work:
-    model = SpectralModel.fit(_training(), Settings(machines={"pump": Kinematics(ORDERS)}))
+    classifier = SpectralModel.fit(_training(), Settings(machines={"pump": Kinematics(ORDERS)}))
+    train = Train(defects=[Defect(*fault) for fault in ORDERS.items()])
+    model = held_out_model(Plant({"pump": train}, unit="g"), classifier, _training())
     recordings, amount = _scored(job)
     return Work(lambda: [model.diagnose(recording) for recording in recordings], amount)
 

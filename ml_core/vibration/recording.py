@@ -1,5 +1,6 @@
 """A recording, as the models see it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -57,3 +58,9 @@ class Recording:
     def middle(self, length: int) -> Self:
         start = max(0, (len(self.samples) - length) // 2)
         return self.excerpt(start, min(start + length, len(self.samples)))
+
+
+def load_number(load: str) -> float | None:
+    """A load is free text, but is often a number, such as `73%` or `1,5 kW`."""
+    match = re.fullmatch(r"(\d+(?:[.,]\d+)?)\D*", load)
+    return float(match[1].replace(",", ".")) if match else None

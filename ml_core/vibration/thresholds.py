@@ -24,6 +24,7 @@ class Thresholds:
 
     # A rise over the baseline
     rise_db: float = 6.0
+    octave_rise_db: float = 7.0  # more, as any of a dozen may wander
     scatter_quantile: float = 0.9
     above_scatter_db: float = 3.0
     young_baseline_db: float = 3.0  # more, while it has fewer than the least recordings

@@ -61,36 +61,41 @@ class Opinion:
 
 
 def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEFAULTS) -> Diagnosis:
-    said, unheeded = opinion.heeded(found), opinion.diagnosis
+    said, other = opinion.heeded(found), opinion.diagnosis
+    guess = other.best_guess if other else opinion.healthy
     if not found.running:
-        return Diagnosis(
-            UNUSABLE, (unheeded and unheeded.best_guess) or opinion.healthy, 0.0, found.evidence
-        )
-    indices = [
-        index for index in (found.excess, said.health_index if said else None) if index is not None
-    ]
+        return Diagnosis(UNUSABLE, guess, 0.0, found.evidence)
     if found.grade >= SYMPTOM:
         verdict, guess, confidence = _named(found, opinion, said, thresholds)
     elif said:
-        verdict, guess, confidence = said.verdict, said.best_guess, said.confidence
-    elif unheeded and unheeded.verdict == UNUSABLE and unheeded.reason and opinion.familiar:
-        return unheeded
+        verdict, confidence = said.verdict, said.confidence
+    elif other and other.verdict == UNUSABLE and opinion.familiar:
+        return other
     elif found.has_baseline:
-        sureness = thresholds.most_line_confidence * _within(found)
-        verdict, guess, confidence = opinion.healthy, opinion.healthy, sureness
+        verdict = guess = opinion.healthy
+        confidence = thresholds.most_line_confidence * _within(found)
     else:
-        verdict, guess = UNKNOWN, unheeded.best_guess if unheeded else opinion.healthy
-        confidence = min(thresholds.most_guess_confidence, unheeded.confidence if unheeded else 1)
-    contradicted = said and said.verdict == opinion.healthy and found.grade >= SYMPTOM
-    words = [found.evidence, said.evidence if said and not contradicted else None]
-    if said and found.grade < SYMPTOM:
-        words = [said.evidence, found.evidence if found.excess is not None else None]
-        words += [NO_BASELINE] * (found.excess is None and said.verdict == opinion.healthy)
-    evidence = "; ".join(filter(None, words))
-    index = max(indices, default=None)
+        verdict = UNKNOWN
+        confidence = min(thresholds.most_guess_confidence, other.confidence if other else 1)
+    indices = (found.excess, said.health_index if said else None)
     return Diagnosis(
-        verdict, guess, round(confidence, 4), None, evidence, index, found.velocity_mm_s
+        verdict,
+        guess,
+        round(confidence, 4),
+        evidence="; ".join(_evidence(found, said, verdict, opinion.healthy)),
+        health_index=max((index for index in indices if index is not None), default=None),
+        velocity_rms_mm_s=found.velocity_mm_s,
     )
+
+
+def _evidence(found: Assessment, said: Diagnosis | None, verdict: str, healthy: str) -> list[str]:
+    if not said or not said.evidence:
+        return [found.evidence]
+    if found.grade >= SYMPTOM:  # which has said all that the classifier's lines could
+        return [found.evidence, *said.evidence.split("; ")[-1:] * (said.verdict == verdict)]
+    if found.excess is None:
+        return [said.evidence, *[NO_BASELINE] * (verdict == healthy)]
+    return [said.evidence, found.evidence]
 
 
 def _within(found: Assessment) -> float:
@@ -107,7 +112,10 @@ def _named(
     kinds = {cause.rpartition(".")[2] for cause in causes}
     # Beside labels of faults, damage of no known kind is `unknown`.
     shown = len(kinds) == 1 and not (BEARING in kinds and opinion.knows_faults)
-    if faulty and (opinion.taught or not shown) and (opinion.familiar or not shown):
+    sure = faulty and (
+        opinion.familiar or faulty.confidence > thresholds.most_new_machine_confidence
+    )
+    if faulty and (not shown or (opinion.taught and sure)):
         return faulty.verdict, faulty.best_guess, faulty.confidence
     if shown:
         name = causes[0] if len(causes) == 1 else kinds.pop()

@@ -149,7 +149,7 @@ def _write_pumps(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for machine, (number, day), point in itertools.product(PUMPS, enumerate(DAYS), POINTS):
         age = number - SPALL_DAY
-        outer = 0.1 * 1.17**age * POINTS[point] if machine == PUMPS[0] and age >= 0 else 0
+        outer = 0.1 * 1.14**age * POINTS[point] if machine == PUMPS[0] and age >= 0 else 0
         state = Pump(0 if day.day_name() == "Sunday" else pump.RPM, outer=outer)
         name = f"{machine}_{point}_{day:%Y-%m-%d}.wav"
         wavfile.write(folder / name, pump.RATE_HZ, state.record(next(seeds), 1))

@@ -51,14 +51,11 @@ def accept(
     Baselines(monitor.folder).add(
         subject=tag, since=start, until=later.index[-1], note=note, offset=offset
     )
-    then = (
-        f"\nIt takes effect with the next training. To have that now: plantwatch run {monitor.name}"
-    )
+    said = f"The plant as it has run {when} is normal, and is to be learned."
     if tag:
-        return (
-            f"{tag} is right {when}, though it reads {offset:+.4g} against what was learned.{then}"
-        )
-    return f"The plant as it has run {when} is normal, and is to be learned.{then}"
+        said = f"{tag} is right {when}, though it reads {offset:+.4g} against what was learned."
+    now = f"To have that now: plantwatch run {monitor.name}"
+    return f"{said}\nIt takes effect with the next training. {now}"
 
 
 def _onset(monitor: Monitor, tag: str | None) -> pd.Timestamp:

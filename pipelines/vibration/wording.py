@@ -1,5 +1,6 @@
 """A verdict in words, for the terminal, a finding and a page."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -71,8 +72,10 @@ def condition_of(ends: Sequence[Row]) -> Condition:
         sentences.append(f"Seen in {count} without a date, such as {first['file']}.")
     else:
         sentences.append(f"Seen in {first['file']}, which has no date.")
-    kind = _parted((first["fault"] or "").split(EITHER)[0])[1]
-    check = FAULTS[kind][1] if kind in FAULTS else None if first["shown"] else ANY_CHECK
+    names = (first["fault"], first["cited"]["faults"])
+    kinds = [_parted(re.split(f";|{EITHER}", name)[0])[1] for name in names if name]
+    checks = [FAULTS[kind][1] for kind in kinds if kind in FAULTS]
+    check = checks[0] if checks else None if first["shown"] else ANY_CHECK
     urge = "Inspect the machine now, and consider stopping it" if danger else "Plan an inspection"
     return Condition(
         "machine_fault" if first["shown"] or first["symptoms"] else "unknown_condition",
@@ -111,9 +114,11 @@ def _sentence(end: Row) -> str:
     cited = end["cited"]
     if end["shown"]:
         also = [f for f in (cited["faults"] or "").split(";") if f and f != end["shown"]]
-        what = " and ".join(map(spelt_out, [end["shown"], *also]))
-        if not all(_parted(cause)[1] in FAULTS for cause in end["shown"].split(EITHER)):
-            what = f"diagnosed as {what}"
+        if all(_parted(cause)[1] in FAULTS for cause in end["shown"].split(EITHER)):
+            what = " and ".join(map(spelt_out, [end["shown"], *also]))
+        else:
+            what = f"diagnosed as {end['shown']}"
+            what += f" ({' and '.join(map(spelt_out, also))})" * bool(also)
     elif end["symptoms"]:
         what = "raised vibration" + f", perhaps from {spelt_out(end['fault'] or '')}," * bool(
             end["fault"]

@@ -1,7 +1,6 @@
 """What is normal at one measuring point: a mode for each speed and load that it has run at."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -9,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from ml_core.vibration.condition.indicators import VELOCITY, Indicators, Values, band_hz
+from ml_core.vibration.recording import load_number
 from ml_core.vibration.thresholds import Thresholds
 
 MOST_MODES = 64
@@ -115,7 +115,8 @@ class Reference:
         if value is None or usual is None:
             return None
         scatter_db = self.mode.scatter_db[channel].get(name, 0) + self.thresholds.above_scatter_db
-        allowed = max(self.thresholds.rise_db, scatter_db) + self.doubt_db
+        least_db = self.thresholds.octave_rise_db if band_hz(name) else self.thresholds.rise_db
+        allowed = max(least_db, scatter_db) + self.doubt_db
         # No load makes an unbalance, or a defect's line.
         allowed += self.other_load_db * (name != "1x_mm_s" and "envelope" not in name)
         if (hz := band_hz(name)) and self.gain_db:  # tones move with the speed, into other bands
@@ -220,8 +221,7 @@ def _same_load(one: str | None, other: str | None, thresholds: Thresholds) -> bo
     """Loads that are numbers, such as `73%`, need only be near."""
     if not one or not other or one.casefold() == other.casefold():
         return True
-    numbers = [re.fullmatch(r"(\d+(?:[.,]\d+)?)\D*", load) for load in (one, other)]
-    values = [float(number[1].replace(",", ".")) for number in numbers if number]
+    values = [number for number in map(load_number, (one, other)) if number is not None]
     return len(values) == 2 and math.isclose(*values, rel_tol=thresholds.mode_load)
 
 

@@ -69,13 +69,20 @@ def line_faults(channel: Channel, rattles: bool) -> list[Symptom]:
     defects = [d for d in defects if values.get(f"{d.name}_synchronous", 0) < doubted]
     strengths = {defect.name: _strength(channel, defect) for defect in defects}
 
-    def rank(defect: Defect) -> tuple[bool, float]:
+    symptoms = {defect: _line(channel, defect, strengths[defect.name]) for defect in defects}
+
+    def rank(defect: Defect) -> tuple[bool, bool, float]:
+        """A tooth's line comes first, unless it may be a shaft's modulation of a bearing's."""
+        tooth = channel.train.is_gear(defect) and defect.order not in channel.train.shaft_orders
         size = strengths[defect.name] + decibels(values[f"{defect.name}_envelope_g"], 1)
-        return defect.fault != BEARING, size
+        return (
+            defect.fault != BEARING,
+            tooth and strengths[defect.name] >= thresholds.day_one_line_db,
+            size,
+        )
 
     found: dict[Defect, Symptom] = {}
     for defect in sorted(defects, key=rank, reverse=True):
-        symptom = _line(channel, defect, strengths[defect.name])
         for leader in (each for each, own in found.items() if own.excess >= 1):
             order, leading = (values[f"{d.name}_order"] for d in (defect, leader))
             same = abs(order - leading) < thresholds.sideband_orders * leader.shaft_order
@@ -85,12 +92,15 @@ def line_faults(channel: Channel, rattles: bool) -> list[Symptom]:
             if lesser or defect.fault == BEARING or _is_sideband(channel, order, leader):
                 break
         else:
-            found[defect] = symptom
+            found[defect] = symptoms[defect]
     return [_on_own_bearing(channel, symptom) for symptom in found.values()]
 
 
 def gear_faults(channel: Channel) -> Iterator[Symptom]:
-    """Sidebands count by how far they have outgrown their mesh, which grows with the load."""
+    """Uneven teeth count by how far they have outgrown their mesh, which grows with the load.
+
+    Two gears' sidebands may coincide, so the synchronous averages say whose teeth they are.
+    """
     values = channel.values
     for mesh in channel.train.meshes:
         if (name := f"{mesh.named('mesh')}_g") not in values:
@@ -98,14 +108,19 @@ def gear_faults(channel: Channel) -> Iterator[Symptom]:
         mesh_db, excess = channel.rise(name)
         words = channel.stated("the gear mesh", name)
         yield Symptom(excess, words, values[name], (mesh.named(GEAR_WEAR),), guess=True)
-        gears = [g for g in map(mesh.named, mesh.gears) if f"{g}_sidebands_g" in values]
-        rises = {gear: channel.rise(f"{gear}_sidebands_g") for gear in gears}
-        if rises and rises[best := max(rises, key=lambda gear: rises[gear])][0] > max(mesh_db, 0):
-            (rise_db, excess), name = rises[best], f"{best}_sidebands_g"
-            excess *= 1 - max(mesh_db, 0) / rise_db
-            alike = [g for g in gears if rise_db - rises[g][0] < channel.thresholds.standing_out_db]
-            words = channel.stated(f"the sum of the {best} sidebands", name)
-            yield Symptom(excess, words, values[name], (best, *sorted({*alike} - {best})), True)
+        gears = [g for g in map(mesh.named, mesh.gears) if f"{g}_residual_g" in values]
+        rises = {gear: channel.rise(f"{gear}_residual_g")[0] for gear in gears}
+        gears.sort(key=lambda gear: -rises[gear])
+        alike = [
+            g for g in gears if rises[gears[0]] - rises[g] < channel.thresholds.standing_out_db
+        ]
+        if gears and rises[gears[0]] > (mesh_db := max(mesh_db, 0)):
+            name, sidebands = f"{gears[0]}_residual_g", f"{gears[0]}_sidebands_g"
+            excess = channel.rise(name)[1] * (1 - mesh_db / rises[gears[0]])
+            words = channel.stated(f"the unevenness of the {gears[0]}'s teeth", name)
+            if channel.rise(sidebands)[1] >= 1:
+                words += ", and " + channel.stated("the level of its sidebands", sidebands)
+            yield Symptom(excess, words, values[name], tuple(alike), guess=True)
 
 
 def _strength(channel: Channel, defect: Defect) -> float:
@@ -148,9 +163,12 @@ def _line(channel: Channel, defect: Defect, strength: float) -> Symptom:
 
 
 def _is_sideband(channel: Channel, order: float, leader: Defect) -> bool:
-    leading = channel.values[f"{leader.name}_order"]
-    turns = [(order - harmonic * leading) / leader.shaft_order for harmonic in (1, 2, 3)]
-    reach = channel.thresholds.sideband_orders
+    """A shaft modulates a race's impacts, and the carrier and its shafts those of a tooth."""
+    leading, reach = channel.values[f"{leader.name}_order"], channel.thresholds.sideband_orders
+    if channel.train.is_gear(leader):
+        offsets = [(order - leading) / shaft for shaft in channel.train.shaft_orders]
+        return any(abs(each - round(each)) < 3 * reach for each in offsets)
+    turns = [(order - harmonic * leading) / leader.shaft_order for harmonic in range(4)]
     return any(abs(each - round(each)) < reach and abs(each) < 3.5 for each in turns)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ml_core.vibration.dsp.lines import Line
+from ml_core.vibration.recording import load_number
 from ml_core.vibration.spectral.discriminant import Discriminant
 from ml_core.vibration.spectral.novelty import Limits, limits_from
 from ml_core.vibration.thresholds import Thresholds
@@ -39,6 +40,12 @@ def line_probabilities(
         margins_db.append(line.strength - max(fitted, default=thresholds.line_db))
     logits = np.clip(np.array([*margins_db, 0]) / thresholds.line_softness_db, -30, 30)
     return dict(zip([*lines, NO_LINE], softmax(logits).tolist(), strict=True))
+
+
+def _among(load: str, loads: list[str]) -> bool:
+    """One of them, or a number between theirs."""
+    own, known = load_number(load), [n for n in map(load_number, loads) if n is not None]
+    return load in loads or bool(known and own is not None and min(known) <= own <= max(known))
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,7 @@ class Parameters:
             speeds, loads = trained["rpm"], trained["loads"]
             at_speed = not speeds or (rpm and speeds[0] / slack <= rpm <= speeds[-1] * slack)
             # A load that is not given may be new to a label recorded at just one.
-            at_load = load in loads if load and loads else len(loads) != 1
+            at_load = _among(load, loads) if load and loads else len(loads) != 1
             # A lone label's prior allows for a new load already.
             if own == machine and at_speed and (at_load or len(self.labels) == 1):
                 labels.add(label)
