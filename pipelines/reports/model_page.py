@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ml_core.evaluation import Evaluation
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
 from pipelines.reports.captions import CAPTIONS
@@ -27,11 +28,7 @@ def model_page(store: Store, monitor: str, listing: pd.DataFrame) -> Page:
         Heading("Versions"),
         Table(listing.drop(columns=["scores", "data"])[::-1]),
         Heading("Scores"),
-        Text(
-            f"These are from a fit that had not seen the test data, split {evaluation.split}. "
-            "The champion then learned from that data too."
-        ),
-        Facts({heading(name): value for name, value in evaluation.figures.items()}),
+        *_scores(evaluation),
         *(Text(f"{note[0].upper()}{note[1:]}.") for note in evaluation.notes),
     ]
     for name in evaluation.itemised:
@@ -44,3 +41,13 @@ def model_page(store: Store, monitor: str, listing: pd.DataFrame) -> Page:
         blocks += [Picture(pictures[k], text) for k, text in captions.items() if k in pictures]
     settings = {k: v for k, v in sorted(run.data.params.items()) if len(v) < 80 and v != "None"}
     return Page(f"The model of {monitor}", [*blocks, Heading("Settings"), Facts(settings)])
+
+
+def _scores(evaluation: Evaluation) -> list[Block]:
+    if not evaluation.figures:
+        return [Text(f"There are none, as the data was split {evaluation.split}.")]
+    basis = (
+        f"These are from a fit that had not seen the test data, split {evaluation.split}. "
+        "The champion then learned from that data too."
+    )
+    return [Text(basis), Facts({heading(k): value for k, value in evaluation.figures.items()})]

@@ -125,6 +125,7 @@ def _sentence(end: Row) -> str:
         )
     else:
         what = "neither healthy nor like a known fault"
+    what = what.replace(f" ({end['point']})", "")
     what = f"{what} at {end['point']}" if end["point"] else what.removesuffix(",")
     if end["shown"] and not cited["symptoms"]:
         what += f" (confidence {confidence(cited['confidence'])})"
