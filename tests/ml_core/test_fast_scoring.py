@@ -47,7 +47,7 @@ def test_each_faults_line_is_the_same_alone_and_among_the_others():
 
 @pytest.mark.parametrize("count", [1, 2, 7, 8])
 def test_medians_by_sorting(count):
-    np.testing.assert_array_equal(lines._medians(noise(3, count)), np.median(noise(3, count), 1))
+    np.testing.assert_array_equal(lines.medians(noise(3, count)), np.median(noise(3, count), 1))
 
 
 def test_the_margin_is_one_at_a_centre_and_an_empty_group_is_no_rival():

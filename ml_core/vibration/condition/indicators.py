@@ -10,6 +10,7 @@ import numpy as np
 
 from ml_core.vibration.condition import envelope
 from ml_core.vibration.dsp import gears, level, synchronous, tracking
+from ml_core.vibration.dsp.lines import medians
 from ml_core.vibration.dsp.orders import OrderSpectrum, shaft_speed
 from ml_core.vibration.dsp.spectra import TOP, Spectra
 from ml_core.vibration.dsp.windows import spread_starts
@@ -133,7 +134,7 @@ def _levels(recording: Recording, units: list[str], shaft_order: float) -> list[
                     VELOCITY: level.velocity_rms(*spectrum, shaft_hz),
                     "peak_g": np.abs(signal).max(),
                     "kurtosis": float(level.kurtosis(signal)),
-                    "median_kurtosis": np.median(level.kurtosis(segments)),
+                    "median_kurtosis": float(medians(level.kurtosis(segments))),
                     **{f"band_{hz}_hz_g": rms for hz, rms in bands.items()},
                 }
             )

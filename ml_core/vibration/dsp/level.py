@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
+from ml_core.vibration.dsp.lines import medians
 from ml_core.vibration.dsp.spectra import KEPT
 
 G_MM_S2 = 9806.65
@@ -38,7 +39,7 @@ def acceleration_g(signal: np.ndarray, rate_hz: float, unit: str) -> np.ndarray:
 def power_spectrum(signals: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies, and the mean square in each line, along the last axis."""
     count = signals.shape[-1]
-    size, window = fft.next_fast_len(count, real=True), _hann(count)
+    size, window = fft.next_fast_len(count, real=True), hann(count)
     spectrum = fft.rfft(signals.astype(np.float32) * window, size)
     power = np.square(np.abs(spectrum), dtype=np.float64) * (2 / size / (window @ window))
     return fft.rfftfreq(size, 1 / rate_hz), power
@@ -62,7 +63,7 @@ def octave_levels(segments: np.ndarray, rate_hz: float) -> dict[int, float]:
     """The RMS by centre frequency: the median over the segments, which no lone knock moves."""
     _, power = power_spectrum(segments, rate_hz)
     centres, weights = _octave_filters(power.shape[1], segments.shape[1], rate_hz)
-    return dict(zip(centres, np.median(power @ weights.T, axis=0) ** 0.5, strict=True))
+    return dict(zip(centres, medians(weights @ power.T) ** 0.5, strict=True))
 
 
 def kurtosis(signals: np.ndarray) -> np.ndarray:
@@ -81,5 +82,5 @@ def _octave_filters(lines: int, length: int, rate_hz: float) -> tuple[list[int],
 
 
 @lru_cache(KEPT)
-def _hann(length: int) -> np.ndarray:
+def hann(length: int) -> np.ndarray:
     return np.hanning(length + 2)[1:-1].astype(np.float32)

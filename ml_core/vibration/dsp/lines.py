@@ -40,7 +40,7 @@ def find_lines(
         return {}
     step_hz, count = float(spectra.envelope_hz[1]), spectra.depths.shape[1]
     search = _search(step_hz, count, shaft_hz, error, thresholds.noise_orders, *orders.values())
-    noise = _medians(spectra.depths.take(search.around, axis=1))
+    noise = medians(spectra.depths.take(search.around, axis=1))
     depths = spectra.depths.take(search.bins, axis=1)  # bands, harmonics, candidates
     decibels = 20 * np.maximum(np.log10(depths / noise.take(search.fault, axis=2)), 0)
     # Without its fundamental, a comb is some other fault's harmonics.
@@ -88,7 +88,7 @@ def strongest_line(spectra: Spectra, shaft_hz: float, thresholds: Thresholds = D
     low, high = np.searchsorted(spectra.envelope_hz, orders * shaft_hz)
     low = min(low, len(spectra.envelope_hz) - 1)
     depths = spectra.depths[:, low : max(high, low + 1)]
-    decibels = 20 * np.log10(depths / _medians(depths)[:, None])
+    decibels = 20 * np.log10(depths / medians(depths)[:, None])
     strength = np.minimum(decibels, thresholds.any_line_saturation_db)
     strength += _penalty(spectra, depths, thresholds)
     best = divmod(int(strength.argmax()), strength.shape[1])
@@ -102,7 +102,7 @@ def _penalty(spectra: Spectra, depths: np.ndarray, thresholds: Thresholds) -> np
     return thresholds.shallow_penalty_db * shallow + thresholds.smooth_penalty_db * smooth
 
 
-def _medians(values: np.ndarray) -> np.ndarray:
+def medians(values: np.ndarray) -> np.ndarray:
     """Along the last axis. With `np.median`, a whole diagnosis takes a quarter longer."""
     ordered, count = np.sort(values), values.shape[-1]
     return np.asarray((ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2)

@@ -6,6 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
+from ml_core.vibration.dsp.level import hann
+from ml_core.vibration.dsp.lines import medians
+
 SPEED_HARMONICS = np.arange(1, 3)  # higher ones may be a bearing's
 ZOOM = 8
 LOBE = 2  # lines each side of a tone, under a Hann window
@@ -34,7 +37,7 @@ class OrderSpectrum:
         step = self.shaft_hz / self.hz[1]
         around = np.arange(-(width := max(int(reach * step), 6)), width + 1)
         lines = (np.rint(orders * step).astype(int)[:, None] + around).clip(1, len(self.power) - 1)
-        return np.asarray(np.sqrt(np.median(self.power[lines], axis=1) * (2 * LOBE + 1)) + 1e-30)
+        return np.asarray(np.sqrt(medians(self.power[lines]) * (2 * LOBE + 1)) + 1e-30)
 
     def with_power(self, power: np.ndarray) -> Self:
         return type(self)(self.hz, power, self.shaft_hz)
@@ -47,7 +50,7 @@ def shaft_speed(
     count = len(signal)
     turns = nominal_hz * count / rate_hz
     kept = min(int((SPEED_HARMONICS[-1] + 1) * turns), count // 2)
-    slow = fft.irfft(fft.rfft((signal * np.hanning(count)).astype(np.float32))[: kept + 1])
+    slow = fft.irfft(fft.rfft(signal.astype(np.float32) * hann(count))[: kept + 1])
     amplitude = np.abs(fft.rfft(slow, ZOOM * len(slow))) + 1e-30
     shares = 1 + np.linspace(-error, error, 2 * int(error * turns * ZOOM * 3) + 3)
     heights = np.ones((len(SPEED_HARMONICS), len(shares)))
@@ -55,7 +58,7 @@ def shaft_speed(
         reach = max(turns * ZOOM / 2, 6 * ZOOM)
         if len(around := amplitude[max(int(place - reach), 0) : int(place + reach)]):
             own[:] = np.interp(place * shares, np.arange(len(amplitude)), amplitude)
-            own /= np.median(around)
+            own /= medians(around)
     best = int(np.square(heights).sum(axis=0).argmax())
     decibels = 10 * np.log10(heights[:, best].clip(min=1).prod())  # one alone may be the mains
     clear = decibels >= least_db and 0 < best < len(shares) - 1
