@@ -168,17 +168,18 @@ POINT_STATE = {
     "state": Column("str", "Its point's.", True, among=("learning", "ok", "alert", "danger")),
     "since": _time("The onset of the symptoms that stand.", False),
     "last_fault": _time("When they last kept up an alert.", False),
-    "grades": _text("Those of the last few recordings, a digit each.", True),
+    "grades": _text("Those of its latest recordings, a digit each.", True),
 }
 GRADING = {
     "running": Column("boolean", "Whether the machine ran. Empty: that cannot be told."),
     "grade": _number("0 clear, 1 raised, 2 a symptom, 3 severe. Empty: at rest, or unusable."),
-    "decisive": _flag("Whether a line or a label shows the symptom, so that it is no knock."),
+    "proven": _count("So much of the grade as needs no other recording to bear it out."),
     "known": _flag("Whether its point had a baseline."),
     "symptoms": _text("Those of the indicators, in words."),
     "faults": _text("Those that lines and tones show, joined by semicolons."),
     "guess": _text("The fault that the symptoms suggest."),
     "rise_db": _number("Of the overall level, against the baseline."),
+    "order": _number("Of the leading line."),
     "amplitude": _number("Of the leading symptom, to tell at which point it is strongest."),
 }
 VERDICTS = Table(

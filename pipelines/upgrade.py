@@ -53,7 +53,7 @@ def _verdicts(monitor: Monitor, released: Released) -> None:
     known = catalogue[catalogue.label.isna()].assign(key=data.keys_of)
     known = known[[*source, "recording", "time", "arrived_at", "key"]]
     rows = old.drop(columns="key").drop_duplicates(source).merge(known, on=source)
-    rows = rows.assign(decisive=False, known=False, assessed_at=tables.now(), **UNJUDGED)
+    rows = rows.assign(proven=0, known=False, assessed_at=tables.now(), **UNJUDGED)
     # Stretches that are over were never findings, and do not become ones now.
     replace_all(Partitioned(monitor.folder, tables.VERDICTS), rows.assign(judged_again=True))
 

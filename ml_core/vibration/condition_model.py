@@ -54,8 +54,12 @@ class Plant:
     def baseline(self, recording: Recording) -> Baseline:
         """Unnamed recordings may be of any machine or point. A named one speaks for no other."""
         machine, point, channel = place_of(recording.machine, recording.point, recording.channel)
-        places = product((machine, ""), (point, ""), (channel, ""))
-        return next((self.baselines[p] for p in places if p in self.baselines), Baseline())
+        for place in product((machine, ""), (point, ""), (channel, "")):
+            if place in self.baselines:
+                return self.baselines[place]
+        # One that does not say which sensor it is from is held to the loudest of its machine's.
+        own = [b for (m, p, _), b in self.baselines.items() if m == machine and point in ("", p)]
+        return Baseline([mode for baseline in own for mode in baseline.modes])
 
     def config(self) -> dict[str, Any]:
         baselines = [[place, asdict(baseline)] for place, baseline in self.baselines.items()]

@@ -36,7 +36,8 @@ class Thresholds:
 
     # Naming from physics
     day_one_line_db: float = 22.0  # a bearing's line that counts with no baseline
-    impact_kurtosis: float = 4.5  # which any other line needs as well
+    day_one_other_line_db: float = 30.0  # for a gear's, or one of unknown geometry
+    impact_kurtosis: float = 4.5  # which such a line needs as well
     line_rise_db: float = 3.0
     slip: float = 0.025  # of a bearing's order, beside a measured speed
     slip_penalty_db: float = 6.0
@@ -53,6 +54,8 @@ class Thresholds:
     danger_mm_s: float = 18.0  # and that of the older ISO 10816-1
     least_danger_mm_s: float = 4.5  # the lowest boundary of zone D
     danger_rise_db: float = 12.0
+    uncalibrated_danger_db: float = 18.0  # of the velocity, where its size is not known
+    proven_excess: float = 2.0  # from which a shaft's tone needs no second recording
     running_in_db: float = 6.0  # the most by which a quieter spell lowers the mark for danger
     sudden_rise_db: float = 8.0  # within a day
 
@@ -61,7 +64,7 @@ class Thresholds:
     certain_fall_db: float = 30.0  # even with tones, which a neighbour may lend it
     stopped_g: float = 0.02  # with no baseline: at `stopped_rpm`, and less in proportion below
     stopped_rpm: float = 1500.0
-    start_rise_db: float = 20.0  # over a young baseline with no tones, which was thus at rest
+    start_rise_db: float = 20.0  # over a baseline with no tones, which was thus at rest
 
     # Speed
     speed_error: float = 1 / 0.95 - 1  # a nominal speed can be 5% off

@@ -7,7 +7,8 @@ import json
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
-from ml_core.vibration.condition.assessment import EITHER, SYMPTOM, Assessment
+from ml_core.vibration.condition.assessment import EITHER, Assessment
+from ml_core.vibration.condition.grades import SYMPTOM
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnosis
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import BEARING
@@ -55,6 +56,8 @@ class Opinion:
             return None
         if not self.taught and said.verdict in found.shaft_harmonics:
             said = replace(said, verdict=UNKNOWN, evidence="its lines are harmonics of the shaft")
+        if said.verdict == self.healthy and found.doubtful:
+            return None
         if said.verdict == UNKNOWN:
             return said if self.familiar and not (found.excused or self.self_taught) else None
         return said if self.familiar or self.knows_faults or said.verdict != self.healthy else None
@@ -69,6 +72,8 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         verdict, guess, confidence = _named(found, opinion, said, thresholds)
     elif said:
         verdict, confidence = said.verdict, said.confidence
+        if verdict == opinion.healthy and found.excess is None:
+            confidence = min(confidence, thresholds.most_new_machine_confidence)
     elif other and other.verdict == UNUSABLE and opinion.familiar:
         return other
     elif found.has_baseline:

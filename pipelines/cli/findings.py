@@ -18,7 +18,17 @@ from pipelines.cli.options import (
 )
 
 app = typer.Typer()
-TREND = ["machine", "point", "file", "recorded_at", "running", "state", "fault", "verdict"]
+TREND = [
+    "machine",
+    "point",
+    "channel",
+    "file",
+    "recorded_at",
+    "running",
+    "state",
+    "fault",
+    "verdict",
+]
 TREND += ["strongest_at"]
 LEADING = [
     "velocity_rms_mm_s",
@@ -63,6 +73,7 @@ def trend(
     else:
         leading = pd.DataFrame(list(table.indicators)).filter(LEADING)
         table["verdict"] = table.verdict.where(table.running.fillna(True))
+        table["channel"] = table.channel.where(table.duplicated(["file", "point"], keep=False))
         printing.as_text(table[TREND].join(leading))
 
 

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from ml_core.errors import ModelError
-from ml_core.vibration.condition.assessment import CLEAR, SYMPTOM, Assessment
+from ml_core.vibration.condition.assessment import Assessment
+from ml_core.vibration.condition.grades import CLEAR, SYMPTOM
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnosis, healthy_label
 from ml_core.vibration.dsp.quality import FEW_LEVELS
 from ml_core.vibration.recording import Recording
 from ml_core.vibration.verdict import HEALTHY, Opinion, verdict_of
 
 UNGRADED = dict.fromkeys(
-    ("running", "grade", "symptoms", "faults", "guess", "rise_db", "amplitude")
+    ("running", "grade", "symptoms", "faults", "guess", "rise_db", "order", "amplitude")
 ) | {
-    "decisive": False,
+    "proven": CLEAR,
     "known": False,
 }
 
@@ -47,11 +48,12 @@ def answer(found: Assessment, opinion: Opinion, stands: Mapping[str, Any] = {}) 
     return said | {
         "running": True,
         "grade": max(found.grade, SYMPTOM if raised else CLEAR),
-        "decisive": found.periodic or (raised and opinion.taught and opinion.familiar),
+        "proven": max(found.proven, SYMPTOM * (raised and opinion.taught and opinion.familiar)),
         "known": found.has_baseline,
         "symptoms": found.evidence if shown else None,
         "faults": ";".join(found.faults) or None,
         "guess": found.guess if said["verdict"] in (UNKNOWN, opinion.healthy) else None,
         "rise_db": found.rise_db,
+        "order": found.order,
         "amplitude": found.amplitude,
     }

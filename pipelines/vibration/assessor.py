@@ -9,7 +9,8 @@ import pandas as pd
 from data_contracts import tables
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.stored import Partitioned
-from ml_core.vibration.condition.assessment import SYMPTOM, Assessment
+from ml_core.vibration.condition.assessment import Assessment
+from ml_core.vibration.condition.grades import SYMPTOM
 from ml_core.vibration.condition.state import ALERT, DANGER, HOLD
 from ml_core.vibration.diagnosis import UNUSABLE, Diagnosis, healthy_label
 from ml_core.vibration.verdict import HEALTHY, Opinion

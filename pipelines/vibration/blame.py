@@ -1,5 +1,6 @@
 """From the points' states to the machines' faults: one that shows at several points is one."""
 
+import math
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -8,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from data_contracts import tables
-from ml_core.vibration.condition.assessment import SYMPTOM
+from ml_core.vibration.condition.grades import SYMPTOM
 from ml_core.vibration.condition.state import ALERT, DANGER
 from ml_core.vibration.diagnosis import UNKNOWN
 
 Row = dict[str, Any]
+SAME_ORDER = 0.03
 STRETCH = ["series", "since"]
 
 
@@ -30,7 +32,7 @@ def alarmed(rows: pd.DataFrame) -> pd.DataFrame:
         {
             "shown": names.where(symptom).astype("str"),
             "guess": rows.guess.where(symptom),
-            "amplitude": rows.amplitude.where(symptom),
+            **{name: rows[name].where(symptom) for name in ("amplitude", "order", "health_index")},
         }
     )
     known = known.groupby([rows.series, rows.since]).ffill()
@@ -38,6 +40,8 @@ def alarmed(rows: pd.DataFrame) -> pd.DataFrame:
         fault=known.shown.fillna(known.guess),
         shown=known.shown,
         amplitude=known.amplitude.fillna(0),
+        order=known.order,
+        excess=known.health_index.fillna(1),
     )
 
 
@@ -46,7 +50,8 @@ def sources(rows: pd.DataFrame) -> pd.Series:
     raised, found = alarmed(rows[rows.time.notna()]), {}
     onsets = raised.groupby("name")["at"].min()[raised.groupby("name").series.nunique() > 1]
     rows_since = rows[rows.time >= onsets.reindex(rows.name).array]
-    facts = rows_since[["name", "at", "series", "point"]].join(raised[["shown", "amplitude"]])
+    facts = rows_since[["name", "at", "series", "point", "state"]]
+    facts = facts.join(raised[["shown", "amplitude", "order", "excess"]])
     facts = facts.reset_index(names="row").sort_values(["name", "at"], kind="stable")
     standing: dict[str, dict[str, Row]] = {}
     for (name, _), group in groupby(tables.records(facts), itemgetter("name", "at")):
@@ -101,22 +106,26 @@ def _overlap(earlier: Row, later: Row) -> bool:
 
 
 def _urgency(end: Row) -> tuple[Any, ...]:
-    return end["source"], end["state"] == DANGER, bool(end["shown"]), end["amplitude"], end["at"]
+    return end["source"], end["state"] == DANGER, bool(end["shown"]), end["excess"], end["at"]
 
 
 def _source(row: Row, others: list[Row]) -> Row | None:
-    """Where the same fault is strongest, or a named one beside a rise that has no name."""
+    """Where the same fault is strongest, or a worse symptom beside a rise that has no name."""
 
     def accounts(other: Row) -> bool:
         if other["point"] == row["point"]:
             return False
-        if row["shown"] and other["shown"]:
-            same = _kinds(row["shown"]) & _kinds(other["shown"])
-            return bool(same) and other["amplitude"] > row["amplitude"]
-        return bool(other["shown"]) or (not row["shown"] and other["amplitude"] > row["amplitude"])
+        if not row["shown"]:
+            return other["excess"] > row["excess"] and other["state"] in (row["state"], DANGER)
+        orders = row["order"], other["order"]
+        one_line = not all(orders) or math.isclose(*orders, rel_tol=SAME_ORDER)
+        same = _kinds(row["shown"]) & _kinds(other["shown"] or "")
+        return bool(same) and one_line and other["amplitude"] > row["amplitude"]
 
     return max(
-        filter(accounts, others), key=lambda o: (bool(o["shown"]), o["amplitude"]), default=None
+        filter(accounts, others),
+        key=lambda o: (bool(o["shown"]), o["amplitude"] if o["shown"] else o["excess"]),
+        default=None,
     )
 
 

@@ -1,5 +1,6 @@
 """Brings a vibration monitor's files into the lake, and says what came of them."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -60,7 +61,7 @@ class VibrationInbox(Inbox):
         unseen = aside.file.isin(found.look.missing) & aside.content_hash.isna()
         aside = aside[found.look.finds(aside.file) | unseen | bool(away)]
         unusable = aside[~unseen[aside.index]]
-        conditions = [*map(set_aside, unusable.file, unusable.reason), *_undated(catalogue)]
+        conditions = [*_unusable(unusable, catalogue), *_undated(catalogue)]
         conditions += naming.misnamed(self.monitor, catalogue)
         conditions += naming.without_zones(self.monitor, catalogue)
         used = len(screening.in_use(catalogue))
@@ -107,6 +108,29 @@ class VibrationInbox(Inbox):
         if len(rows) and not dry_run:
             store.forget(rows)
         return rows[["file", "machine", "label"]].assign(time=recorded_or_saved(rows))
+
+
+def _unusable(rows: pd.DataFrame, catalogue: pd.DataFrame) -> Iterator[Condition]:
+    """A sensor that spoils one recording after another is one finding, until a sound one comes."""
+    spoilt = rows[rows.failed_check.isin(RULES) & rows.label.isna()].dropna(
+        subset=["machine", "time"]
+    )
+    spoilt = spoilt[spoilt.duplicated(["machine", "point"], keep=False)].sort_values("time")
+    rest, sound = rows.drop(spoilt.index), screening.in_use(catalogue)
+    yield from map(set_aside, rest.file, rest.reason)
+    for (machine, point), own in spoilt.fillna({"point": ""}).groupby(["machine", "point"]):
+        times = sound.time[(sound.machine == machine) & (sound.point.fillna("") == point)]
+        if len(own := own[~(own.time < times.max())]):
+            yield Condition(
+                "set_aside",
+                f"blind {machine} {point}",
+                str(machine),
+                f"Its state{f' at {point}' * bool(point)} is not known since "
+                f"{own.time.iloc[0]:%Y-%m-%d}, as {len(own)} recording(s) could not be used. The "
+                f"latest, {own.file.iloc[-1]}, was set aside: {own.reason.iloc[-1]}.",
+                "Check the sensor and its cable. If it clips, check the machine, then the range.",
+                file=own.file.iloc[-1],
+            )
 
 
 def _undated(catalogue: pd.DataFrame) -> list[Condition]:

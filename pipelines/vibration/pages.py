@@ -9,7 +9,7 @@ import pandas as pd
 
 from data_contracts import tables
 from data_contracts.fingerprints import fingerprint
-from ml_core.vibration.condition.assessment import SYMPTOM
+from ml_core.vibration.condition.grades import SYMPTOM
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnoser
 from pipelines.registry.version import Version
 from pipelines.reports.findings import TONES
@@ -68,7 +68,7 @@ class VibrationPages(Pages):
             table = table.assign(**{"Strongest at": strongest}).dropna(axis=1, how="all")
             blocks += [Heading("Points"), Table(table.rename_axis("Point").reset_index())]
         blocks += trend_charts.of_machine(own, self.monitor.machine(name).train())
-        cases = own[own.current].assign(carried=sources.notna())[::-1]
+        cases = own.assign(carried=sources.notna())[own.current][::-1]
         cases = cases.sort_values(["carried", "urgency"], ascending=[True, False], kind="stable")
         for row in tables.records(cases[~cases.carried].head(MOST_EXHIBITS)):
             blocks += self._exhibit(row, champion)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from data_contracts import tables
-from ml_core.vibration.condition.state import HOLD, SPARSE, PointState, Sighting, step
+from ml_core.vibration.condition.state import HOLD, SPARSE, PointState, Sighting, step, unseen
 from pipelines.vibration import data, points
 
 UNDATED = "undated "
@@ -41,7 +41,7 @@ def in_series(assessments: pd.DataFrame, unnamed: str, renewals: pd.DataFrame) -
 
 def advanced(rows: pd.DataFrame) -> pd.DataFrame:
     """`rows` are from `in_series`. Returns them with their states brought up to date."""
-    inputs = rows[["series", "at", "grade", "decisive", "known", "renewals"]].assign(
+    inputs = rows[["series", "at", "grade", "proven", "known", "running", "renewals"]].assign(
         lone=_lone(rows)
     )
     chain = points.chained(data.numbers_of(inputs), rows.series)
@@ -61,9 +61,11 @@ def advanced(rows: pd.DataFrame) -> pd.DataFrame:
             state = PointState() if row["first"] or row["renewals"] != renewals else state
             if row["grade"] is not None:
                 seen = Sighting(
-                    row["at"], int(row["grade"]), row["lone"], row["decisive"], row["known"]
+                    row["at"], int(row["grade"]), row["lone"], row["proven"], row["known"]
                 )
                 state = step(state, seen, HOLD if row["time"] else 0 * HOLD)
+            elif row["running"] is not False:
+                state = unseen(state)
         renewals = row["renewals"]
         states.append(vars(state))
     types = {name: tables.VERDICTS.types[name] for name in STATE}

@@ -19,11 +19,13 @@ from data_contracts.fingerprints import fingerprint
 from data_contracts.lake.keyed import Keyed
 from data_contracts.lake.screening import in_use
 from data_contracts.lake.stored import Single
-from ml_core.vibration.condition.assessment import SYMPTOM, Assessment
-from ml_core.vibration.condition.baseline import Baseline
+from ml_core.vibration.condition.assessment import Assessment
+from ml_core.vibration.condition.baseline import Baseline, Mode
+from ml_core.vibration.condition.grades import SYMPTOM
 from ml_core.vibration.condition.indicators import Indicators
 from ml_core.vibration.condition.watch import Watch
 from ml_core.vibration.condition_model import Place, Plant, place_of
+from ml_core.vibration.thresholds import DEFAULTS
 from pipelines.site.monitor import Monitor
 from pipelines.vibration import data, points
 from pipelines.vibration.measuring import Measurements
@@ -31,6 +33,10 @@ from pipelines.vibration.renewals import renewals
 
 DISMISSED_RECORDINGS = 5  # the last of a false alarm, which are learned as a normal state
 AT_ONCE = 20_000  # recordings whose indicators are held in the memory
+ITEM = [
+    *("deed", "at", "mark", "signals", "start", "cited"),
+    *("recording", "signal", "time", "saved_at", "file", "label", "healthy"),
+]
 Item = dict[str, Any]
 
 
@@ -110,6 +116,7 @@ class Watches:
         self, items: pd.DataFrame, rows: pd.DataFrame, saved: dict[str, Item], plant: Plant
     ) -> int:
         rows = rows[rows.place.isin(items.place)]
+        signals = set(rows.signal.tolist())
         told = items.place[items.deed.notna()]
         seen = self.measurements.read(
             [*items.recording.dropna(), *rows.recording[rows.place.isin(told)]]
@@ -121,9 +128,11 @@ class Watches:
             first = own[0]
             watch = Watch(plant.train(first["owner"].casefold()), first["point"])
             watch = watch if first["number"] == 1 else watch.restored(saved[place]["watch"])
+            inherited = _orphaned(saved.get(place), signals) if first["number"] == 1 else []
             for item in own:
                 if item["deed"]:
                     watch = self._told(watch, item, rows[rows.place == place], seen, results)
+                    watch = watch.inheriting(inherited * (item["deed"] in ("labelled", "accept")))
                     continue
                 at_s = item["at"].timestamp()
                 after, found = watch.step(item["signal"], seen[item["recording"]], at_s)
@@ -173,7 +182,12 @@ class Watches:
         return watch.told("dismissed", members(rows.sort_values("at").tail(DISMISSED_RECORDINGS)))
 
 
-ITEM = [
-    *("deed", "at", "mark", "signals", "start", "cited"),
-    *("recording", "signal", "time", "saved_at", "file", "label", "healthy"),
-]
+def _orphaned(saved: Item | None, signals: set[str]) -> list[Mode]:
+    """Modes whose recordings were mostly forgotten. They stand, as later ones may be faulty."""
+    modes = Watch.baseline_in(saved["watch"]).modes if saved else []
+    return [
+        mode
+        for mode in modes
+        if mode.origin == "first" and not mode.is_young(DEFAULTS)
+        if 2 * len(signals.intersection(mode.recordings)) < len(mode.recordings)
+    ]

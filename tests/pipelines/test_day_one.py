@@ -85,7 +85,7 @@ def test_score_judges_by_the_baselines_that_the_version_carries(learned):
     assert verdict(WELL) == "normal"
     assert verdict(WELL, 9.81, unit="m/s2") == "normal"
     assert verdict(WELL, 3) != "normal"
-    assert verdict(Pump(unbalance=4)) == "unbalance"
+    assert verdict(Pump(unbalance=4)) == verdict(Pump(unbalance=4), point=None) == "unbalance"
     assert verdict(WELL, machine="spare") == "unknown"  # another's baseline does not vouch for it
     assert verdict(Pump(outer=2), machine="spare") == "outer"
     assert verdict(STILL) == verdict(WELL, rpm=0) == "unusable"
@@ -141,6 +141,40 @@ def test_two_faults_at_two_points_are_both_named(site):
     sentence = alarmed(site).sentence
     assert "Outer race damage at DE" in sentence
     assert "Unbalance at NDE" in sentence
+
+
+def test_a_mild_named_fault_hides_no_worse_rise_at_another_point(site):
+    for day in (6, 7, 8):
+        record(site, day, Pump(unbalance=2.6))
+        record(site, day, Pump(unbalance=0.02, misalignment=0), point="NDE", gain=12)
+    judge(site)
+    (finding,) = api.Site(site).findings().itertuples()
+    assert finding.sentence.startswith("Raised vibration")
+    assert "Unbalance at DE" in finding.sentence
+
+
+def test_forgetting_the_healthy_period_leaves_the_baseline_and_the_finding(site):
+    for day in range(6, 12):
+        record(site, day, Pump(unbalance=4))
+    judge(site)
+    before = list(api.Site(site).findings().id)
+    api.Site(site).forget("pump", end="2026-01-06")
+    for day in range(12, 17):
+        record(site, day, Pump(unbalance=4))
+    judge(site)
+    assert (list(api.Site(site).findings().id), states(site)) == (before, "a" * 11)
+
+
+def test_a_sensor_that_spoils_each_recording_is_one_finding_and_no_longer_ok(site):
+    for day in (6, 7, 8):
+        wavfile.write(record(site, day), RATE_HZ, WELL.record(day).clip(-0.05, 0.05))
+    record(site, 8, STILL, machine="spare", rpm=0)
+    judge(site)
+    (finding,) = api.Site(site).findings().itertuples()
+    assert "at DE is not known since 2026-01-07, as 3 recording(s)" in finding.sentence
+    record(site, 9)
+    judge(site)
+    assert (states(site), api.Site(site).findings().empty) == ("lllooolllo", True)
 
 
 def test_a_lone_knock_is_no_alert_and_a_monthly_route_needs_no_second_opinion(site):
@@ -225,6 +259,10 @@ def test_fault_labels_silence_no_level_and_blind_no_other_machine(tmp_path, mode
     run(site)
     loud = record(site, 9, gain=20)
     assert api.Site(site).score("pump", loud).verdict.item() != "normal"
+    rough = api.Site(site).score(
+        "pump", Pump(unbalance=7).record(0), rate_hz=RATE_HZ, rpm=RPM, machine="x"
+    )
+    assert rough.verdict.item() != "normal"
     for day in range(9):  # another build of machine, sampled with two channels
         samples = np.column_stack([Pump(misalignment=1).record(day + n, 1) for n in (0, 50)])
         file = record(site, day, machine="fan").with_suffix(".npy")

@@ -1,19 +1,19 @@
 """One recording's condition, from its indicators beside a baseline. Nothing here is learned."""
 
 import json
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ml_core.vibration.condition import rules, symptoms
 from ml_core.vibration.condition.baseline import Baseline, Reference
 from ml_core.vibration.condition.envelope import SHAFT
+from ml_core.vibration.condition.grades import CLEAR, RAISED, SEVERE, SYMPTOM
 from ml_core.vibration.condition.indicators import VELOCITY, Indicators
 from ml_core.vibration.condition.symptoms import Channel, Symptom
 from ml_core.vibration.thresholds import Thresholds
 from ml_core.vibration.train import Train
 
-# A recording's grade. RAISED opens no alert, and ends none.
-CLEAR, RAISED, SYMPTOM, SEVERE = range(4)
 MOST_STATED = 3
 EITHER = " or "
 AT_REST = "the machine is at rest"
@@ -26,7 +26,8 @@ class Assessment:
 
     Causes that the evidence does not tell apart are one entry, joined by EITHER.
     `excess` is that of the worst symptom, and `rise_db` that of the overall level.
-    `periodic` evidence cannot be a knock. An `excused` recording has a person's word behind it.
+    `order` is the leading line's. So much of the grade is `proven`, as a line is no knock.
+    An `excused` recording has a person's word behind it. A `doubtful` one cannot pass for healthy.
     `shaft_harmonics` are the defects whose lines are none.
     """
 
@@ -38,7 +39,9 @@ class Assessment:
     excess: float | None = None
     rise_db: float | None = None
     amplitude: float = 0.0
-    periodic: bool = False
+    order: float | None = None
+    proven: int = CLEAR
+    doubtful: bool = False
     has_baseline: bool = False
     has_risen: bool = False
     excused: bool = False
@@ -67,12 +70,13 @@ def assess(
 
     excess = max([0.0, *(symptom.excess for symptom in found)])
     grade = SYMPTOM if shown else RAISED if excess >= thresholds.raised_share else CLEAR
-    words = list(dict.fromkeys(symptom.words for symptom in shown))[:MOST_STATED]
+    by_subject = {symptom.words.partition(" is ")[0]: symptom.words for symptom in reversed(shown)}
+    words = [s.words for s in shown if s.words in by_subject.values()][:MOST_STATED]
     if shown and reference and rise_db is not None:
         if rise_db >= thresholds.danger_rise_db + reference.doubt_db + reference.other_load_db:
             grade = SEVERE
             words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
-        words += _unit_changed(reference, rise_db)
+        words += [] if any(s.order for s in shown) else _unit_changed(reference, rise_db)
     if any(symptom.danger for symptom in shown):
         grade = SEVERE
     if not shown:
@@ -89,7 +93,9 @@ def assess(
         excess=round(excess, 3) if reference or shown else None,
         rise_db=rise_db and round(rise_db, 2),
         amplitude=shown[0].amplitude if shown else 0.0,
-        periodic=any(s.periodic and not s.absolute for s in shown),
+        order=shown[0].order if shown else None,
+        proven=SYMPTOM * any(symptom.proven for symptom in shown),
+        doubtful=not reference and (bool(baseline.modes) or _is_rough(seen, thresholds)),
         has_baseline=bool(reference and not reference.mode.is_young(thresholds)),
         has_risen=any(not symptom.absolute for symptom in shown),
         excused=baseline.renewed or dismissed,
@@ -117,8 +123,10 @@ def _symptoms(
         past_limit = limits[VELOCITY].excess if VELOCITY in limits else 0.0
         shaft = list(rules.shaft_faults(channel, past_limit))
         rattles = any(s.excess >= 1 and not s.guess for s in shaft)
-        found += [*rules.line_faults(channel, rattles), *shaft]
-        found += [*limits.values(), *rules.gear_faults(channel), *symptoms.rises(channel)]
+        own = [*rules.line_faults(channel, rattles), *shaft, *limits.values()]
+        own += [*rules.gear_faults(channel), *symptoms.rises(channel)]
+        where = f" (channel {number + 1})" * (len(seen.channels) > 1)
+        found += [replace(s, words=s.words + where) for s in own] if where else own
 
     def rank(s: Symptom) -> tuple[bool, bool, float]:
         return s.guess or not s.faults, not s.absolute and not s.faults, -s.excess * s.clarity
@@ -142,13 +150,21 @@ def _at_rest(
 ) -> bool:
     if seen.rpm == 0 or fall_db >= thresholds.certain_fall_db:
         return True
-    if has_tones(seen, thresholds) or any(symptom.periodic for symptom in shown):
+    if has_tones(seen, thresholds) or any(s.order or not s.guess for s in shown):
         return False
-    if reference:
-        return fall_db >= thresholds.stopped_fall_db
+    if reference:  # a slower machine loses its hiss, but may shake as much
+        shakes = any(
+            (reference.rise(number, VELOCITY) or (-math.inf,))[0] > -thresholds.rise_db
+            for number in range(len(seen.channels))
+        )
+        return fall_db >= thresholds.stopped_fall_db and not shakes
     # A slow machine is quiet even as it runs, and so may be one of unknown speed.
     share = min((seen.rpm or thresholds.stopped_rpm / 4) / thresholds.stopped_rpm, 1)
     return seen.calibrated and seen.highest("acceleration_rms_g") < thresholds.stopped_g * share
+
+
+def _is_rough(seen: Indicators, thresholds: Thresholds) -> bool:
+    return seen.calibrated and seen.highest(VELOCITY) >= thresholds.least_danger_mm_s
 
 
 def _within(

@@ -116,7 +116,10 @@ class Reference:
             return None
         scatter_db = self.mode.scatter_db[channel].get(name, 0) + self.thresholds.above_scatter_db
         least_db = self.thresholds.octave_rise_db if band_hz(name) else self.thresholds.rise_db
-        allowed = max(least_db, scatter_db) + self.doubt_db
+        allowed = max(least_db, scatter_db)
+        if not name.endswith(LEVELS):  # no speed or load makes a smooth machine strike
+            return decibels(value, usual), allowed
+        allowed += self.doubt_db
         # No load makes an unbalance, or a defect's line.
         allowed += self.other_load_db * (name != "1x_mm_s" and "envelope" not in name)
         if (hz := band_hz(name)) and self.gain_db:  # tones move with the speed, into other bands
@@ -156,16 +159,18 @@ class Baseline:
     renewed: bool = False
 
     def reference(self, seen: Indicators, thresholds: Thresholds) -> Reference | None:
-        """The nearest mode, and of equally near ones the loudest. A dismissed one must resemble."""
+        """The nearest mode: of exact ones the loudest, and else the oldest.
+
+        A dismissed one serves only a recording that resembles it.
+        """
         comparable = [mode for mode in self.modes if _comparable(mode.usual, seen)]
         for mode in (mode for mode in comparable if mode.origin == "dismissed"):
             if _resembles(found := _reference(mode, seen, thresholds)):
                 return found
 
         def distance(mode: Mode) -> tuple[float, float]:
-            return _distance(mode.usual, seen, thresholds), -mode.usual.highest(
-                "acceleration_rms_g"
-            )
+            apart = _distance(mode.usual, seen, thresholds)
+            return apart, 0 if apart else -mode.usual.highest("acceleration_rms_g")
 
         nearest = min(
             (m for m in comparable if m.origin != "dismissed"), key=distance, default=None

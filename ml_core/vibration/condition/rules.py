@@ -29,14 +29,15 @@ def shaft_faults(channel: Channel, past_limit: float) -> Iterator[Symptom]:
     def symptom(name: str, subject: str, *faults: str) -> Iterator[Symptom]:
         share = values[name] / (values[VELOCITY] or 1)
         absolute = past_limit >= 1 and share >= thresholds.dominant_share
-        if channel.seen.calibrated:
-            matters = values[name] >= thresholds.least_tone_mm_s
-        else:  # or else it may have risen with the gain
-            matters = channel.rise(name)[0] > overall_db + thresholds.standing_out_db
+        outgrown = channel.rise(name)[0] > overall_db + thresholds.standing_out_db  # not by a gain
+        matters = (
+            values[name] >= thresholds.least_tone_mm_s if channel.seen.calibrated else outgrown
+        )
         if matters and share >= thresholds.tone_share:
             excess = max(channel.rise(name)[1], past_limit * absolute)
             words = channel.stated(subject, name, " mm/s")
-            yield Symptom(excess, words, values[name], faults, absolute=channel.rise(name)[1] < 1)
+            found = Symptom(excess, words, values[name], faults, absolute=channel.rise(name)[1] < 1)
+            yield replace(found, proven=outgrown and excess >= thresholds.proven_excess)
 
     directions = channel.point.directions
     if values["1x_db"] >= thresholds.tone_prominence_db:
@@ -147,9 +148,14 @@ def _line(channel: Channel, defect: Defect, strength: float) -> Symptom:
     grown = grown if strength >= least_db else min(grown, strength / least_db)
     impacts = values["median_kurtosis"] >= thresholds.impact_kurtosis
     counts = (known or (impacts and not unclear)) and (clearer or not channel.vouched)
-    clear = counts * strength / thresholds.day_one_line_db
+    clear = (
+        counts
+        * strength
+        / (thresholds.day_one_line_db if known else thresholds.day_one_other_line_db)
+    )
     if clear < 1:  # a line that health has always had must not hold an alert
-        clear *= clear > thresholds.line_db / thresholds.day_one_line_db and clearer
+        suspect = bool(channel.reference and channel.reference.mode.origin == "suspect")
+        clear *= strength >= least_db and (clearer or suspect)
 
     subject = FREQUENCIES.get(defect.fault, f"the {defect.fault} line")
     if defect.fault == BEARING:
@@ -159,7 +165,9 @@ def _line(channel: Channel, defect: Defect, strength: float) -> Symptom:
     words = channel.stated(subject, envelope) if grown >= 1 else words
     faults = (name, *[LOOSENESS] * unclear)
     found = Symptom(max(grown, clear), words, values[envelope], faults, absolute=grown < 1)
-    return replace(found, periodic=True, clarity=strength / least_db)
+    return replace(
+        found, proven=grown >= 1, order=values[f"{name}_order"], clarity=strength / least_db
+    )
 
 
 def _is_sideband(channel: Channel, order: float, leader: Defect) -> bool:
@@ -168,6 +176,8 @@ def _is_sideband(channel: Channel, order: float, leader: Defect) -> bool:
     if channel.train.is_gear(leader):
         offsets = [(order - leading) / shaft for shaft in channel.train.shaft_orders]
         return any(abs(each - round(each)) < 3 * reach for each in offsets)
+    if order > leading and abs(order / round(order / leading) - leading) < reach / 4:
+        return True
     turns = [(order - harmonic * leading) / leader.shaft_order for harmonic in range(4)]
     return any(abs(each - round(each)) < reach and abs(each) < 3.5 for each in turns)
 

@@ -16,6 +16,7 @@ WORDS = {
     "kurtosis": ("the kurtosis", ""),
     "median_kurtosis": ("the kurtosis", ""),
 }
+LEAST_TIMES = 1.3  # a baseline, to be worth saying
 ANY_MACHINE = "the limit for any machine"
 
 
@@ -24,7 +25,8 @@ class Symptom:
     """`excess` is 1 at the threshold. `faults` are the causes that it cannot tell apart.
 
     They are only a `guess` unless lines or tones show them. An `absolute` one needs no baseline.
-    `amplitude` tells at which of a machine's points it is strongest. `clarity` ranks a line.
+    `amplitude` tells at which of a machine's points it is strongest. A line has an `order`,
+    and its `clarity` ranks it.
     """
 
     excess: float
@@ -34,7 +36,8 @@ class Symptom:
     guess: bool = False
     absolute: bool = False
     danger: bool = False
-    periodic: bool = False
+    proven: bool = False
+    order: float | None = None
     clarity: float = 1.0
 
 
@@ -68,9 +71,8 @@ class Channel:
 
     def stated(self, subject: str, name: str, unit: str = "") -> str:
         """Such as "1× is 5.8 mm/s, 6.9 times its baseline"."""
-        parts = [f"{self.values[name]:.3g}{unit}"] * (self.seen.calibrated and bool(unit))
-        if self.usual(name):
-            times = 10 ** (self.rise(name)[0] / 20)
+        parts = [f"{_figure(self.values[name])}{unit}"] * (self.seen.calibrated and bool(unit))
+        if (times := 10 ** (self.rise(name)[0] / 20)) > LEAST_TIMES:
             parts.append(f"{times:.{0 if times >= 10 else 1}f} times its baseline")
         return f"{subject} is {', '.join(parts) or 'strong'}"
 
@@ -79,8 +81,10 @@ def rises(channel: Channel) -> Iterator[Symptom]:
     """A rise, and never a fall, of the velocity, the kurtosis or the octave that has risen most."""
     values, thresholds = channel.values, channel.thresholds
     excess = channel.rise(VELOCITY)[1]
-    danger = channel.seen.calibrated and values[VELOCITY] >= thresholds.least_danger_mm_s
-    danger = danger and excess >= thresholds.danger_rise_db / thresholds.rise_db
+    large = channel.seen.calibrated and values[VELOCITY] >= thresholds.least_danger_mm_s
+    danger = large and excess >= thresholds.danger_rise_db / thresholds.rise_db
+    if not channel.seen.calibrated:
+        danger = excess >= thresholds.uncalibrated_danger_db / thresholds.rise_db
     words = channel.stated(*_subject(VELOCITY))
     yield Symptom(excess, words, values[VELOCITY], danger=danger)
 
@@ -92,7 +96,7 @@ def rises(channel: Channel) -> Iterator[Symptom]:
         yield Symptom(channel.rise(name)[1], words, values[name], (BEARING,) * high, guess=True)
 
     if (kurtosis := values["median_kurtosis"]) > thresholds.impact_kurtosis:
-        words = f"it has impacts, with a kurtosis of {kurtosis:.3g}"
+        words = f"it has impacts, with a kurtosis of {_figure(kurtosis)}"
         faults = (BEARING,) * (not channel.train.meshes)
         yield Symptom(channel.rise("median_kurtosis")[1], words, values["peak_g"], faults, True)
 
@@ -109,7 +113,7 @@ def limits(channel: Channel) -> dict[str, Symptom]:
         passed = limit.danger if danger else first
         if first and passed:
             side = "over" if value >= first else "near"
-            words = f"{subject} is {value:.3g}{unit}, {side} {passed:g} ({limit.source})"
+            words = f"{subject} is {_figure(value)}{unit}, {side} {passed:g} ({limit.source})"
             # An alert holds down to a tenth below its limit.
             edge = 1 + (value / first - 1) * (10 * (1 - channel.thresholds.raised_share))
             excess = value / first if value >= first else max(edge, 0)
@@ -131,3 +135,7 @@ def _limits_of(channel: Channel) -> list[Limit]:
 
 def _subject(name: str) -> tuple[str, str, str]:
     return WORDS[name][0], name, WORDS[name][1]
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ml_core.vibration.condition import state
-from ml_core.vibration.condition.assessment import CLEAR, SEVERE, SYMPTOM
+from ml_core.vibration.condition.grades import CLEAR, SEVERE, SYMPTOM
 from ml_core.vibration.condition.indicators import Indicators, indicators_of
 from ml_core.vibration.condition.watch import Watch
 from ml_core.vibration.dsp.tracking import speed_change
@@ -201,6 +201,53 @@ def test_a_machine_at_rest_is_recognised_and_changes_nothing(unit):
     assert judged(watch, sound(), unit=unit).grade == CLEAR
 
 
+def test_a_fault_at_one_speed_alone_is_neither_outvoted_nor_cleared_by_the_others():
+    watch, now, found = Watch(BEARING), state.PointState(), []
+    for day in range(32):
+        rpm = 740 if day % 4 else RPM
+        gain = 0.3 if day % 4 else 3 if day > 12 else 1
+        time = pd.Timestamp("2026", tz="UTC") + pd.Timedelta(days=day)
+        seen = measured(gain * sound(day, rpm=rpm), rpm=rpm)
+        watch, said = watch.step(str(day), seen, time.timestamp())
+        now = state.step(now, state.Sighting(time, said.grade, proven=said.proven))
+        found.append(now.state)
+    assert (set(found[:16]), set(found[24:])) == ({"ok"}, {"alert"})
+
+
+@pytest.mark.parametrize(("first", "repair"), [(25, False), (9, True)])
+def test_a_fault_from_day_one_leaves_the_baseline_once_it_is_mended(first, repair):
+    watch = Watch(BEARING)
+    for day, mm_s in enumerate([first] * 5 + [1] * 5):
+        watch = watch.repaired() if repair and day == 5 else watch
+        watch, _ = watch.step(str(day), measured(sound(day, {1: mm_s}, noise=1)), day * DAY_S)
+    assert judged(watch, sound(99, {1: 6}, noise=1)).faults == ["unbalance"]
+
+
+def test_a_long_first_rest_is_no_baseline_and_a_slower_machine_is_not_at_rest():
+    watch = Watch(BEARING)
+    for day in range(6):
+        still = np.random.default_rng(day).normal(0, 0.002, len(TIME))
+        watch, _ = watch.step(str(day), measured(still, unit=None), day * DAY_S)
+    assert judged(watch, sound(), unit=None).grade == CLEAR
+    slower = judged(learned(rpm=None), sound(9, {1: 1}, rpm=600, noise=0.01), rpm=None)
+    assert slower.running
+
+
+def test_impacts_are_not_taken_in_at_a_new_speed_nor_a_rise_under_ever_new_loads():
+    knocks = np.random.default_rng(0).normal(0, 0.7, len(TIME)) * (np.sin(TIME**2 * 900) > 0.99)
+    assert judged(learned(), sound(9, rpm=2200) + knocks, rpm=2200).grade >= SYMPTOM
+    watch = Watch(BEARING)
+    for day in range(12):
+        seen = measured(sound(day) * 1.25**day, load=f"batch {day}")
+        watch, found = watch.step(str(day), seen, day * DAY_S)
+    assert found.grade >= SYMPTOM
+
+
+def test_a_line_at_another_faults_harmonic_is_no_second_fault():
+    train = Train([1, 0.32], [Defect("outer", 1.15, "lay", 0.32), Defect("ball", 4.71, "motor")])
+    assert judged(learned(train), sound(9, impacts={1.15: 2})).faults == ["lay.outer"]
+
+
 def test_a_knock_within_a_recording_is_no_symptom():
     signal = sound(9)
     signal[9000:9200] += np.random.default_rng(0).normal(0, 3, 200)
@@ -265,7 +312,8 @@ def states(grades, hours=12, **facts):
     now, found = state.PointState(), []
     for number, grade in enumerate(grades):
         time = pd.Timestamp("2026", tz="UTC") + pd.Timedelta(hours=hours * number)
-        now = state.step(now, state.Sighting(time, int(grade), **facts))
+        own = facts | {"proven": min(int(grade), facts.get("proven", CLEAR))}
+        now = state.step(now, state.Sighting(time, int(grade), **own))
         found.append(now.state[0])
     return "".join(found)
 
@@ -276,8 +324,9 @@ def states(grades, hours=12, **facts):
         ("00300002000", {}, "ooooooooooo"),
         ("0202202000000", {}, "ooooaaaaooooo"),
         ("0222111111000", {}, "oooaaaaaaaaao"),
+        ("0200020002000200020", {}, "oooooooooooooaaaaaa"),
         ("0033222", {}, "ooodddd"),
-        ("0020", {"decisive": True}, "ooaa"),
+        ("0020", {"proven": SYMPTOM}, "ooaa"),
         ("0021030", {"lone": True, "hours": 720}, "ooaaodo"),
     ],
 )
