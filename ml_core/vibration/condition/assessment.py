@@ -76,7 +76,7 @@ def assess(
         if rise_db >= thresholds.danger_rise_db + reference.doubt_db + reference.other_load_db:
             grade = SEVERE
             words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
-        words += [] if any(s.order for s in shown) else _unit_changed(reference, rise_db)
+        words += [] if any(s.order for s in shown) else _other_causes(reference, rise_db)
     if any(symptom.danger for symptom in shown):
         grade = SEVERE
     if not shown:
@@ -178,11 +178,14 @@ def _within(
     return level + ", which is still forming" * reference.mode.is_young(thresholds)
 
 
-def _unit_changed(reference: Reference, rise_db: float) -> list[str]:
-    rises = [reference.rise(0, name) for name in reference.bands(0)]
-    alike = all(
-        rise and abs(rise[0] - rise_db) < reference.thresholds.resemblance_db for rise in rises
-    )
+def _other_causes(reference: Reference, rise_db: float) -> list[str]:
+    """Of a rise in every octave, which need not be the machine's."""
+    thresholds, mode = reference.thresholds, reference.mode
+    rises = [rise[0] for name in reference.bands(0) if (rise := reference.rise(0, name))]
+    alike = all(abs(rise - rise_db) < thresholds.resemblance_db for rise in rises)
     if alike and any(abs(rise_db - ratio) < 1.5 for ratio in UNIT_RATIOS_DB):
         return ["all octaves have risen alike, as a change of unit or gain would have them"]
+    unproven = mode.origin == "first" and not mode.usual.calibrated
+    if unproven and min(rises, default=0) >= thresholds.start_rise_db:
+        return ["if its baseline was taken at rest, `accept` begins a new one"]
     return []
