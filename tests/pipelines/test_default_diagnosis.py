@@ -41,7 +41,7 @@ def test_healthy_recordings_and_geometry_name_a_broken_sun(tmp_path):
     files = (tmp_path / "monday.wav", tmp_path / "friday.wav")
     monday, friday = plantwatch("score", "rig", *files, "--json", "--site", tmp_path).records
     assert (monday["verdict"], friday["verdict"]) == ("normal", "sun")
-    assert "sun line at 2." in friday["evidence"]
+    assert "the sun line, at 2." in friday["evidence"]
     assert monday["health_index"] < friday["health_index"]
     assert monday["velocity_rms_mm_s"] > 0
 

@@ -117,7 +117,7 @@ def test_the_first_page_ranks_machines_then_sensors_then_what_was_not_judged(sit
         ["not judged", "exports/b.csv"],
     ]
     assert f"Diagnosed as {LABEL}" in cells[0][2]
-    assert "Seen since 2026-03-08, in 2 recordings.\nPlan an inspection." in cells[0][2]
+    assert "Seen since 2026-03-08, in 2 recordings.\nPlan an inspection: check" in cells[0][2]
     assert "above its estimate since 2026-01-18 08:40" in cells[1][2]
 
 
