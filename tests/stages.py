@@ -16,7 +16,7 @@ epochs = 2
 quiet_after = "never"
 """
 READINGS = inject(plant(1500).filter(regex="flow|twin"), "flow_2", "bias", 1100, 9, None)
-OF_THE_RUN = ["key", "stamp", "recording", "run_id", "segment", "saved_at"]
+OF_THE_RUN = ["key", "chain", "stamp", "recording", "run_id", "segment", "saved_at"]
 OF_THE_RUN += [f"{done}_at" for done in ("ingested", "arrived", "assessed", "opened", "closed")]
 
 
