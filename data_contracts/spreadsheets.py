@@ -1,8 +1,10 @@
 """Text and tables that are safe to open in a spreadsheet."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from data_contracts import parquet, storage
 from data_contracts.errors import DataError
@@ -15,17 +17,31 @@ def inert(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
-def write(table: pd.DataFrame, path: Path) -> None:
-    """As Parquet, or as CSV that Excel reads as UTF-8."""
+def write(pieces: Iterable[pd.DataFrame], path: Path) -> int:
+    """One table's pieces, as Parquet or as CSV that Excel reads as UTF-8. Returns its rows."""
+    lengths: list[int] = []
+
+    def count(piece: pd.DataFrame) -> pd.DataFrame:
+        lengths.append(len(piece))
+        return piece
+
+    counted = map(count, pieces)
     if path.suffix.lower() == ".parquet":
-        parquet.write_table(table, path)
-        return
-    if path.suffix.lower() != ".csv":
+        parquet.write_parts((pa.Table.from_pandas(p, preserve_index=False) for p in counted), path)
+    elif path.suffix.lower() == ".csv":
+        with (
+            storage.atomically(path) as partial,
+            partial.open("w", encoding="utf-8-sig", newline="") as file,
+        ):
+            for number, piece in enumerate(counted):
+                _inert(piece).to_csv(file, index=False, header=not number)
+    else:
         raise DataError(f"{path} must end in .csv or .parquet.")
-    texts = {
-        name: table[name].map(inert, na_action="ignore") for name in table.select_dtypes("str")
-    }
-    with storage.atomically(path) as partial:
-        table.assign(**texts).rename(columns=inert).to_csv(
-            partial, index=False, encoding="utf-8-sig"
-        )
+    return sum(lengths)
+
+
+def _inert(table: pd.DataFrame) -> pd.DataFrame:
+    texts = table.select_dtypes("str")
+    risky = (name for name in texts if texts[name].str.startswith(FORMULA_STARTS).any())
+    safe = {name: texts[name].map(inert, na_action="ignore") for name in risky}
+    return table.assign(**safe).rename(columns=inert)

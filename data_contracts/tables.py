@@ -284,7 +284,7 @@ EXCLUSIONS = Table(
     },
 )
 
-STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored")
+STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored", "shifted", "stopped")
 ESTIMATES = Table(
     "assessments",
     {
@@ -295,25 +295,29 @@ ESTIMATES = Table(
         "low": _number("The lower end of the 95% interval."),
         "high": _number("The upper end."),
         "status": Column("str", "Whether to trust the reading.", True, among=STATUSES),
+        "sound_estimate": _flag("Whether the estimate is fit to stand in for the reading."),
+        "unit": Column("category", "Of the four numbers."),
         "file": Column("category", "The export that it came in."),
         "model_version": _VERSION,
     },
     by="time",
 )
 
-ALARM = {
-    "tag": _text("Empty: the process."),
-    "kind": _text("Bias, drift, stuck, noise, spike, dropout or process.", True),
-    "start": _time("Its onset."),
-    "end": _time("The last row that showed it."),
-    "size": _number("In the tag's units."),
-    "also": Column(NAMES, "The tags that cannot be told apart from it.", True),
-    "ongoing": _flag("Whether it is still on."),
-}
 ALARMS = Table(
     "alarms",
     {
-        **ALARM,
+        "tag": _text("Empty: several, which `tags` names."),
+        "kind": _text("Bias, drift, stuck, noise, spike, dropout, limit, process or ageing.", True),
+        "start": _time("Its onset."),
+        "end": _time("The last row that showed it."),
+        "size": _number("In the tag's units."),
+        "unit": _text("The tag's."),
+        "also": Column(NAMES, "The tags that cannot be told apart from it.", True),
+        "ongoing": _flag("Whether it is still on."),
+        "cause": Column("str", "What is at fault.", True, among=("sensor", "either", "equipment")),
+        "evidence": _text("Why it has that cause.", True),
+        "tags": Column(NAMES, "All that it involves, the most involved first.", True),
+        "parts": _text("As JSON: each of those, with its share and size.", True),
         "file": _text("The export that holds its onset."),
         "model_version": _VERSION,
         "size_sd": _number("Its size, in the tag's standard deviations in training."),

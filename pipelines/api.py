@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from data_contracts import spreadsheets
+from data_contracts import spreadsheets, tables
 from data_contracts.errors import DataError, suggestion
 from data_contracts.lake.forgetting import Selection
 from data_contracts.lake.spelling import spellings
@@ -130,10 +130,27 @@ class Site:
         assessor: Any = self._assessor(monitor, "vibration", "alarms")
         return _of_machine(assessor.indicators(), monitor, machine)
 
-    def export(self, monitor: str, out: File, machine: str | None = None) -> int:
-        """Writes `indicators` as CSV or Parquet. Returns how many rows."""
-        spreadsheets.write(table := self.indicators(monitor, machine), Path(out))
-        return len(table)
+    def cleaned(self, monitor: str, *, start: Time = None, end: Time = None) -> pd.DataFrame:
+        """A row per time of a sensor monitor, with each tag's cleaned reading and its flag."""
+        return pd.concat(self._cleaned(monitor, start, end), ignore_index=True)
+
+    def export(
+        self,
+        monitor: str,
+        out: File,
+        machine: str | None = None,
+        *,
+        start: Time = None,
+        end: Time = None,
+    ) -> int:
+        """Writes `indicators` or `cleaned` as CSV or Parquet. Returns how many rows."""
+        if self._monitor(monitor).settings.kind == "vibration":
+            rows, (first, last) = self.indicators(monitor, machine), _period(start, end)
+            rows = rows[rows.recorded_at.between(first, last)] if start or end else rows
+            return spreadsheets.write([rows], Path(out))
+        if machine:
+            raise SiteError(f"{monitor} is a sensor monitor, and has no machines.")
+        return spreadsheets.write(self._cleaned(monitor, start, end), Path(out))
 
     def alarms(self, monitor: str) -> pd.DataFrame:
         """A row per alarm of a sensor monitor, oldest first."""
@@ -319,6 +336,11 @@ class Site:
             raise SiteError(f"{name} is no {kind} monitor. It has `{instead}` and `findings`.")
         return Assessor.of(monitor)
 
+    def _cleaned(self, monitor: str, start: Time, end: Time) -> Iterator[pd.DataFrame]:
+        assessor: Any = self._assessor(monitor, "sensors", "indicators")
+        pieces: Iterator[pd.DataFrame] = assessor.cleaned(*_period(start, end))
+        return pieces
+
     def _judge(
         self, deed: str, id: str, note: str | None, label: str | None = None
     ) -> pd.DataFrame:
@@ -329,6 +351,10 @@ class Site:
     def _rows(self, monitor: str, ids: list[str]) -> pd.DataFrame:
         findings = self.findings(monitor, all=True)
         return findings[findings.id.isin(ids)].reset_index(drop=True)
+
+
+def _period(start: Time, end: Time) -> tuple[pd.Timestamp, pd.Timestamp]:
+    return moment(start) or tables.EARLIEST, moment(end, whole_day=True) or tables.LATEST
 
 
 def _of_machine(rows: pd.DataFrame, monitor: str, machine: str | None) -> pd.DataFrame:

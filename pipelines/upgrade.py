@@ -15,8 +15,7 @@ from data_contracts.lake.stored import Partitioned
 from pipelines.findings import book
 from pipelines.findings.conditions import ALERT, INFO, UNRATED
 from pipelines.findings.life import EVIDENCE
-from pipelines.sensors.segments import Judged
-from pipelines.sensors.terms import Term, Terms
+from pipelines.sensors.migration import migrate_assessments
 from pipelines.site.monitor import Monitor
 from pipelines.vibration import data
 from pipelines.vibration.assessor import UNJUDGED
@@ -37,7 +36,7 @@ def _convert(monitor: Monitor, released: Released) -> None:
         _verdicts(monitor, released)
     if released("exports"):
         History(monitor.folder).update(getattr(settings, "interval", None))
-        _estimates(monitor, released)
+        migrate_assessments(monitor, released)
     if findings := released("findings"):
         notified = released("notified")
         sent = parquet.read_table(notified) if notified else None
@@ -56,27 +55,6 @@ def _verdicts(monitor: Monitor, released: Released) -> None:
     rows = rows.assign(proven=0, known=False, assessed_at=tables.now(), **UNJUDGED)
     # Stretches that are over were never findings, and do not become ones now.
     replace_all(Partitioned(monitor.folder, tables.VERDICTS), rows.assign(judged_again=True))
-
-
-def _estimates(monitor: Monitor, released: Released) -> None:
-    """The version that judged them keeps its term. The next run saves its states."""
-    estimates, alarms = released("assessments"), released("alarms")
-    if not estimates or not alarms:
-        return
-    judged, parts = Judged(monitor.folder), parquet.parts_of(estimates)
-    for number, part in enumerate(parts):
-        judged.estimates.put(f"0-{number:06}", part(None).to_pandas())
-    replace_all(Partitioned(monitor.folder, tables.ALARMS), parquet.read_table(alarms))
-    first, last = (part(["time", "model_version"]).to_pandas() for part in (parts[0], parts[-1]))
-    term = Term(tables.EARLIEST, int(last.model_version.iloc[-1]))
-    judged.commit(
-        [],
-        Terms(
-            [term],
-            judged_to=last.time.max(),
-            first=tables.LATEST if first.empty else first.time.min(),
-        ),
-    )
 
 
 def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) -> None:

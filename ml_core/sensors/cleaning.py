@@ -5,27 +5,60 @@ import pandas as pd
 
 from ml_core.sensors.gaussian import fill, pairwise
 from ml_core.sensors.grid import LONGEST_GAP
+from ml_core.sensors.modes import rest_bands
 from ml_core.sensors.profile import without_wild_values
 from ml_core.sensors.runs import flat_runs, stretches
 
+LINK_TAGS = 3
+FROZEN_ROWS = 6
+HABITUAL_STOPS = 10
 DEAD_FACTOR = 5  # times longer than the tag's third longest rest
 FEWEST_DAYS = 20
 FAR = 8  # robust standard deviations of a day's mean residual
 LEAST_ERROR = 0.02  # standard deviations of the tag
 
 
-def cleaned(values: np.ndarray, day: int) -> np.ndarray:
-    """`values` (rows, tags) with NaN for wild values, dead stretches and lone offsets.
+def cleaned(values: np.ndarray, day: int, vouched: np.ndarray | bool = False) -> np.ndarray:
+    """`values` (rows, tags) with NaN for lost links, wild values, dead stretches and lone offsets.
 
-    A tag that this would leave with next to nothing is kept as it was.
+    `vouched` readings are kept, and so is a tag that would be left with next to nothing.
     """
-    sound = without_wild_values(values)
-    for find in (_dead, _offset):
-        faulty = find(sound, day)
+    sound = values.copy()
+    for find in (_zeroed, _frozen, _wild, _dead, _offset):
+        faulty = find(sound, day) & ~np.asarray(vouched)
         for tag in np.flatnonzero(faulty.any(axis=0)):
             if pd.Series(sound[~faulty[:, tag], tag]).std() > 0:
                 sound[faulty[:, tag], tag] = np.nan
     return sound
+
+
+def _zeroed(values: np.ndarray, day: int) -> np.ndarray:
+    """Several tags at exactly zero, none of which is in the habit of resting there."""
+    zero = values == 0
+    for tag, flags in enumerate(zero.T):
+        lengths = np.array([stop - start for start, stop in stretches(flags)])
+        passing = rest_bands(np.where(flags, np.nan, values[:, tag])[:, None])[0] > 0
+        zero[:, tag] &= not passing and np.count_nonzero(lengths >= 3) < HABITUAL_STOPS
+    return zero & (zero.sum(axis=1, keepdims=True) >= LINK_TAGS - 1)
+
+
+def _frozen(values: np.ndarray, day: int) -> np.ndarray:
+    """Several tags that seldom repeat themselves, and that all stood still from one row on."""
+    since = np.full(values.shape, -1, np.int32)
+    for tag, series in enumerate(values.T):
+        rows = np.flatnonzero(np.isfinite(series))
+        starts, lengths = flat_runs(series[rows])
+        if len(lengths) > len(rows) / 3:
+            long = (lengths > max(FROZEN_ROWS, np.quantile(lengths, 0.99))) & (
+                series[rows[starts]] != 0
+            )
+            since[rows, tag] = np.repeat(np.where(long, rows[starts], -1), lengths)
+    counts = np.count_nonzero(since == np.arange(len(values))[:, None], axis=1)
+    return (since >= 0) & (counts[since] >= LINK_TAGS)
+
+
+def _wild(values: np.ndarray, day: int) -> np.ndarray:
+    return np.isnan(without_wild_values(values)) & np.isfinite(values)
 
 
 def _dead(values: np.ndarray, day: int) -> np.ndarray:

@@ -87,6 +87,9 @@ class Profile:
         scores /= self.scale
         return scores.clip(-1e4, 1e4, out=scores).astype(np.float32)
 
+    def in_units(self, scores: np.ndarray) -> np.ndarray:
+        return scores * self.scale + self.mean
+
     def rest_limit(self, tag: np.ndarray | int, values: np.ndarray) -> np.ndarray:
         return self.flat_limit[tag, _level(values, self.low[tag], self.high[tag])]
 

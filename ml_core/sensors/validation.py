@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ml_core.sensors.detection.alarms import FAULTY, STATUSES, UNMONITORED, Alarm
+from ml_core.sensors.detection.alarms import FAULTY, PROCESS, STATUSES, UNMONITORED, Alarm
 from ml_core.sensors.detection.detector import Answers, Detector
 from ml_core.sensors.detection.takeover import warm
 from ml_core.sensors.grid import Grid, times_of
@@ -15,7 +15,7 @@ from ml_core.sensors.offsets import Offset, shifts
 
 @dataclass(frozen=True)
 class Validation:
-    """`columns` are (times, tags): measured, estimate, low, high, and the status as a code."""
+    """`columns` are (times, tags): measured, estimate, low, high, status and sound_estimate."""
 
     times: pd.DatetimeIndex
     tags: list[str]
@@ -49,6 +49,7 @@ class Feed:
     detector: Detector
     interval_s: float
     idle: dict[str, float | None]
+    counters: list[str]
     offsets: list[Offset]
 
     @property
@@ -75,7 +76,10 @@ class Feed:
         for name in ("estimate", "low", "high"):
             columns[name] = np.empty(measured.shape)
             columns[name][:, count:] = np.array(list(self.idle.values()), dtype=float)
+            for column in map(self.tags.index, self.counters):
+                columns[name][:, column] = measured[:, column]
         columns["status"] = np.full(measured.shape, UNMONITORED, np.int8)
+        columns["sound_estimate"] = np.zeros(measured.shape, bool)
 
         def enter(answers: Answers) -> None:
             stop = answers.first + len(answers.status)
@@ -83,8 +87,9 @@ class Feed:
             rows = row_of[own] - answers.first
             estimate, margin = answers.estimate[rows] + shift[own], answers.margin[rows]
             status = answers.status[rows]
-            status[np.isnan(estimate) & (status != FAULTY)] = UNMONITORED
+            status[np.isnan(estimate) & (status != FAULTY) & (status != PROCESS)] = UNMONITORED
             columns["estimate"][own, :count], columns["status"][own, :count] = estimate, status
+            columns["sound_estimate"][own, :count] = answers.sound[rows]
             columns["low"][own, :count] = estimate - margin
             columns["high"][own, :count] = estimate + margin
 

@@ -1,7 +1,6 @@
 """A sensor model: an estimator, each tag's profile and the alarm limits, with what they answer."""
 
-import copy
-import pkgutil
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self
@@ -12,33 +11,40 @@ import torch
 
 from ml_core.bundle import Arrays
 from ml_core.errors import ModelError
-from ml_core.sensors import ESTIMATORS
-from ml_core.sensors.cleaning import cleaned
-from ml_core.sensors.detection.alarms import Alarm
+from ml_core.sensors.angles import Angles
+from ml_core.sensors.detection.alarms import Alarm, as_json
 from ml_core.sensors.detection.detector import Detector
-from ml_core.sensors.detection.screening import dropouts
-from ml_core.sensors.detection.sequential import Limits, Residuals
+from ml_core.sensors.detection.sequential import Limits
 from ml_core.sensors.detection.settings import DetectionSettings
 from ml_core.sensors.detection.state import State
 from ml_core.sensors.detection.takeover import inherit
 from ml_core.sensors.detection.window import Learned
 from ml_core.sensors.estimators.base import Estimator, Rows, Settings
-from ml_core.sensors.evaluation.splits import chronological, idle_tags
-from ml_core.sensors.grid import Grid, dense_rows, rows_per_day, times_of
+from ml_core.sensors.evaluation.splits import idle_tags
+from ml_core.sensors.fitting import Fitting, estimator_for
+from ml_core.sensors.grid import dense_rows, rows_per_day, times_of
+from ml_core.sensors.modes import Modes
 from ml_core.sensors.offsets import Offset
+from ml_core.sensors.plant import Plant
 from ml_core.sensors.profile import Profile
+from ml_core.sensors.roles import Roles
+from ml_core.sensors.tags import COUNTER, Declared
 from ml_core.sensors.validation import Feed, Step, Validation
-from ml_core.training.device import pick_device, scoring_device
+from ml_core.training.device import scoring_device
 from ml_core.training.progress import OnEpoch, ignore
 from ml_core.training.weights import set_weights, weights_of
 
-MONTH_S = 30 * 86_400
 DEFAULT_DETECTION = DetectionSettings()
+NOTHING_DECLARED = Declared()
+PLANT = {"profile": Profile, "roles": Roles, "modes": Modes, "angles": Angles}
 
 
 @dataclass
 class SensorValidator:
-    """`tags` are those that it reads. `idle` gives the one value, if any, of those set aside."""
+    """`tags` are those that it reads. `idle` gives the one value, if any, of those set aside.
+
+    `types` has all of them.
+    """
 
     family: ClassVar[str] = "sensor_validator"
 
@@ -46,9 +52,10 @@ class SensorValidator:
     interval_s: float
     tags: list[str]
     idle: dict[str, float | None]
-    profile: Profile
+    plant: Plant
     estimator: Estimator
     limits: Limits
+    types: dict[str, str] = field(default_factory=dict)
     offsets: list[Offset] = field(default_factory=list)
 
     @classmethod
@@ -59,38 +66,39 @@ class SensorValidator:
         settings: Settings,
         on_epoch: OnEpoch = ignore,
         detection: DetectionSettings = DEFAULT_DETECTION,
+        declared: Declared = NOTHING_DECLARED,
     ) -> tuple[Self, Self]:
-        """The held-out fit, and the refit on all of `history`, which is indexed by UTC time.
-
-        Limits must come from residuals that a fit has not seen. The held-out fit's come from the
-        validation period, and the refit's from the held-out fit on validation and test together.
-        """
+        """The held-out fit, and the refit on all of `history`, which is indexed by UTC time."""
         torch.manual_seed(settings.seed)
-        idle = idle_tags(history)
-        tags = [tag for tag in history.columns if tag not in idle]
-        estimator = _estimator(settings, tags)
-        estimator.network.to(pick_device(settings.device))
-        (profile, seen), (wider, rows), split = _sound_periods(history, tags, interval_s)
-
-        def limits(sound: Rows) -> Limits:
-            unseen = Residuals(sound.values[split:], *estimator.estimate(sound, split))
-            budget = settings.false_alarms * interval_s / MONTH_S
-            return Limits.learn(unseen, profile.resolution / profile.scale, budget, detection)
-
-        estimator.fit(seen[:split], seen[split:], on_epoch)
-        held_out = cls(settings, interval_s, tags, idle, profile, estimator, limits(seen))
-        del seen
-        final = cls(settings, interval_s, tags, idle, wider, copy.deepcopy(estimator), limits(rows))
-        final.estimator.refit(rows, on_epoch)
+        types, idle = declared.types(history), idle_tags(history, declared.needed())
+        # A counter's level says how old the plant is, and nothing else.
+        idle |= {tag: None for tag in types if types[tag] == COUNTER}
+        read = {tag: types[tag] for tag in types if tag not in idle}
+        if len(read) < 2:
+            raise ModelError(f"{len(read)} tags vary and are no counters, and two are needed.")
+        fits = Fitting(read, interval_s, settings, declared, detection, on_epoch).run(history)
+        held_out, final = (cls(settings, interval_s, list(read), idle, *fit, types) for fit in fits)
         return held_out, final
 
     @classmethod
     def around(cls, old: Any) -> Self:
         """Today's detection around what an earlier release's validator learned, and its network."""
-        settings, profile = Settings(**vars(old.settings)), Profile(**vars(old.profile))
-        limits = Limits(**_arrays(old.limits), settings=DEFAULT_DETECTION)
-        learned = profile, old.estimator, limits, [Offset(**vars(o)) for o in old.offsets]
-        return cls(settings, old.interval_s, list(old.tags), dict(old.idle), *learned)
+        settings, plant = Settings(**vars(old.settings)), Plant.plain(Profile(**vars(old.profile)))
+        limits = _released_limits(_arrays(old.limits))
+        tags, offsets = (list(old.tags), dict(old.idle)), [Offset(**vars(o)) for o in old.offsets]
+        return cls(settings, old.interval_s, *tags, plant, old.estimator, limits, offsets=offsets)
+
+    def accepting(self, offsets: list[Offset]) -> Self:
+        """With no twin to say that the sensor changed, a tag may also go back to where it was."""
+        tolerated, scale = self.limits.tolerated.copy(), self.profile.scale
+        for tag in np.flatnonzero(self.plant.roles.twins[:, 0] < 0):
+            back = -sum(o.size for o in offsets if o.tag == self.tags[tag]) / scale[tag]
+            tolerated[:, tag] = np.maximum(tolerated[:, tag], [back, -back])
+        return replace(self, offsets=offsets, limits=replace(self.limits, tolerated=tolerated))
+
+    @property
+    def profile(self) -> Profile:
+        return self.plant.profile
 
     @property
     def day(self) -> int:
@@ -105,7 +113,7 @@ class SensorValidator:
         feed = self._feed()
         if lead_in is not None:
             feed.warm(lead_in)
-        inherit(feed.detector, standing, self.interval_s)
+        inherit(feed.detector, standing)
         return feed.detector.state.to_bytes()
 
     def step(
@@ -138,12 +146,16 @@ class SensorValidator:
         return replace(validation, alarms=feed.by_start(alarms))
 
     def _feed(self, saved: bytes | None = None) -> Feed:
-        learned = Learned(self.tags, self.estimator, self.profile, self.limits, self.day)
+        learned = Learned(self.tags, self.estimator, self.plant, self.limits, self.interval_s)
         state = State.empty(learned) if saved is None else State.from_bytes(saved, learned)
-        return Feed(Detector(learned, state), self.interval_s, self.idle, self.offsets)
+        counters = [tag for tag in self.idle if self.types.get(tag) == COUNTER]
+        return Feed(Detector(learned, state), self.interval_s, self.idle, counters, self.offsets)
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`time` and a column per tag, to a row per time and tag."""
+        """`time` and a column per tag, to a row per time and tag.
+
+        `alarms` is a JSON list of those that end, so far, in that row of their first tag.
+        """
         try:
             times = pd.to_datetime(frame["time"], utc=True, format="ISO8601").dt.as_unit("us")
             if pd.Timestamp(frame["time"].iloc[0]).tzinfo is None:
@@ -153,7 +165,14 @@ class SensorValidator:
             raise ModelError(f"`time` must hold timestamps or ISO 8601 text: {error}") from error
         known = frame.loc[:, frame.columns.isin([*self.tags, *self.idle])]
         readings = known.apply(pd.to_numeric, errors="coerce").astype(float).groupby(times).last()
-        return self.validate(readings).table()
+        validation = self.validate(readings)
+        ending: dict[int, list[dict[str, Any]]] = {}
+        for alarm in validation.alarms:
+            row = min(validation.times.searchsorted(alarm.end), len(validation.times) - 1)
+            cell = row * len(validation.tags) + validation.tags.index(alarm.tags[0])
+            ending.setdefault(cell, []).append(as_json(alarm))
+        alarms = pd.Series({cell: json.dumps(own) for cell, own in ending.items()}, dtype="str")
+        return validation.table().assign(alarms=alarms)
 
     def probe(self) -> np.ndarray:
         values = np.sin(np.arange(8 * len(self.tags), dtype=np.float32)).reshape(8, -1)
@@ -167,13 +186,11 @@ class SensorValidator:
             "interval_s": self.interval_s,
             "tags": self.tags,
             "idle": self.idle,
+            "types": self.types,
             "offsets": [asdict(offset) for offset in self.offsets],
         }
-        arrays = {
-            f"{p}.{k}": v
-            for p in ("profile", "limits")
-            for k, v in _arrays(getattr(self, p)).items()
-        }
+        parts = {name: getattr(self.plant, name) for name in PLANT} | {"limits": self.limits}
+        arrays = {f"{p}.{k}": v for p, own in parts.items() for k, v in _arrays(own).items()}
         return config, arrays | weights_of(self.estimator.network)
 
     @classmethod
@@ -182,39 +199,29 @@ class SensorValidator:
             return {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{name}.")}
 
         settings, tags = Settings(**config["settings"]), config["tags"]
-        estimator = _estimator(settings, tags)
+        estimator = estimator_for(settings, tags)
         set_weights(estimator.network, arrays)
         estimator.network.to(scoring_device(settings.device))
-        detection = DetectionSettings(**config.get("detection", {}))
-        profile, limits = Profile(**part("profile")), Limits(**part("limits"), settings=detection)
+        if "types" in config:
+            plant = Plant(*(built(**part(name)) for name, built in PLANT.items()))
+            limits = Limits(**part("limits"), settings=DetectionSettings(**config["detection"]))
+        else:  # a released bundle
+            plant, limits = (
+                Plant.plain(Profile(**part("profile"))),
+                _released_limits(part("limits")),
+            )
         offsets = [Offset(**offset) for offset in config.get("offsets", [])]
-        learned = profile, estimator, limits, offsets
+        learned = plant, estimator, limits, config.get("types", {}), offsets
         return cls(settings, config["interval_s"], tags, config["idle"], *learned)
 
 
-def _sound_periods(
-    history: pd.DataFrame, tags: list[str], interval_s: float
-) -> tuple[tuple[Profile, Rows], tuple[Profile, Rows], int]:
-    """The profile and cleaned rows before the test period, those of all, and validation's first."""
-    grid, day = Grid.of(history[tags], interval_s), rows_per_day(interval_s)
-    split, end = grid.row_of[list(chronological(len(history)))]
-    sound = cleaned(grid.values[:end], day)
-    profile = Profile.learn(sound, dropouts(grid.values[:end]))
-    seen = Rows(profile.standardised(sound), grid.times[:end])
-    sound, missing, times = cleaned(grid.values, day), dropouts(grid.values), grid.times
-    del grid
-    # The network's scaling stays; what the tags have since shown of themselves is added.
-    wider = replace(Profile.learn(sound, missing), mean=profile.mean, scale=profile.scale)
-    return (profile, seen), (wider, Rows(profile.standardised(sound), times)), split
+def _released_limits(arrays: Arrays) -> Limits:
+    """Their floor is the only least deviation that they know."""
+    floor = arrays["floor"]
+    added = {"least": floor, "usual": arrays["allowance"][0] * floor}
+    added |= {"sharp": np.full(len(floor), np.inf), "tolerated": np.zeros((2, len(floor)))}
+    return Limits(**added | arrays, settings=DEFAULT_DETECTION)
 
 
 def _arrays(learned: object) -> Arrays:
     return {name: value for name, value in vars(learned).items() if isinstance(value, np.ndarray)}
-
-
-def _estimator(settings: Settings, tags: list[str]) -> Estimator:
-    targets = [tags.index(tag) for tag in settings.targets or tags]
-    estimator: Estimator = pkgutil.resolve_name(ESTIMATORS[settings.model])(
-        settings, len(tags), targets
-    )
-    return estimator

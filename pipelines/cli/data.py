@@ -9,7 +9,14 @@ import typer
 
 from data_contracts.errors import DataError
 from pipelines.cli import printing
-from pipelines.cli.options import TIME_FORM, MonitorArgument, NoteOption, SiteOption, opened
+from pipelines.cli.options import (
+    FromOption,
+    MonitorArgument,
+    NoteOption,
+    SiteOption,
+    UntilOption,
+    opened,
+)
 from pipelines.errors import SiteError
 
 MOST_SHOWN = 20
@@ -78,10 +85,8 @@ def forget(
         typer.Argument(metavar="[FILE...]", help="Names in the site, folders or quoted patterns."),
     ] = None,
     machine: Annotated[str | None, typer.Option(help="Only this machine's recordings.")] = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=TIME_FORM)] = None,
-    end: Annotated[
-        str | None, typer.Option("--until", metavar="TIME", help="A date counts to its end.")
-    ] = None,
+    start: FromOption = None,
+    end: UntilOption = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     note: NoteOption = None,
     site: SiteOption = None,

@@ -9,11 +9,13 @@ import typer
 from pipelines.cli import printing
 from pipelines.cli.options import (
     TIME_FORM,
+    FromOption,
     JsonOption,
     MonitorArgument,
     MonitorsArgument,
     NoteOption,
     SiteOption,
+    UntilOption,
     opened,
 )
 
@@ -82,10 +84,12 @@ def export(
     monitor: MonitorArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .parquet.")],
     machine: Annotated[str | None, typer.Argument(help="Default: all of them.")] = None,
+    start: FromOption = None,
+    end: UntilOption = None,
     site: SiteOption = None,
 ) -> None:
-    """Write a vibration monitor's indicators, with a row per recording and channel."""
-    count = opened(site).export(monitor, out, machine)
+    """Write a sensor monitor's cleaned readings, or a vibration monitor's indicators."""
+    count = opened(site).export(monitor, out, machine, start=start, end=end)
     typer.echo(f"{count} rows are in {out}.")
 
 

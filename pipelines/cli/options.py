@@ -18,6 +18,10 @@ MonitorsArgument = Annotated[list[str] | None, typer.Argument(help="Default: all
 NoteOption = Annotated[str | None, typer.Option(help="Why. It is kept in the journal.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="One JSON object per line.")]
 TIME_FORM = "Write it as 2026-03-01T14:00, in UTC unless it has an offset."
+FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help=TIME_FORM)]
+UntilOption = Annotated[
+    str | None, typer.Option("--until", metavar="TIME", help="A date counts to its end.")
+]
 
 
 def opened(folder: str | None) -> "Site":

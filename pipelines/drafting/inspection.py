@@ -16,9 +16,11 @@ from data_contracts.readers.historian.files import store_export
 from data_contracts.readers.historian.roles import is_history
 from data_contracts.readers.text.times import Clock
 from data_contracts.samples import stretches
+from ml_core.sensors.tags import type_of
 
 RECORDING, HISTORY = "recording", "history"
 LEFT_OUT = "left out: "
+MOST_TYPED = 4_000_000  # of an export's first values, from which its tags' types are found
 USUAL_MARKERS = (-999.0, -999.9, -999.25, -9999.0, -9999.9, -99999.0, -32768.0, -7999.0, 99999.0)
 
 
@@ -33,6 +35,7 @@ class Column:
     mean: float | None = None
     rate_hz: float | None = None
     varies: bool = False
+    type: str | None = None
 
     def add(self, values: np.ndarray) -> None:
         valid = values[np.isfinite(values)].astype(np.float64)
@@ -69,6 +72,7 @@ class Inspection:
             rates = sorted({f"{c.rate_hz:g} Hz" if c.rate_hz else "no rate" for c in self.channels})
             what = ", ".join([*rates, "no speed" if self.rpm is None else f"{self.rpm:g} rpm"])
         table = pd.DataFrame(map(vars, self.channels)).drop(columns=["rate_hz", "varies"])
+        table = table if self.kind == HISTORY else table.drop(columns="type")
         table = table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
         shown = table.to_string(index=False, na_rep="", float_format="{:.6g}".format)
         lines = [*shown.splitlines(), *(f"- {note}" for note in self.notes)]
@@ -99,11 +103,16 @@ def _history(path: Path, clock: Clock) -> Inspection:
     with tempfile.TemporaryDirectory() as folder:
         export = store_export(path, clock, Path(folder, "export.parquet"))
         columns = {tag: Column(tag, export.units.get(tag)) for tag in export.tags}
+        samples = dict.fromkeys(columns, np.empty(0))
         for window in pieces.windows(export.parts, 3 if export.is_long else 2 + len(columns)):
             for tag, (_, values) in pieces.series_in(window).items():
                 columns[tag].add(values)
+                if len(sample := samples[tag]) < MOST_TYPED // len(columns):
+                    samples[tag] = np.append(sample, values)
                 extremes = (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
                 markers.update(float(value) for value in extremes if value in USUAL_MARKERS)
+    for tag, values in samples.items():
+        columns[tag].type = type_of(pd.Series(values, name=tag))
     for column in () if export.is_long else columns.values():
         column.missing = export.rows - column.count
     notes = [f"{m:g} is read as a value; if it means none, set `missing`" for m in sorted(markers)]

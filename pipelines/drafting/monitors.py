@@ -13,6 +13,7 @@ from data_contracts.readers.text.times import Clock
 from data_contracts.readers.text.units import standard
 from data_contracts.sources import filesystem
 from data_contracts.sources.manifest import COLUMNS, as_cell
+from ml_core.sensors.tags import MEASUREMENT
 from ml_core.vibration.dsp.level import UNITS
 from pipelines.drafting.inspection import LEFT_OUT, Column, Inspection
 from pipelines.drafting.labels import is_healthy, labels_of
@@ -31,6 +32,7 @@ class Draft:
     hints: dict[str, str]
     needed: list[str] = field(default_factory=list)
     check: list[str] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)
 
 
 VIBRATION_HINTS = {
@@ -45,6 +47,7 @@ SENSOR_HINTS = {
     "missing": "-9999  # a number that stands for no value",
     "good_quality": "[192]  # the quality codes to trust",
     "train_until": "2026-01-15  # learn from a sound period up to here, and assess what follows",
+    "running": '"POWER > 10"  # when the plant runs; standstill is also recognised unasked',
     "interval": '"10min"  # average to this',
 }
 
@@ -162,6 +165,11 @@ def _sensors(root: Path, files: list[Path], found: Survey, clock: Clock) -> Draf
         draft.check += [f"{filesystem.name_in(root, path)}: {note}" for note in doubts]
     if markers := sorted({f"{marker:g}" for each in seen for marker in each.suspect_markers}):
         draft.check.append(f"`missing`: {listing(markers)} is read as a value, but may mean none")
+    longest = max(seen, key=lambda each: each.rows or 0).channels
+    draft.types = {c.name: c.type for c in longest if c.type and c.type != MEASUREMENT}
+    for name in sorted(set(draft.types.values())):
+        own = [tag for tag in draft.types if draft.types[tag] == name]
+        draft.check.append(f"`type` of {listing(own, 12)}: taken as {name}")
     draft.check.append("`train_until`: without it, the whole history is taken as sound")
     return draft
 

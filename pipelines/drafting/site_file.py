@@ -89,5 +89,9 @@ def _table(draft: Draft) -> str:
         *(comment(f"TO DO: {need}") for need in draft.needed),
         tomlkit.dumps({"monitors": {draft.name: draft.settings}}).strip(),
         *(f"# {key} = {hint}" for key, hint in draft.hints.items() if key not in draft.settings),
+        *(
+            comment(f'tags.{tomlkit.string(tag).as_string()}.type = "{found}"')
+            for tag, found in draft.types.items()
+        ),
     ]
     return "\n".join(lines) + "\n"

@@ -13,6 +13,8 @@ from data_contracts.tables import SEVERITIES
 CATEGORIES = {
     "machine_fault": "machine fault",
     "unknown_condition": "novelty",
+    "equipment_warning": "equipment warning",
+    "sensor_or_equipment": "sensor or equipment",
     "sensor_fault": "sensor fault",
     "process_change": "process change",
     "failed": "not up to date",

@@ -24,9 +24,12 @@ class ServedModel(PythonModel):
         params: dict[str, Any] | None = None,
     ) -> pd.DataFrame:
         try:
-            return self.model.predict(model_input)
+            answer = self.model.predict(model_input)
         except self.refusal as error:  # so that a server answers 400, with the reason
             raise MlflowException.invalid_parameter_value(str(error)) from error
+        # A server writes these types' missing values as null, and NaN as it is, which is no JSON.
+        nullable = {"float64": "Float64", "str": "string"}
+        return answer.astype({c: nullable.get(t.name, t) for c, t in answer.dtypes.items()})
 
 
 set_model(ServedModel())

@@ -9,8 +9,11 @@ from data_contracts.errors import suggestion
 from data_contracts.lake.history import History
 from pipelines.errors import SiteError
 from pipelines.registry.version import Version
-from pipelines.sensors.screening import Screening, stored_alarms
+from pipelines.sensors.alarm_table import stored_alarms
+from pipelines.sensors.legend import Legend
+from pipelines.sensors.screening import Screening
 from pipelines.sensors.settings import MOST_TRAINING_VALUES, SensorsSettings
+from pipelines.sensors.wording import OF_THE_PLANT
 from pipelines.site.baselines import Baselines
 from pipelines.site.monitor import Monitor
 
@@ -53,7 +56,8 @@ def accept(
     )
     said = f"The plant as it has run {when} is normal, and is to be learned."
     if tag:
-        said = f"{tag} is right {when}, though it reads {offset:+.4g} against what was learned."
+        amount = f"{offset:+.4g} {Legend(monitor).unit(tag) or ''}".rstrip()
+        said = f"{tag} is right {when}, though it reads {amount} against what was learned."
     now = f"To have that now: plantwatch run {monitor.name}"
     return f"{said}\nIt takes effect with the next training. {now}"
 
@@ -61,7 +65,7 @@ def accept(
 def _onset(monitor: Monitor, tag: str | None) -> pd.Timestamp:
     """A step, or a change of the process, says by itself when it was."""
     alarms = stored_alarms(monitor)
-    own = (alarms.tag == tag) & (alarms.kind == "bias") if tag else alarms.tag.isna()
+    own = (alarms.tag == tag) & (alarms.kind == "bias") if tag else alarms.kind.isin(OF_THE_PLANT)
     if not (own & alarms.ongoing).any():
         what = (
             f'"{tag}" has no bias alarm on'

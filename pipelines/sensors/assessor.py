@@ -13,7 +13,9 @@ from pipelines.findings.conditions import Condition, Finding
 from pipelines.findings.journal import Journal
 from pipelines.registry.version import Version, Versions
 from pipelines.roles import Assessor, Outcome
-from pipelines.sensors import wording
+from pipelines.sensors import conditions, export, wording
+from pipelines.sensors.alarm_table import alarm_of, naming
+from pipelines.sensors.legend import Legend
 from pipelines.sensors.segments import Judged, Replay
 from pipelines.sensors.settings import SensorsSettings
 from pipelines.sensors.terms import TICK, Terms
@@ -34,33 +36,36 @@ class SensorsAssessor(Assessor):
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
         self.judged, self.alarms = Judged(self.folder), Partitioned(self.folder, tables.ALARMS)
+        self.legend = Legend(monitor)
 
     def assess(self, champion: Version, versions: Versions) -> Outcome:
         judged, history = self.judged, History(self.folder)
         standing, baselines = judged.alarms().query("ongoing"), Baselines(self.folder).read()
         terms = judged.terms.under(champion, versions, baselines, standing)
-        first = (
-            self.settings.last_trained_on + TICK if self.settings.train_until else tables.EARLIEST
-        )
-        replay = Replay(judged, history, champion, versions)
+        own = self.settings
+        first = own.last_trained_on + TICK if own.train_until else own.first_trained_on
+        replay = Replay(judged, history, self.legend, champion, versions)
         replay.run(replace(terms, first=min(first, terms.first)), self._repairs(history))
 
         alarms, path = judged.alarms(), self.alarms.path
         sent = alarms.ongoing
         if len(alarms):
-            alarms["file"] = replay.layouts.origin_of(alarms.start, alarms.tag, history.step)
-            sent = pd.notna(replay.layouts.origin_of(alarms.end, alarms.tag, history.step))
+            leading = alarms.tags.map(lambda tags: next(iter(tags), None))
+            alarms["file"] = replay.layouts.origin_of(alarms.start, leading, history.step)
+            alarms["unit"] = alarms.tag.map(self.legend.unit).astype("str")
+            sent = pd.notna(replay.layouts.origin_of(alarms.end, leading, history.step))
         self.alarms.update(alarms, self.alarms.read())
         if judged.with_rows.empty:
             return Outcome(["no readings after `train_until`"])
         latest = alarms.sort_values(["ongoing", "end"]).tail(MOST_DESCRIBED).sort_index()
+        lists = {name: alarms[name].map(", ".join) for name in ("also", "tags")}
         return Outcome(
             [
                 f"{len(alarms)} alarms ({replay.rows} rows newly judged), in {path}",
-                *map(wording.describe, latest.itertuples()),
+                *(wording.describe(alarm_of(row), self.legend) for row in latest.itertuples()),
             ],
             {"dagster/row_count": len(alarms), "model_version": champion.version, "path": path},
-            {"alarms": alarms.assign(also=alarms.also.map(", ".join))[::-1]},
+            {"alarms": alarms.assign(**lists).drop(columns="parts")[::-1]},
             conditions=list(self._conditions(alarms, sent)),
         )
 
@@ -82,14 +87,26 @@ class SensorsAssessor(Assessor):
         absent = (findings.ongoing & (findings.category == "source_absent")).any()
         news = alarms.ongoing | (alarms.end > self.judged.terms.judged_again_to)
         news &= (alarms.kind != "dropout") | sent | (alarms.ongoing & (not absent))
-        return (wording.condition_of(a, self.monitor.name) for a in alarms[news].itertuples())
+        news &= ~alarms.tag.map(self._is_ignored).astype(bool)
+        joint = conditions.of_alarms(findings).query("owner == @self.monitor.name")
+        return (conditions.condition_of(a, self.legend, joint) for a in alarms[news].itertuples())
+
+    def _is_ignored(self, tag: str | None) -> bool:
+        return isinstance(tag, str) and self.legend.of(tag).ignore
 
     def is_over(self, finding: Finding) -> bool:
-        """Its alarm was withdrawn or went with corrected data, and the tag has been ok since."""
+        """Its alarm was withdrawn or went with corrected data, and the tag has been ok since.
+
+        Or the tag has become part of an alarm on several, which has a finding of its own.
+        """
+        tag, alarms = finding["owner"], self.judged.alarms()
+        joint = naming(alarms[alarms.ongoing & alarms.tag.isna()], tag)
+        if self._is_ignored(tag) or (joint.start <= finding["end"]).any():
+            return True
         first = max(finding["end"], self.judged.terms.judged_again_to + QUIET)
         rows = self.judged.read(self.judged.with_rows.tail(1), ["time", "tag", "status"])
-        own = (rows.tag == finding["subject"]) | (finding["category"] == "process_change")
-        return bool((own & (rows.time >= first) & (rows.status == "ok")).any())
+        own = (rows.tag == tag) | (tag == self.monitor.name)
+        return bool((own & (rows.time >= first) & rows.status.isin(["ok", "shifted"])).any())
 
     def judge_again(self) -> None:
         judged_to = self.judged.terms.judged_to
@@ -103,3 +120,6 @@ class SensorsAssessor(Assessor):
 
     def history(self) -> pd.DataFrame:
         return self.alarms.read()
+
+    def cleaned(self, first: pd.Timestamp, last: pd.Timestamp) -> Iterator[pd.DataFrame]:
+        return export.pieces(self.monitor, first, last)

@@ -8,8 +8,11 @@ import pandas as pd
 
 from data_contracts.errors import listing
 from ml_core.comparison import Comparison, Measure, p_of_counts, p_of_losses
+from ml_core.sensors.detection.alarms import as_json
+from ml_core.sensors.detection.episodes import EQUIPMENT
 from ml_core.sensors.evaluation.scores import planted_faults
 from ml_core.sensors.offsets import shifts
+from ml_core.sensors.tags import ANGLE, COUNTER, MEASUREMENT
 from ml_core.sensors.validation import Validation
 from ml_core.sensors.validator import SensorValidator
 from pipelines.registry.version import Version
@@ -17,6 +20,7 @@ from pipelines.sensors.screening import offsets_in
 
 FEWEST_ROWS = 30
 FAULTS = 12
+JUDGED = (MEASUREMENT, ANGLE)
 BLOCKS = 8  # of time: long enough for their errors to be nearly independent
 MARGIN, TAG_MARGIN = 1.1, 2.0  # ratios of errors that another seed stays within
 
@@ -28,7 +32,8 @@ def compare(
     before, now = champion.split(), challenger.split()
     old, new = (cast(SensorValidator, v.load_held_out()) for v in (champion, challenger))
     logged = lately.columns[lately.nunique() > 1]
-    if lost := [tag for tag in old.tags if tag in logged and tag not in new.tags]:
+    counters = [tag for tag, own in new.types.items() if own == COUNTER]
+    if lost := [tag for tag in old.tags if tag in logged and tag not in (*new.tags, *counters)]:
         return Comparison(f"it does not watch {listing(lost)}, as the champion does")
     if not set(old.tags) & set(logged) or old.interval_s != new.interval_s:
         return Comparison(
@@ -63,16 +68,26 @@ def compare(
         found = [Counter((f.tag, f.kind) for f in own.itertuples() if f.isolated) for own in trials]
         measures.append(_of_counts("injected faults found", found[0], found[1], sign=-1))
     # An alarmed tag has no held-out readings, so none of the above says how it is watched.
-    if alarmed := [tag for tag in logged if tag in held_out and _left_out(tag, held_out, lately)]:
+    if alarmed := [
+        tag
+        for tag in logged
+        if tag in held_out and new.types.get(tag) in JUDGED and _left_out(tag, held_out, lately)
+    ]:
         finals = (cast(SensorValidator, version.load()) for version in (champion, challenger))
         known, kept = (
-            {a.tag for a in model.validate(lately).alarms if a.ongoing and a.tag in alarmed}
+            [as_json(alarm) for alarm in model.validate(lately).alarms if alarm.ongoing]
             for model in finals
         )
-        missed = sorted(map(str, known - kept))
+        # The plant's own changes are for a new model to learn. A sensor's are not.
+        faults = {a["tag"] for a in known if a["tag"] in alarmed and _is_a_fault(a)}
+        missed = sorted(faults - {part["tag"] for alarm in kept for part in alarm["parts"]})
         name = "standing faults found" + f" (not on {listing(missed, 3)})" * bool(missed)
-        measures.append(Measure(name, len(known), len(kept), lost=bool(missed)))
+        measures.append(Measure(name, len(faults), len(faults) - len(missed), lost=bool(missed)))
     return Comparison(f"{len(test)} held-out rows of {len(common)} tags", measures + by_tag)
+
+
+def _is_a_fault(alarm: dict[str, Any]) -> bool:
+    return alarm["cause"] != EQUIPMENT and alarm["parts"][0]["shift"] is None
 
 
 def _of_errors(old: pd.DataFrame, new: pd.DataFrame) -> list[Measure]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -13,10 +14,12 @@ from data_contracts.lake.history import History
 from data_contracts.lake.stored import Single
 from data_contracts.readers.historian.cadence import interval_of
 from ml_core.sensors.evaluation import splits
+from ml_core.sensors.tags import Declared
 from pipelines.errors import SiteError
 from pipelines.registry.version import Training, Version
 from pipelines.roles import Dataset, Outcome
 from pipelines.sensors import acceptance
+from pipelines.sensors.legend import Legend
 from pipelines.sensors.screening import Screening
 from pipelines.sensors.settings import MOST_TRAINING_VALUES, SensorsSettings
 from pipelines.site.monitor import Monitor
@@ -38,20 +41,28 @@ class SensorsDataset(Dataset):
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
         self._split, self.screening = Single(self.folder, tables.SPLIT), Screening(monitor)
+        self.legend = Legend(monitor)
 
     def split(self, champions: Callable[[], Sequence[Version]]) -> Outcome:
         """Once for each state of the data, or every new champion would call for another."""
         history, until = History(self.folder), self.settings.last_trained_on
+        left_out = self.settings.model_dump(include={"train_from", "exclude", "timezone"})
+        ignored = [tag for tag in history.tags if self.legend.of(tag).ignore]
         source = fingerprint(
-            history.digest_until(until), self.screening.key(), self.settings.targets
+            history.digest_until(until),
+            self.screening.key(),
+            self.settings.targets,
+            [left_out, ignored, sorted(self.declared().needed())],
         )
         periods = self._split.read()
         if list(periods.get("source", []))[:1] != [source] or not self._copy(periods).exists():
             with self.monitor.lock("judging"):  # so that no export is merged meanwhile
                 history = History(self.folder)
-                readings = history.between(last=until, most_values=MOST_TRAINING_VALUES)
+                readings = history.between(
+                    self.settings.first_trained_on, until, MOST_TRAINING_VALUES
+                )
             self.screening.update(readings, champions())
-            periods = self._made(self.screening.sound(readings), source)
+            periods = self._made(self.legend.learned(self.screening.sound(readings)), source)
         copy = self._copy(periods)
         storage.remove(copy.parent, storage.names_in(copy.parent) - {copy.name})
         idle, excluded = json.loads(periods.idle[0]), self.screening.excluded()
@@ -73,7 +84,7 @@ class SensorsDataset(Dataset):
 
     def _made(self, training: pd.DataFrame, source: str) -> pd.DataFrame:
         self._require_rows(training)
-        idle, times = splits.idle_tags(training), training.index
+        idle, times = splits.idle_tags(training, self.declared().needed()), training.index
         self._require_tags(training.columns.difference(list(idle)))
         validation_from, test_from = splits.chronological(len(training))
         parts = {
@@ -109,7 +120,11 @@ class SensorsDataset(Dataset):
             reasons = listing(exports.file + " (" + exports.reason + ")", 3)
             cause = f"every export was set aside: {reasons}"
         else:
-            until = " up to `train_until`" * bool(self.settings.train_until)
+            own = self.settings
+            until = " from `train_from`" * bool(own.train_from) + " up to `train_until`" * bool(
+                own.train_until
+            )
+            until += " outside `exclude`" * bool(own.exclude)
             cause = f"there are {len(training)} rows{until}, and {splits.FEWEST_ROWS} are needed"
         raise DataError(f"Nothing to learn from: {cause}.")
 
@@ -129,14 +144,21 @@ class SensorsDataset(Dataset):
     def periods(self) -> pd.DataFrame:
         return self._split.require()
 
+    def declared(self) -> Declared:
+        if not (tags := History(self.folder).tags):
+            return Declared()
+        return self.legend.declared(tags, self.screening.vouched())
+
     def training(self) -> Training:
-        periods = self.periods()
+        periods, declared = self.periods(), self.declared()
+        parameters = self.settings.model_dump(include=MODEL_SETTINGS, exclude_none=True)
+        parameters |= {"declared": json.dumps(asdict(declared))} if declared != Declared() else {}
         return Training(
             self.settings.kind,
             fingerprint(periods.fingerprint[0], periods.offsets[0]),
             f"{periods.rows.sum()} rows of {periods.tags[0]} tags, "
             f"{periods.start.min():%Y-%m-%d} to {periods.end.max():%Y-%m-%d}",
-            self.settings.model_dump(include=MODEL_SETTINGS, exclude_none=True),
+            parameters,
             self._split.path,
         )
 

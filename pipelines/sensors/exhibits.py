@@ -7,50 +7,18 @@ import pandas as pd
 
 from ml_core.evaluation import Evaluation
 from pipelines.reports import charts
-from pipelines.reports.pages import Badge, Block, Chart, Facts, Table, Text
+from pipelines.reports.pages import Block, Chart, Facts, Table, Text
+from pipelines.sensors.alarm_table import alarm_of, naming
+from pipelines.sensors.calibration import badge
+from pipelines.sensors.legend import Legend
 from pipelines.sensors.overview import thinned
-from pipelines.sensors.wording import remedy, sentence
+from pipelines.sensors.wording import sentence
 
-LATEST = pd.Timedelta(days=1)  # over which the present offset is taken
 RECENT = pd.Timedelta(days=7)
 MOST_SHADED = 200
 ONSET_ROWS = 150  # before an alarm's onset, and twice as many after it, at full resolution
 Rows = Callable[[pd.Timestamp, pd.Timestamp], pd.DataFrame]
 """One tag's estimates between two times."""
-
-
-def offsets_now(latest: pd.DataFrame) -> pd.Series:
-    """By tag, the median residual in these estimates."""
-    medians = (latest.measured - latest.estimate).groupby(latest.tag).median()
-    return medians.map(lambda median: float(f"{median:.4g}"))
-
-
-def calibration(
-    tag: str, offset: float | None, alarms: pd.DataFrame, evaluation: Evaluation
-) -> dict[str, Any]:
-    """A row of the calibration list. Sizes are in the tag's own units."""
-    on = alarms[(alarms.tag == tag) & alarms.ongoing]
-    scores = evaluation.tables["per_tag"].reindex([tag]).iloc[0]
-    if len(on):
-        action = remedy(on.kind.iloc[-1])
-    elif any(tag in also for also in alarms.also[alarms.ongoing]):
-        action = "check: suspect"
-    else:
-        vouched = pd.notna(scores.vouched_for) and scores.vouched_for
-        action = "none" if vouched else "check: not vouched for"
-    return {
-        "tag": tag,
-        "action": action,
-        "fault": on.kind.iloc[-1] if len(on) else None,
-        "since": on.start.iloc[-1] if len(on) else None,
-        "offset_now": offset,
-        "smallest_bias_caught": float(f"{scores.smallest_bias_in_units:.3g}"),
-    }
-
-
-def badge(action: str) -> Badge:
-    tones = {"none": "good", "recalibrate": "bad", "repair": "bad", "check: suspect": "warn"}
-    return Badge(action, tones.get(action, "plain"))
 
 
 def exhibit(
@@ -59,28 +27,34 @@ def exhibit(
     rows: Rows,
     alarms: pd.DataFrame,
     evaluation: Evaluation,
+    legend: Legend,
 ) -> list[Block]:
     """`state` is the tag's row of the calibration list, and `summary` its part of the overview."""
     tag = state["tag"]
-    own = alarms[alarms.tag == tag]
+    own, unit = naming(alarms, tag), legend.unit(tag)
     if not summary.measured_min.count() + summary.estimate_min.count():
         return [Text("It has no readings, and is not monitored.")]
-    smallest = state["smallest_bias_caught"]
+    offset, smallest = (
+        "none" if pd.isna(size) else legend.amount(tag, size)
+        for size in (state["offset_now"], state["smallest_bias_caught"])
+    )
+    facts = {
+        "Action": badge(state["action"]),
+        "Description": legend.of(tag).description,
+        "Type": state["type"],
+        "Offset now": offset,
+        "Smallest bias caught within a day": smallest,
+        "Readings": int(summary["count"].sum()),
+    }
     blocks: list[Block] = [
-        Facts(
-            {
-                "Action": badge(state["action"]),
-                "Offset over its last day": state["offset_now"],
-                "Smallest bias caught within a day": "none" if pd.isna(smallest) else smallest,
-                "Readings": int(summary["count"].sum()),
-            }
-        ),
-        *(Text(sentence(alarm)) for alarm in own[own.ongoing].itertuples()),
-        *_charts(summary, own),
+        Facts({name: fact for name, fact in facts.items() if not pd.isna(fact)}),
+        *(Text(sentence(alarm_of(row), legend)) for row in own[own.ongoing].itertuples()),
+        *_charts(summary, own, unit),
     ]
     if len(own):
-        blocks += _onset(own.iloc[-1], summary, rows)
-        listed = own[::-1].filter(["kind", "start", "end", "size", "also", "ongoing", "file"])
+        blocks += _onset(own.iloc[-1], summary, rows, unit)
+        shown = ["kind", "cause", "start", "end", "size", "unit", "also", "ongoing", "file"]
+        listed = own[::-1].assign(unit=unit or "", also=own.also.map(", ".join))[shown]
         blocks.append(Table(listed.rename(columns=str.capitalize), "Alarms"))
     leans = evaluation.tables.get("leans_on")
     if leans is not None and tag in leans.index:
@@ -89,7 +63,7 @@ def exhibit(
     return blocks
 
 
-def _onset(alarm: pd.Series, summary: pd.DataFrame, rows: Rows) -> list[Chart]:
+def _onset(alarm: pd.Series, summary: pd.DataFrame, rows: Rows, unit: str | None) -> list[Chart]:
     """For an alarm that is on or lately was, where the chart of all would not show its start."""
     count, last = summary["count"].sum(), summary.time.iloc[-1]
     if count < 12 * ONSET_ROWS or (not alarm.ongoing and alarm.end < last - RECENT):
@@ -98,11 +72,14 @@ def _onset(alarm: pd.Series, summary: pd.DataFrame, rows: Rows) -> list[Chart]:
     if (onset := rows(alarm.start - reach, alarm.start + 2 * reach)).empty:
         return []
     shaded = pd.DataFrame({"start": [alarm.start], "end": [min(alarm.end, onset.time.iloc[-1])]})
-    return _charts(thinned(onset, 1), shaded, "Its latest alarm's onset")[:1]
+    return _charts(thinned(onset, 1), shaded, unit, "Its latest alarm's onset")[:1]
 
 
 def _charts(
-    summary: pd.DataFrame, alarms: pd.DataFrame, caption: str = "Measured against estimated"
+    summary: pd.DataFrame,
+    alarms: pd.DataFrame,
+    unit: str | None,
+    caption: str = "Measured against estimated",
 ) -> list[Chart]:
     times = summary.time.dt.tz_convert(None).to_numpy()
     low, high, margin = summary[["interval_min", "interval_max", "margin_max"]].to_numpy().T
@@ -124,9 +101,11 @@ def _charts(
     ]
     residual = [charts.band(times, -margin, margin, "95% interval"), line("residual", charts.INK)]
     if not summary.residual_min.count():
-        return [charts.chart(readings, "", "reading", f"{caption}.", shaded)]
+        return [charts.chart(readings, "", unit or "reading", f"{caption}.", shaded)]
     note = " Alarms are shaded." * bool(shaded)
     return [
-        charts.chart(readings, "", "reading", f"{caption}.{note}", shaded),
-        charts.chart(residual, "", "residual", "The residual: measured less estimated.", shaded),
+        charts.chart(readings, "", unit or "reading", f"{caption}.{note}", shaded),
+        charts.chart(
+            residual, "", unit or "residual", "The residual: measured less estimated.", shaded
+        ),
     ]

@@ -14,17 +14,17 @@ from pipelines.registry.version import Version
 from pipelines.reports.html import heading
 from pipelines.reports.pages import Block, Draft, Link, Page, Table, Text, page_name
 from pipelines.roles import Pages
-from pipelines.sensors import exhibits, overview
+from pipelines.sensors import calibration, exhibits, overview
+from pipelines.sensors.alarm_table import naming
+from pipelines.sensors.legend import Legend
 from pipelines.sensors.segments import Judged
 from pipelines.site.monitor import Monitor
-
-URGENCY = ("recalibrate", "repair", "check: suspect", "check: not vouched for", "none")
 
 
 class SensorsPages(Pages):
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
-        self.judged = Judged(self.folder)
+        self.judged, self.legend = Judged(self.folder), Legend(monitor)
 
     @cached_property
     def alarms(self) -> pd.DataFrame:
@@ -45,44 +45,40 @@ class SensorsPages(Pages):
         if segments.empty:
             return
         places = summary.groupby("tag", observed=True, sort=False).indices
-        calibration = cache(partial(self._calibration, list(places), champion))
-        alarms = self.alarms.assign(also=self.alarms.also.map(" ".join))
-        key = fingerprint(
-            champion.run_id, list(segments.key[-2:]), table_fingerprint(alarms), len(places)
-        )
-        yield Draft(
-            "calibration.csv", key, lambda: calibration().assign(model_version=champion.version)
-        )
-        yield Draft("tags.html", key, lambda: self._tags_page(calibration()))
+        listed = cache(partial(self._calibration, list(places), champion))
+        alarms = self.alarms.assign(also=self.alarms.also.map(" ".join)).drop(columns="tags")
+        said = [(self.legend.unit(tag), self.legend.of(tag).description) for tag in places]
+        key = fingerprint(champion.run_id, list(segments.key[-2:]), table_fingerprint(alarms), said)
+        yield Draft("calibration.csv", key, lambda: listed().assign(model_version=champion.version))
+        yield Draft("tags.html", key, lambda: self._tags_page(listed()))
         hashes = pd.util.hash_pandas_object(summary.drop(columns="segment"), index=False).to_numpy()
         suspects = set(alarms.also[alarms.ongoing])
-        for tag, own in places.items():
-            about = table_fingerprint(alarms[alarms.tag == tag].reset_index(drop=True))
+        for (tag, own), words in zip(places.items(), said, strict=True):
+            about = table_fingerprint(
+                alarms.loc[naming(self.alarms, tag).index].reset_index(drop=True)
+            )
             key = fingerprint(
-                champion.run_id, hashes[own].sum(), about, any(tag in s for s in suspects)
+                champion.run_id, hashes[own].sum(), about, words, any(tag in s for s in suspects)
             )
 
             def build(tag: str = tag, own: Any = own) -> Page:
                 return self._page(
-                    calibration().set_index("tag", drop=False).loc[tag], summary.iloc[own], champion
+                    listed().set_index("tag", drop=False).loc[tag], summary.iloc[own], champion
                 )
 
             yield Draft(page_name("tag", tag), key, build)
 
     def _calibration(self, tags: list[str], champion: Version) -> pd.DataFrame:
         last = self.judged.with_rows["last"].max()
-        latest = self.judged.between(last - exhibits.LATEST, last, ["tag", "measured", "estimate"])
-        offsets, evaluation = exhibits.offsets_now(latest), champion.evaluation()
-        standing = self.alarms[self.alarms.ongoing]
-        table = pd.DataFrame(
-            exhibits.calibration(t, offsets.get(t), standing, evaluation) for t in tags
+        latest = self.judged.between(
+            last - calibration.LATEST, last, ["tag", "measured", "estimate"]
         )
-        return table.sort_values("action", key=lambda a: a.map(URGENCY.index), kind="stable")
+        return calibration.listed(tags, latest, self.alarms, champion.evaluation(), self.legend)
 
-    def _tags_page(self, calibration: pd.DataFrame) -> Page:
-        table = calibration.assign(
-            tag=[Link(tag, page_name("tag", tag)) for tag in calibration.tag],
-            action=calibration.action.map(exhibits.badge),
+    def _tags_page(self, listed: pd.DataFrame) -> Page:
+        table = listed.assign(
+            tag=[Link(tag, page_name("tag", tag)) for tag in listed.tag],
+            action=listed.action.map(calibration.badge),
         )
         blocks: list[Block] = [
             Text(
@@ -99,5 +95,7 @@ class SensorsPages(Pages):
             found = self.judged.between(first, last, overview.READ[1:])
             return found[found.tag == state.tag]
 
-        blocks = exhibits.exhibit(dict(state), summary, rows, self.alarms, champion.evaluation())
+        blocks = exhibits.exhibit(
+            dict(state), summary, rows, self.alarms, champion.evaluation(), self.legend
+        )
         return Page(state.tag, [*blocks, Link(f"Model version {champion.version}", "model.html")])

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
-from data_contracts import parquet, tables
+from data_contracts import parquet
 from data_contracts.errors import DataError
 from data_contracts.readers.historian.files import read_export
 from ml_core.errors import ModelError
-from ml_core.sensors.detection.alarms import as_json
+from ml_core.sensors.detection.alarms import Alarm, as_json
 from pipelines.errors import SiteError
 from pipelines.registry.version import Version
 from pipelines.reports.pages import Block, Heading, Table, Text
 from pipelines.roles import Scored, Scorer, ScoreRequest
-from pipelines.sensors import exhibits, overview, wording
+from pipelines.sensors import calibration, exhibits, overview, wording
+from pipelines.sensors.alarm_table import alarm_of, table_of
+from pipelines.sensors.legend import Legend
 from pipelines.sensors.settings import SensorsSettings
 
 if TYPE_CHECKING:
@@ -39,8 +41,9 @@ class SensorsScorer(Scorer):
                 f"--out would overwrite {clash[0]}. Score that file into another folder."
             )
         model = cast("SensorValidator", champion.load())
+        legend = Legend(self.monitor)
         if request.data is not None:
-            yield _scored(None, model.validate(self._in_memory(request.data)), [], champion)
+            yield _scored(None, model.validate(self._in_memory(request.data)), [], champion, legend)
         for file in request.files:
             try:
                 readings, left_out = read_export(file, self.settings.clock())
@@ -49,8 +52,8 @@ class SensorsScorer(Scorer):
                 yield DataError(f"{file}: {error}.")
                 continue
             if outputs:
-                parquet.write_table(validation.table(), outputs[file])
-            yield _scored(str(file), validation, left_out, champion)
+                parquet.write_table(_table(validation, legend), outputs[file])
+            yield _scored(str(file), validation, left_out, champion, legend)
 
     def _in_memory(self, data: Any) -> pd.DataFrame:
         """Times without an offset are in the monitor's `timezone`, as in a file."""
@@ -69,13 +72,21 @@ class SensorsScorer(Scorer):
         return numbers.groupby(times.tz_convert("UTC").as_unit("us").rename("time")).last()
 
 
+def _table(validation: "Validation", legend: Legend) -> pd.DataFrame:
+    return validation.table().assign(unit=legend.units(validation.tags, len(validation.times)))
+
+
 def _scored(
-    file: str | None, validation: "Validation", left_out: list[str], champion: Version
+    file: str | None,
+    validation: "Validation",
+    left_out: list[str],
+    champion: Version,
+    legend: Legend,
 ) -> Scored:
-    alarms = list(map(as_json, validation.alarms))
+    alarms = [as_json(alarm) | {"unit": legend.unit(alarm.tag)} for alarm in validation.alarms]
     lines = [
         f"{file}: {len(alarms) or 'no'} alarm{'s' * (len(alarms) != 1)}",
-        *map(wording.describe, validation.alarms),
+        *(wording.describe(Alarm.from_json(alarm), legend) for alarm in alarms),
         *(f"left out {row}" for row in left_out),
     ]
     record: dict[str, Any] = {"file": file, "alarms": alarms}
@@ -83,29 +94,29 @@ def _scored(
     return Scored(
         record,
         "\n  ".join(lines),
-        validation.table,
-        partial(_exhibit, str(file), validation, champion),
+        partial(_table, validation, legend),
+        partial(_exhibit, str(file), validation, champion, legend),
     )
 
 
-def _exhibit(file: str, validation: "Validation", champion: Version) -> list[Block]:
+def _exhibit(file: str, validation: "Validation", champion: Version, legend: Legend) -> list[Block]:
     """The alarms, and the evidence for the tags that they name."""
-    alarms, times = (
-        tables.ALARMS.of([vars(a) | {"model_version": 0} for a in validation.alarms]),
-        validation.times,
-    )
+    alarms, times = table_of(map(as_json, validation.alarms)), validation.times
     period = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M} UTC"
     blocks: list[Block] = [Heading(file), Text(f"{len(alarms) or 'No'} alarms from {period}.")]
     if alarms.empty:
         return blocks
-    blocks.append(Table(pd.DataFrame({"Why": map(wording.sentence, validation.alarms)})))
-    table = validation.table()
+    sentences = [wording.sentence(alarm_of(row), legend) for row in alarms.itertuples()]
+    blocks.append(Table(pd.DataFrame({"Why": sentences})))
+    table, evaluation = validation.table(), champion.evaluation()
     summary = overview.thinned(table, overview.rows_per_bucket(len(times)))
-    offsets = exhibits.offsets_now(table[table.time >= times[-1] - exhibits.LATEST])
-    for tag in alarms.sort_values("ongoing", ascending=False).tag.dropna().unique()[:MOST_EXHIBITS]:
-        state = exhibits.calibration(tag, offsets.get(tag), alarms, champion.evaluation())
+    latest = table[table.time >= times[-1] - calibration.LATEST]
+    named = alarms.sort_values("ongoing", ascending=False).tags.explode().dropna().unique()
+    states = calibration.listed(named[:MOST_EXHIBITS], latest, alarms, evaluation, legend)
+    for state in states.to_dict("records"):
+        tag = state["tag"]
         own, rows = summary[summary.tag == tag], partial(_between, table[table.tag == tag])
-        blocks += [Heading(tag), *exhibits.exhibit(state, own, rows, alarms, champion.evaluation())]
+        blocks += [Heading(tag), *exhibits.exhibit(state, own, rows, alarms, evaluation, legend)]
     return blocks
 
 

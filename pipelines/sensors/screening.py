@@ -13,12 +13,15 @@ from typing import TYPE_CHECKING, cast
 import pandas as pd
 
 from data_contracts import tables
-from data_contracts.lake.stored import Partitioned, Single
+from data_contracts.lake.stored import Single
 from ml_core.errors import ModelError
 from ml_core.sensors.detection import exclusions
 from ml_core.sensors.offsets import Offset, shifts
+from ml_core.sensors.tags import Vouched
 from pipelines.findings.book import Findings
 from pipelines.registry.version import Version
+from pipelines.sensors import conditions
+from pipelines.sensors.alarm_table import stored_alarms
 from pipelines.site.baselines import Baselines
 from pipelines.site.monitor import Monitor
 
@@ -31,10 +34,6 @@ SLACK = pd.Timedelta(hours=6)  # an alarm that began so much before an accepted 
 def offsets_in(periods: pd.DataFrame) -> list[Offset]:
     """Those that a split took off its readings."""
     return [Offset(**offset) for offset in json.loads(periods.offsets[0])]
-
-
-def stored_alarms(monitor: Monitor) -> pd.DataFrame:
-    return Partitioned(monitor.folder, tables.ALARMS).read()
 
 
 class Screening:
@@ -51,9 +50,28 @@ class Screening:
         return [Offset(b.subject, b.since.isoformat(), b.offset) for b in accepted.itertuples()]
 
     def _dismissed(self) -> pd.DataFrame:
-        findings = Findings(self.monitor).read()
-        alarms = findings.category.isin(["sensor_fault", "process_change"])
-        return findings[alarms & (findings.closed_by == "dismiss")]
+        return conditions.of_alarms(Findings(self.monitor).read()).query("closed_by == 'dismiss'")
+
+    def vouched(self) -> list[Vouched]:
+        """The stretches of dismissed alarms, and of accepted changes."""
+        alarms, found = stored_alarms(self.monitor), []
+        joint = alarms[alarms.tag.isna()]
+        for finding in self._dismissed().itertuples():
+            tags = [finding.owner]
+            if finding.owner == self.monitor.name:
+                tags = joint.tags[(joint.start - finding.start).abs() <= SLACK].explode()
+            found.append((tags, finding.start, finding.end))
+        for baseline in self._baselines.read().itertuples():
+            tags = [baseline.subject]
+            if pd.isna(baseline.subject):
+                own = (alarms.start <= baseline.until) & (alarms.end >= baseline.since)
+                tags = alarms.tags[own & (alarms.cause != "sensor")].explode()
+            found.append((tags, baseline.since, baseline.until))
+        return [
+            Vouched(sorted(named), start.isoformat(), end.isoformat())
+            for tags, start, end in found
+            if (named := {tag for tag in tags if isinstance(tag, str)})
+        ]
 
     def excluded(self) -> pd.DataFrame:
         """Every alarmed stretch, less what has been accepted or dismissed since."""
@@ -61,12 +79,14 @@ class Screening:
         for number, baseline in enumerate(self._baselines.read().itertuples()):
             if pd.isna(baseline.subject):
                 lifted = table.alarmed.between(baseline.since - SLACK, baseline.until)
-                lifted |= table.tag.isna() & (table.alarmed <= baseline.until)
+                lifted |= (table.kind == "process") & (table.alarmed <= baseline.until)
             else:
                 lifted = (table.tag == baseline.subject) & (table.baselines <= number)
             table["end"] = table.end.mask(lifted & (table.end > baseline.since), baseline.since)
         for finding in self._dismissed().itertuples():
-            own = table.tag.fillna(self.monitor.name) == finding.subject
+            own = table.tag.fillna(self.monitor.name) == finding.owner
+            if finding.owner == self.monitor.name:
+                own |= (table.alarmed - finding.start).abs() <= SLACK
             table = table[~(own & (table.alarmed <= finding.end) & (table.end >= finding.start))]
         table = table[table.start <= table.end].sort_values("start")
         return table.drop(columns=["alarmed", "baselines"])
@@ -80,8 +100,11 @@ class Screening:
         baselines = self._baselines.read()
         found = [s.assign(baselines=len(baselines)) for s in self._alarms(history, champions)]
         # A sample of a long history may not show all that was alarmed on.
-        said = stored_alarms(self.monitor).query("kind != 'dropout'")
-        said = said[said.start.between(*history.index[[0, -1]])]
+        said = stored_alarms(self.monitor)
+        said = said[
+            said.start.between(*history.index[[0, -1]]) & ~said.kind.isin(exclusions.LEARNED)
+        ]
+        said = said.assign(tag=said.tags).explode("tag")
         said = said.assign(
             alarmed=said.start, baselines=baselines.until.sort_values().searchsorted(said.start)
         )

@@ -23,9 +23,12 @@ from data_contracts.lake.stored import Partitioned, Single, partition_name
 from ml_core import algorithms
 from ml_core.sensors.detection.alarms import Alarm, as_json
 from pipelines.registry.version import Version, Versions
+from pipelines.sensors.alarm_table import table_of
+from pipelines.sensors.legend import Legend
 from pipelines.sensors.terms import TICK, Term, Terms
 
 LEAD_IN_ROWS = 1440
+RELEASED = "released"  # in place of the hashes of a segment that was migrated
 Record = dict[str, Any]
 """A row of `tables.SEGMENTS`."""
 
@@ -72,22 +75,20 @@ class Judged:
 
     def alarms(self) -> pd.DataFrame:
         texts = [*self.segments.final, *self.segments.pending[-1:]]
-        rows = pd.DataFrame(
-            [a for text in texts for a in json.loads(text)], columns=list(tables.ALARMS.columns)
-        )
-        times = {
-            name: pd.to_datetime(rows[name], utc=True, format="ISO8601")
-            for name in ("start", "end")
-        }
-        return tables.ALARMS.of(rows.assign(**times)).sort_values(
-            ["start", "tag"], ignore_index=True
-        )
+        rows = table_of(alarm for text in texts for alarm in json.loads(text))
+        return rows.sort_values(["start", "tag"], ignore_index=True)
 
 
 class Replay:
     def __init__(
-        self, judged: Judged, history: History, champion: Version, versions: Versions
+        self,
+        judged: Judged,
+        history: History,
+        legend: Legend,
+        champion: Version,
+        versions: Versions,
     ) -> None:
+        self.legend = legend
         self.judged, self.history, self.champion = judged, history, champion
         self._versions, self._period = cache(versions), lru_cache(2)(history.period)
         self.rows = 0
@@ -97,10 +98,13 @@ class Replay:
         return Layouts(self.history.exports.ranked())
 
     def run(self, terms: Terms, repairs: Mapping[pd.Timestamp, list[str | None]]) -> None:
-        judged, plan = self.judged, list(self._plan(terms, repairs))
+        judged, released = self.judged, self._released(terms)
+        terms = terms if released else replace(terms, released_to=tables.EARLIEST)
+        plan = list(self._plan(terms, repairs))
         starts = {segment.start for segment in plan}
-        records = {r["start"]: r for r in tables.records(judged.segments) if r["start"] in starts}
-        before: Record | None = None
+        known = [r for r in tables.records(judged.segments) if r["start"] in starts]
+        records = {record["start"]: record for record in (*released, *known)}
+        before: Record | None = released[-1] if released else None
         for segment in plan:
             old = records.get(segment.start, {})
             same_rows = old.get("source") == segment.source
@@ -130,14 +134,25 @@ class Replay:
         judged.estimates.keep_only(list(map(partition_name, judged.with_rows.start)))
         storage.remove(judged.states, storage.names_in(judged.states) - set(judged.segments.state))
 
+    def _released(self, terms: Terms) -> list[Record]:
+        """The migrated segments, for as long as their readings are what they were."""
+        own = tables.records(self.judged.segments.query("run_id == @RELEASED"))
+        stands = own and own[-1]["last"] == terms.released_to
+        return (
+            own
+            if stands and own[-1]["digest"] == self.history.digest_until(own[-1]["last"])
+            else []
+        )
+
     def _plan(
         self, terms: Terms, repairs: Mapping[pd.Timestamp, list[str | None]]
     ) -> Iterator[Segment]:
-        periods = self.history.periods[self.history.periods["last"] >= terms.first]
+        periods = self.history.periods
+        periods = periods[periods["last"] >= max(terms.first, terms.released_to)]
         if periods.empty:
             return
         digests = dict(zip(periods.start, periods.digest, strict=True))
-        first = max(terms.first, periods.start.iloc[0])
+        first = max(terms.first, terms.released_to + TICK, periods.start.iloc[0])
         ended = {term.since: list(term.ended) for term in terms.terms}
         for time, tags in repairs.items():
             ended[time] = [*ended.get(time, []), *tags]
@@ -189,9 +204,9 @@ class Replay:
         elif before["run_id"] == run_id:
             state = (self.judged.states / before["state"]).read_bytes()
         else:
-            pending, fields = json.loads(before["pending"]), tables.ALARM
+            pending = json.loads(before["pending"])
             final = [alarm for alarm in pending if not alarm["ongoing"]]
-            standing = [Alarm.from_json({k: a[k] for k in fields}) for a in pending if a["ongoing"]]
+            standing = [Alarm.from_json(alarm) for alarm in pending if alarm["ongoing"]]
             state = model.start(standing, self.history.before(segment.start, LEAD_IN_ROWS))
         step = model.step(state, readings, following, segment.ended)
         if len(readings):
@@ -216,6 +231,7 @@ class Replay:
 
     def _write(self, segment: Segment, validation: Any, version: int) -> None:
         files = self.layouts.origins(validation.times, validation.tags, self.history.step)
-        table = validation.table().assign(file=files, model_version=version)
+        units = self.legend.units(validation.tags, len(validation.times))
+        table = validation.table().assign(unit=units, file=files, model_version=version)
         self.judged.estimates.put(partition_name(segment.start), table)
         self.rows += len(validation.times)

@@ -12,6 +12,7 @@ from data_contracts.readers.text.numbers import is_number
 from data_contracts.readers.text.times import Clock
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.calendar import FIELDS
+from pipelines.sensors.tags import Excluded, GroupSettings, Running, TagSettings, When
 from pipelines.site.settings import Duration, MonitorSettings, Positive, one_of
 
 MOST_TRAINING_VALUES = 8_000_000  # a longer history is sampled, which bounds the memory
@@ -20,7 +21,12 @@ MOST_TRAINING_VALUES = 8_000_000  # a longer history is sampled, which bounds th
 class SensorsSettings(MonitorSettings):
     files: str | Annotated[list[str], Field(min_length=1)]
     model: str = "peers"
-    train_until: dt.date | dt.datetime | None = None
+    train_from: When | None = None
+    train_until: When | None = None
+    exclude: list[Excluded] = Field(default_factory=list)
+    tags: dict[str, TagSettings] = Field(default_factory=dict)
+    groups: dict[str, GroupSettings] = Field(default_factory=dict)
+    running: Running | None = None
     timezone: str = "UTC"
     day_first: bool | None = None
     interval: Duration | None = None
@@ -40,16 +46,6 @@ class SensorsSettings(MonitorSettings):
     @classmethod
     def _known_fields(cls, fields: list[str]) -> list[str]:
         return [one_of(name, FIELDS) for name in fields]
-
-    @field_validator("train_until", mode="before")
-    @classmethod
-    def _quoted_date(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        try:
-            return (dt.date if len(value) <= 10 else dt.datetime).fromisoformat(value)
-        except ValueError:
-            raise ValueError(f'"{value}" is no date. Write it as 2026-01-15.') from None
 
     @field_validator("good_quality", mode="before")
     @classmethod
@@ -80,12 +76,19 @@ class SensorsSettings(MonitorSettings):
         return [self.files] if isinstance(self.files, str) else self.files
 
     @property
+    def first_trained_on(self) -> pd.Timestamp:
+        return self.utc(self.train_from) if self.train_from else tables.EARLIEST
+
+    @property
     def last_trained_on(self) -> pd.Timestamp:
-        """`train_until` in UTC. A date counts to its end, in `timezone`."""
-        if not (until := self.train_until) or until.year > tables.LATEST.year:
-            return tables.LATEST
-        whole_day = int(not isinstance(until, dt.datetime))
-        time = pd.Timestamp(until).as_unit("us") + pd.Timedelta(days=whole_day)
+        return self.utc(self.train_until, True) if self.train_until else tables.LATEST
+
+    def utc(self, when: dt.date, is_end: bool = False) -> pd.Timestamp:
+        """Without an offset it is in `timezone`. A date that is an end counts whole."""
+        if not tables.EARLIEST.year < when.year <= tables.LATEST.year:
+            return tables.LATEST if when.year > tables.LATEST.year else tables.EARLIEST
+        whole_day = int(is_end and not isinstance(when, dt.datetime))
+        time = pd.Timestamp(when).as_unit("us") + pd.Timedelta(days=whole_day)
         if not time.tzinfo:
             time = time.tz_localize(self.timezone, ambiguous=True, nonexistent="shift_forward")
         return time.tz_convert("UTC") - pd.Timedelta(microseconds=whole_day)

@@ -29,12 +29,14 @@ class Terms:
     """Rows from `first` on are assessed, and those up to `judged_to` have been.
 
     Those up to `judged_again_to` were judged again by a promotion, and are no new evidence.
+    What a release without saved states said of those up to `released_to` stands as it was said.
     """
 
     terms: list[Term] = field(default_factory=list)
     first: pd.Timestamp = tables.LATEST
     judged_to: pd.Timestamp = tables.EARLIEST
     judged_again_to: pd.Timestamp = tables.EARLIEST
+    released_to: pd.Timestamp = tables.EARLIEST
 
     @classmethod
     def of(cls, remark: dict[str, Any]) -> Self:

@@ -1,65 +1,89 @@
 """An alarm in words, for the terminal, a finding and a page."""
 
-from typing import Any
+from data_contracts.errors import listing
+from ml_core.sensors.detection.alarms import Alarm, Part
+from ml_core.sensors.detection.episodes import EITHER, EQUIPMENT, SENSOR
+from pipelines.sensors.legend import Legend
 
-import pandas as pd
-
-from pipelines.findings.conditions import ALERT, DANGER, INFO, Condition
-from pipelines.reports.pages import page_name
-
-DANGER_SD = 3  # standard deviations of the tag: a reading so far off says nothing of the plant
+MOST_NAMED = 6
 FAULTS = {
-    "bias": "{size:.3g} {side} its estimate",
-    "drift": "drifting, to {size:.3g} {side} its estimate,",
+    "bias": "{size} {side} its estimate",
+    "drift": "drifting, to {size} {side} its estimate,",
     "stuck": "stuck at one value",
-    "noise": "noisy, with a standard deviation of {size:.3g},",
+    "noise": "noisy, with a standard deviation of {size},",
     "spike": "far from its estimate for a moment",
     "dropout": "without readings",
-    "process": "running in a new way, which no one sensor explains,",
+    "limit": "out of bounds",
+    "process": "running in a new way",
+    "ageing": "slowly changing",
 }
+OF_THE_PLANT = ("process", "ageing")
+RECALIBRATE, REPAIR = "recalibrate", "repair"
+COMPARE, INSPECT = "check: sensor or equipment", "inspect the equipment"
 
 
-def sentence(alarm: Any) -> str:
-    size = 0 if pd.isna(alarm.size) else alarm.size
-    what = FAULTS[alarm.kind].format(size=abs(size), side="above" if size > 0 else "below")
+def sentence(alarm: Alarm, legend: Legend) -> str:
+    size = alarm.size or 0
+    amount = legend.amount(alarm.tag, abs(size)) if alarm.tag else ""
+    what = FAULTS[alarm.kind].format(size=amount, side="above" if size > 0 else "below")
+    if not alarm.tag and alarm.kind not in (*OF_THE_PLANT, "stuck", "dropout"):
+        what = "far off"
     start, end = f"{alarm.start:%Y-%m-%d %H:%M}", f"{alarm.end:%Y-%m-%d %H:%M}"
     if alarm.ongoing:
         state = f"has been {what} since {start}"
     else:
         state = f"was {what} " + (f"at {end}" if start == end else f"from {start} to {end}")
-    also = f" It may instead be {' or '.join(alarm.also)}." if len(alarm.also) else ""
-    return f"{'The process' if pd.isna(alarm.tag) else alarm.tag} {state} UTC.{also}"
+    also = f"It may instead be {' or '.join(alarm.also)}." * bool(alarm.also)
+    parts = "" if alarm.tag else _parts(alarm, legend)
+    return " ".join(
+        filter(None, [f"{_subject(alarm, legend)} {state} UTC.", parts, alarm.evidence, also])
+    )
 
 
-def describe(alarm: Any) -> str:
-    return f"{alarm.kind}: {sentence(alarm)}"
+def _subject(alarm: Alarm, legend: Legend) -> str:
+    if alarm.tag:
+        return legend.title(alarm.tag)
+    return legend.group_of(alarm.tags) or (
+        "The process" if alarm.kind in OF_THE_PLANT else "A group of tags"
+    )
 
 
-def remedy(kind: str) -> str:
-    return "recalibrate" if kind in ("bias", "drift") else "repair"
+def _parts(alarm: Alarm, legend: Legend) -> str:
+    def named(part: Part) -> str:
+        if not part.size or alarm.kind not in OF_THE_PLANT:
+            return part.tag
+        side = "above" if part.size > 0 else "below"
+        return f"{part.tag} ({part.share:.0%}, {legend.amount(part.tag, abs(part.size))} {side})"
+
+    return f"It involves {listing(map(named, alarm.parts), MOST_NAMED)}." if alarm.parts else ""
 
 
-def condition_of(alarm: Any, monitor: str) -> Condition:
-    """`alarm` is a row of `tables.ALARMS`."""
-    process = pd.isna(alarm.tag)
-    if process:
-        action = (
-            f"Check the plant. If this is the new normal: plantwatch accept {monitor} --note WHY"
+def describe(alarm: Alarm, legend: Legend) -> str:
+    return f"{alarm.kind}: {sentence(alarm, legend)}"
+
+
+def remedy(kind: str, cause: str) -> str:
+    if cause == SENSOR:
+        return RECALIBRATE if kind in ("bias", "drift") else REPAIR
+    return COMPARE if cause == EITHER else INSPECT
+
+
+def action(alarm: Alarm, monitor: str) -> str:
+    accept = f"If this is the new normal: plantwatch accept {monitor}"
+    if alarm.kind in OF_THE_PLANT:
+        return f"Check the plant. {accept} --note WHY"
+    if not alarm.tag:
+        trip = (
+            "Check whether the machine has tripped. If not, check"
+            if alarm.cause == EITHER
+            else "Check"
         )
-    else:
-        action = f"Check the sensor, and {remedy(alarm.kind)} it if it is wrong."
-    return Condition(
-        "process_change" if process else "sensor_fault",
-        f"alarm {'' if process else alarm.tag}",
-        subject := monitor if process else alarm.tag,
-        sentence(alarm),
-        action,
-        INFO if alarm.kind == "spike" else DANGER if abs(alarm.size_sd) >= DANGER_SD else ALERT,
-        alarm.start,
-        alarm.end,
-        bool(alarm.ongoing),
-        -alarm.start.timestamp(),  # the longest standing first
-        "index.html" if process else page_name("tag", alarm.tag),
-        owner=subject,
-        file=None if pd.isna(alarm.file) else alarm.file,
+        return f"{trip} the link, input card or supply that these tags share."
+    if alarm.cause == SENSOR:
+        return f"Check the sensor, and {remedy(alarm.kind, SENSOR)} it if it is wrong."
+    if alarm.cause == EQUIPMENT:
+        return "Take the reading as true, and inspect the equipment that it measures."
+    return (
+        "Compare the reading with a local gauge or a hand instrument. If it is right, inspect the "
+        "equipment."
     )

@@ -67,7 +67,7 @@ def test_it_migrates_by_itself_with_its_sources_gone_and_repeats_no_notice(
     old, new = (
         stored(each, "plant", "assessments").astype({"file": str}) for each in (frozen, site)
     )
-    pd.testing.assert_frame_equal(new, old, atol=1e-4)
+    pd.testing.assert_frame_equal(new[list(old)], old)
     assert hook.taken == []
     assert plantwatch("models", "--site", site).out == answers["models"]
 

@@ -11,7 +11,8 @@ from ml_core.sensors.estimators.papers import EPOCHS, REFIT_SHARE
 from ml_core.sensors.estimators.peer import PeerEstimator
 from ml_core.sensors.evaluation.scores import EPISODE_DAYS, planted_faults, rows_for
 from ml_core.sensors.evaluation.splits import idle_tags
-from ml_core.sensors.validator import MONTH_S, SensorValidator
+from ml_core.sensors.fitting import MONTH_S
+from ml_core.sensors.validator import SensorValidator
 from ml_core.training.progress import OnEpoch
 from ml_core.training.stopwatch import Stopwatch
 
@@ -106,7 +107,7 @@ def rehearse(settings: Settings, periods: Periods, interval_s: float, faults: in
 
 
 def _epochs(settings: Settings, tags: int) -> float:
-    """Of a network's fit and refit together."""
+    """Of a network's fit, its folds and its refit together."""
     if settings.model == Settings.model:
-        return 2 * PeerEstimator(settings, tags, []).epochs
-    return (settings.epochs or EPOCHS) * (1 + REFIT_SHARE)
+        return 3 * PeerEstimator(settings, tags, []).epochs
+    return (settings.epochs or EPOCHS) * (2 + REFIT_SHARE)

@@ -1,22 +1,34 @@
-"""What a person reads: one alarm per event, with its kind, onset and size."""
+"""What a person reads: one alarm per event, with its kind, cause, onset and size."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from ml_core.sensors.detection.episodes import Episode
-from ml_core.sensors.detection.evidence import sketch
-from ml_core.sensors.detection.settings import DetectionSettings
+STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored", "shifted", "stopped")
+OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED, SHIFTED, STOPPED = range(len(STATUSES))
 
-STATUSES = ("ok", "missing", "suspect", "faulty", "process", "unmonitored")
-OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED = range(len(STATUSES))
+
+@dataclass(frozen=True)
+class Part:
+    """One tag of an alarm, with its `share` of the departure. Sizes are in the tag's units.
+
+    `shift` is the level at which it is watched again, if its departure has lasted.
+    """
+
+    tag: str
+    share: float
+    size: float | None
+    ongoing: bool
+    shift: float | None = None
 
 
 @dataclass(frozen=True)
 class Alarm:
-    """`tag` is None for the process. `size` is in the tag's units; `also` cannot be ruled out."""
+    """`tag` is None where there are several. `parts` has them all, the most involved first.
+
+    `size` is in the tag's units; `also` cannot be ruled out. `evidence` is why it has its `cause`.
+    """
 
     tag: str | None
     kind: str
@@ -25,57 +37,44 @@ class Alarm:
     size: float | None
     also: list[str]
     ongoing: bool
+    cause: str = "either"
+    evidence: str = ""
+    parts: list[Part] = field(default_factory=list)
+
+    @property
+    def tags(self) -> list[str]:
+        return [part.tag for part in self.parts]
+
+    def ended(self) -> Self:
+        parts = [replace(part, ongoing=False, shift=None) for part in self.parts]
+        return replace(self, ongoing=False, parts=parts)
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
         times = {k: pd.Timestamp(record[k]).tz_convert("UTC") for k in ("start", "end")}
-        return cls(**record | times)
+        own = {name: record[name] for name in cls.__dataclass_fields__}
+        own["parts"] = [Part(**part) for part in record["parts"]]
+        return cls(**own | times)
 
 
 def as_json(alarm: Alarm) -> dict[str, Any]:
-    """Of any object with an alarm's attributes, whose missing values may be pandas's."""
+    """Of any object with an alarm's attributes, whose missing values may be pandas's.
+
+    That may be an alarm from a released version's own code, which gives no cause and no parts.
+    """
+    tag = None if pd.isna(alarm.tag) else str(alarm.tag)
+    size = None if alarm.size is None or pd.isna(alarm.size) else float(alarm.size)
+    alone = [Part(tag, 1.0, size, bool(alarm.ongoing))] if tag else []
+    parts = getattr(alarm, "parts", alone)
     return {
-        "tag": None if pd.isna(alarm.tag) else str(alarm.tag),
+        "tag": tag,
         "kind": str(alarm.kind),
         "start": alarm.start.isoformat(),
         "end": alarm.end.isoformat(),
-        "size": None if alarm.size is None or pd.isna(alarm.size) else float(alarm.size),
+        "size": size,
         "also": [str(tag) for tag in alarm.also],
         "ongoing": bool(alarm.ongoing),
+        "cause": getattr(alarm, "cause", "either"),
+        "evidence": getattr(alarm, "evidence", ""),
+        "parts": [dict(part) if isinstance(part, dict) else asdict(part) for part in parts],
     }
-
-
-def characterise(
-    event: Episode, samples: np.ndarray, settings: DetectionSettings
-) -> tuple[str, int, float | None]:
-    """The kind, the onset row and the size, from the evidence of the event's rows."""
-    if event.cause == "dropout" or not len(samples):
-        return event.cause if event.cause in ("dropout", "stuck") else "spike", event.start, None
-    peak = float(samples["residual"][np.abs(samples["residual"]).argmax()])
-    if event.cause == "spike" or len(samples) <= settings.most_spike_rows:
-        return "spike", event.start, peak
-    samples = sketch(samples, settings.sketch_rows)
-    if event.cause == "stuck" or samples["repeated"][1:].mean() > settings.flat_share:
-        return "stuck", event.start, peak
-    noise, bias = float(np.diff(samples["residual"]).std(dtype=float) / 2**0.5), _median(samples)
-    if event.cause == "noise" or noise > settings.least_noise_to_bias * abs(bias):
-        return "noise", event.start, noise
-
-    thirds = np.array_split(samples, 3)
-    first, middle, last = map(_median, thirds)
-    if (
-        middle * last > 0
-        and abs(last) > settings.drift_growth * abs(first)
-        and abs(first) < abs(middle) < abs(last)
-    ):
-        # A drift began before it could be seen: where the line through it meets zero.
-        early, late = thirds[0]["row"].mean(), thirds[2]["row"].mean()
-        slope = (last - first) / (late - early)
-        onset = int(min(early - first / slope, event.start))
-        return "drift", onset, float(last + slope * (samples["row"][-1] - late))
-    return "bias", event.start, bias
-
-
-def _median(samples: np.ndarray) -> float:
-    weights = samples["unit"].astype(float) ** -2
-    return float(np.quantile(samples["residual"], 0.5, weights=weights, method="inverted_cdf"))

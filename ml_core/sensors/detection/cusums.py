@@ -6,44 +6,28 @@ from typing import Self
 import numpy as np
 
 from ml_core.sensors.detection.sequential import TESTS, Limits
-from ml_core.sensors.detection.settings import DetectionSettings
 
 
 @dataclass
 class Cusums:
     """`sums` and `onsets`, the rows since which they have been above zero, are (tests, tags).
 
-    No alarm starts before its tag's row in `restarts`, whose last entry is the process's. No new
-    episode joins one that ended over a day before `watermark`, which only rises. `upset_stop` is
-    the row after the last that showed an upset.
+    No alarm starts before its tag's row in `restarts`. No new episode joins one that ended over a
+    day before `watermark`, which only rises.
     """
 
     sums: np.ndarray
     onsets: np.ndarray
     restarts: np.ndarray
     watermark: int = 0
-    upset_stop: int = 0
 
     @classmethod
     def empty(cls, tags: int, row: int = 0) -> Self:
         shape = len(TESTS), tags
-        return cls(np.zeros(shape), np.full(shape, row), np.full(tags + 1, row))
+        return cls(np.zeros(shape), np.full(shape, row), np.full(tags, row))
 
-    def restart_of(self, tag: int | None) -> int:
-        return int(self.restarts[-1 if tag is None else tag])
-
-    def kept_from(self, row: int, settings: DetectionSettings) -> int:
-        """How far back from this row the residuals of a tag whose sum is up are kept.
-
-        An upset raises most sums, and says little about any sensor.
-        """
-        return max(row - settings.sketch_rows, self.upset_stop - settings.replayed_rows)
-
-    def restart(self, tag: int | None, row: int) -> None:
-        """The process has no sums of its own, so it restarts those of every tag."""
-        own = slice(None) if tag is None else tag
-        self.sums[:, own], self.onsets[:, own] = 0, row
-        self.restarts[-1 if tag is None else tag] = row
+    def restart(self, tag: int, row: int) -> None:
+        self.sums[:, tag], self.onsets[:, tag], self.restarts[tag] = 0, row, row
 
     def ahead(
         self, steps: np.ndarray, start: int, tested: np.ndarray, limits: Limits

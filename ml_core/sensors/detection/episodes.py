@@ -2,67 +2,98 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
+
+CAUSES = ("sensor", "either", "equipment")
+SENSOR, EITHER, EQUIPMENT = CAUSES
+NEVER = 2**62
+LASTING = ("high", "low", "noise", "bias", "drift")
+
+
+class Pauses(NamedTuple):
+    """The rows for which a fault may stay away: one that only shows at some loads, for days."""
+
+    screened: int
+    residual: int
 
 
 @dataclass(eq=False)
 class Episode:
-    """Rows `start` to `stop` of a fault, which was known from row `raised`.
+    """Rows `start` to `stop` of one tag's fault, which was known from row `raised` until `closed`.
 
-    `tag` is None for the process. `cause` is the screen or test that raised it. It joins other
-    episodes as if it began at `joins_from`, and its residuals are kept from `kept_from`: both are
-    `start`, unless that lies further back than the state remembers.
+    `test` is the screen or test that raised it, and `cause` what the other tags then made of it.
+    It joins other episodes as if it began at `joins_from`, and its residuals are kept from
+    `kept_from`: both are `start`, unless that lies further back than the state remembers. Those
+    of one `group` are one alarm.
     """
 
-    tag: int | None
-    cause: str
+    tag: int
+    test: str
     start: int
     raised: int
     stop: int
     joins_from: int
     kept_from: int
+    cause: str = EITHER
+    group: str = ""
     also: list[int] = field(default_factory=list)
-    ongoing: bool = True
+    closed: int = NEVER
     screened: bool = False  # a screen ends it, and not the residuals
-    symptom: bool = False  # of an upset, and so no alarm of its own
+    settled: bool = False  # its tag is watched again, at the level that it has moved to
     inherited: dict[str, Any] | None = None  # the alarm of an earlier model that it continues
 
     reviews: int = 0
+    lead: float = 0.0  # by which its tag was likelier than any other
     relapse: float = 0.0
     quiet: int = 0  # rows since the fault last showed
     reading: float | None = None  # standardised, when it last showed
 
+    @property
+    def ongoing(self) -> bool:
+        return self.closed == NEVER
 
-def merged(episodes: Iterable[Episode], day: int) -> dict[Episode, list[Episode]]:
+    def reach(self, pauses: Pauses) -> int:
+        """The last row at which another episode of its tag is still the same event."""
+        return self.stop + (pauses.residual if self.test in LASTING else pauses.screened)
+
+    def is_on(self, row: int) -> bool:
+        return self.raised <= row < self.closed
+
+
+def merged(episodes: Iterable[Episode], pauses: Pauses) -> dict[Episode, list[Episode]]:
     """One per tag and event, by onset, with the episodes that it is made of."""
     events: dict[Episode, list[Episode]] = {}
-    latest: dict[int | None, Episode] = {}
-    for episode in sorted(episodes, key=lambda e: (e.joins_from, e.raised, e.cause)):
-        if episode.symptom:
-            continue
-        event = latest.get(episode.tag)
+    latest: dict[tuple[int, str], Episode] = {}
+    for episode in sorted(episodes, key=lambda e: (e.joins_from, e.raised, e.test)):
+        event = latest.get(key := (episode.tag, episode.group))
         distinct = event and event.inherited and episode.inherited
-        if event and not distinct and episode.joins_from <= event.stop + day:
+        reach = min(e.reach(pauses) - e.stop for e in (event or episode, episode))
+        near = event and (
+            event.settled or episode.group or episode.joins_from <= event.stop + reach
+        )
+        if event and near and not distinct:
             if episode.stop - episode.start > event.stop - event.start:
-                event.cause, event.also = episode.cause, episode.also
+                event.test, event.also = episode.test, episode.also
+                event.cause, event.reading = episode.cause, episode.reading
             event.start, event.stop = min(event.start, episode.start), max(event.stop, episode.stop)
             event.kept_from = min(event.kept_from, episode.kept_from)
-            event.ongoing |= episode.ongoing
+            event.closed = max(event.closed, episode.closed)
             event.inherited = event.inherited or episode.inherited
         else:
-            event = latest[episode.tag] = replace(episode)
+            event = latest[key] = replace(episode)
+        event.settled &= event.ongoing
         events.setdefault(event, []).append(episode)
     return events
 
 
-def folded(episodes: list[Episode], before: int, day: int) -> list[Episode]:
+def folded(episodes: list[Episode], before: int, pauses: Pauses) -> list[Episode]:
     """With those that ended before this row merged for good, so that they cannot pile up."""
-    old = {e: None for e in episodes if not e.ongoing and e.stop < before}
-    lasting = [e for e in episodes if e.ongoing and not e.symptom]
-    uncovered = [
-        e
-        for e in old
-        if e.inherited
-        or not any(o.tag == e.tag and o.start <= e.start and e.stop <= o.stop for o in lasting)
-    ]
-    return [*merged(uncovered, day), *(e for e in episodes if e not in old)]
+    old = {e: None for e in episodes if e.closed < before}
+    lasting = [e for e in episodes if e.ongoing]
+
+    def covered(e: Episode) -> bool:
+        own = (o for o in lasting if (o.tag, o.group) == (e.tag, e.group))
+        return any(o.start <= e.start and e.stop <= o.stop for o in own)
+
+    uncovered = [e for e in old if e.inherited or not covered(e)]
+    return [*merged(uncovered, pauses), *(e for e in episodes if e not in old)]

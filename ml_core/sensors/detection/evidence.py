@@ -18,6 +18,7 @@ SAMPLE = np.dtype(
         ("halvings", "u1"),  # how often the rows around it have been thinned
     ]
 )
+COARSER = 16  # the sketch of each tag of a group, as there may be hundreds
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -58,7 +59,6 @@ class Evidence:
 
     def of(self, event: Episode) -> np.ndarray:
         """The SAMPLEs of the event's rows that have a residual, in order."""
-        assert event.tag is not None
         first = self.stop - len(self.residual)
         rows = np.arange(max(event.kept_from, first), event.stop) - first
         rows = rows[np.isfinite(self.residual[rows, event.tag])]
@@ -80,7 +80,7 @@ class Evidence:
         for event in events:
             if len(own := np.flatnonzero(self._in(event))):
                 samples = self.older[own]
-                chosen = sketch(samples, most)
+                chosen = sketch(samples, most // (COARSER if event.group else 1))
                 kept[own] = np.isin(samples["row"], chosen["row"])
                 kept[own[np.abs(samples["residual"]).argmax()]] = True
                 self.older["halvings"][own] = chosen["halvings"].max()

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ml_core.sensors.detection.alarms import as_json
+
 if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator
 
 GRADUAL = ("bias", "drift")
+LEARNED = ("dropout", "ageing")
 TIME = "datetime64[us, UTC]"
 STRETCH = {"tag": "str", "kind": "str", "alarmed": TIME, "start": TIME, "end": TIME}
 
@@ -16,7 +19,7 @@ STRETCH = {"tag": "str", "kind": "str", "alarmed": TIME, "start": TIME, "end": T
 def alarmed_stretches(
     model: "SensorValidator", history: pd.DataFrame, learned_to: pd.Timestamp
 ) -> pd.DataFrame:
-    """A row per alarm and suspect tag. `tag` is null for the process.
+    """A row per alarm and suspect tag. `tag` is null where a released model names none.
 
     A drift is under way long before it alarms. So a stretch starts where the daily residual last
     had the other sign, though not within what the model has learned from.
@@ -32,10 +35,9 @@ def alarmed_stretches(
             lead_up = pd.Series(measured - estimate, validation.times)[learned_to:start]
             lean = lead_up.rolling(model.day, min_periods=1).mean() * np.sign(alarm.size or 0)
             start = max(lean.index[lean <= 0], default=learned_to)
-        if alarm.kind != "dropout":
-            rows += [
-                (t, alarm.kind, alarm.start, start, alarm.end) for t in (alarm.tag, *alarm.also)
-            ]
+        if alarm.kind not in LEARNED:
+            named = [*(part["tag"] for part in as_json(alarm)["parts"]), *alarm.also] or [None]
+            rows += [(tag, alarm.kind, alarm.start, start, alarm.end) for tag in named]
     return pd.DataFrame(rows, columns=list(STRETCH)).astype(STRETCH)
 
 

@@ -7,17 +7,21 @@ import numpy as np
 
 from ml_core.sensors.detection.sequential import Limits, Residuals, cusum
 
+MOST_LEFT_OUT = 4
 Replay = Callable[[Sequence[int]], Residuals]
 """The residuals of the rows in question, with these tags left out of all estimates."""
 
 
 @dataclass(frozen=True)
 class Blame:
-    """`sums` (tests, tags) are the CUSUMs with `tag` left out. `rivals` would explain it too."""
+    """`sums` (tests, tags) are the CUSUMs with `tag` left out. `rivals` would explain it too,
+    and `lead` is how much likelier it is than the best of them.
+    """
 
     tag: int
     also: list[int]
     rivals: list[int]
+    lead: float
     sums: np.ndarray
 
 
@@ -57,12 +61,29 @@ def blame(
         leads[rival] = cases[0] - cases[1]
     tag, *others = sorted(leads, key=lambda t: -leads[t])
     also = [t for t in others if leads[tag] - leads[t] < settings.clear_lead]
-    return Blame(tag, also, others, after[tag])
+    lead = float(leads[tag] - leads[others[0]]) if others else settings.clear_lead
+    return Blame(tag, also, others, lead, after[tag])
+
+
+def involved(
+    found: Blame, wanted: int, replay: Replay, limits: Limits, free: np.ndarray
+) -> list[int]:
+    """The other tags that depart too, if `wanted` of them do so each on its own account."""
+    without, sums, free = [found.tag], found.sums, free.copy()
+    while True:
+        heights = limits.heights(sums) * free
+        rest = np.flatnonzero(heights > limits.settings.involved_height).tolist()
+        if len(without) - 1 + len(rest) < wanted:
+            return []
+        if len(without) >= min(wanted, MOST_LEFT_OUT):
+            return [*without[1:], *rest]
+        without.append(highest := int(heights.argmax()))
+        free[highest], sums = False, cusum(limits.increments(replay(tuple(without))))[-1]
 
 
 def _gap(tag: int, together: Residuals) -> tuple[float, np.ndarray]:
     """The sign of a tag's residual, and row weights: those where it is largest can tell most."""
-    error = np.nan_to_num(together.error[:, tag])
+    error = np.nan_to_num(together.departure[:, tag])
     direction = float(np.sign(error.sum()))
     weight = (error * direction).clip(min=0) + 1e-9
     return direction, weight / weight.sum()
@@ -72,9 +93,9 @@ def _disagreement(tag: int, together: Residuals, apart: Residuals, limits: Limit
     """How far the tag also disagrees with third parties, in their units of error."""
     direction, weight = _gap(tag, together)
     unit, most = limits.unit(apart.spread)[:, tag], limits.settings.most_disagreement
-    alone = np.nan_to_num(apart.error[:, tag] / unit * direction).clip(-most, most)
+    alone = np.nan_to_num(apart.departure[:, tag] / unit * direction).clip(-most, most)
     # Third parties that cannot resolve a gap of this size have little to say about it.
-    resolved = np.nan_to_num(np.abs(together.error[:, tag]) / unit).clip(max=1)
+    resolved = np.nan_to_num(np.abs(together.departure[:, tag]) / unit).clip(max=1)
     return float((alone @ weight) * (resolved @ weight))
 
 
@@ -85,7 +106,7 @@ def _flat_share(tag: int, together: Residuals) -> float:
 def _step(tag: int, together: Residuals, limits: Limits) -> float:
     """How much more ordinary the tag's move at the onset is with the residual's step taken off."""
     onset, most = slice(2 * limits.settings.rows_before_onset), limits.settings.most_step_score
-    moves, shifts = np.diff(together.values[onset, tag]), np.diff(together.error[onset, tag])
+    moves, shifts = np.diff(together.values[onset, tag]), np.diff(together.departure[onset, tag])
     known = np.isfinite(shifts)
     if known.sum() < 4:
         return 0

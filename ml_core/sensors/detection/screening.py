@@ -1,4 +1,4 @@
-"""Faults that show in a tag alone: a jump to an unreachable value, a frozen reading, a dropout."""
+"""What needs no estimate: a dropout, a frozen reading, and a value where none should be."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ml_core.sensors.detection.episodes import Episode
+from ml_core.sensors.detection.episodes import NEVER, Episode
 from ml_core.sensors.detection.settings import DetectionSettings
+from ml_core.sensors.plant import Plant
 from ml_core.sensors.profile import Profile, reach
 from ml_core.sensors.runs import stretches
-
-NEVER = np.iinfo(np.int64).max // 2
 
 
 def dropouts(values: np.ndarray) -> np.ndarray:
@@ -65,7 +64,7 @@ class Screens:
         return starts.min(axis=0)
 
     def advance(
-        self, values: np.ndarray, first: int, profile: Profile, settings: DetectionSettings
+        self, values: np.ndarray, first: int, plant: Plant, settings: DetectionSettings
     ) -> tuple[dict[str, Screened], np.ndarray]:
         """Each screen's answer, and where a reading repeats the one before.
 
@@ -77,10 +76,18 @@ class Screens:
             latest = _latest(known, rows - first + 1, 0)
             held[1:] = np.take_along_axis(held, latest, axis=0)
         steps, self.reading = np.abs(np.diff(held, axis=0)), held[-1].copy()
+        profile, (low, high), limits = plant.profile, plant.experience, plant.roles.limits.T
+        leapt = self._unreachable(values, steps, rows, profile, settings)
+        zeroed = _zeroed(values, plant, settings) & ~leapt.failed
+        rest = ~(leapt.failed | zeroed | plant.modes.stopped(values))
+        moving = np.where(plant.modes.resting(values) | plant.roles.commanded, np.nan, values)
         answers = {
             "dropout": self._missing(known, rows, profile),
-            "unreachable": self._unreachable(values, steps, rows, profile, settings),
-            "stuck": self._frozen(values, steps, rows, profile, settings),
+            "unreachable": leapt,
+            "zeroed": Screened(known, zeroed, rows),
+            "outside": Screened(known, rest & ((values < low) | (values > high)), rows),
+            "limit": Screened(known, rest & ((values < limits[0]) | (values > limits[1])), rows),
+            "stuck": self._frozen(moving, known & (steps != 0), steps, rows, profile, settings),
         }
         return answers, known & (steps == 0)
 
@@ -118,6 +125,7 @@ class Screens:
     def _frozen(
         self,
         values: np.ndarray,
+        moved: np.ndarray,
         steps: np.ndarray,
         rows: np.ndarray,
         profile: Profile,
@@ -132,24 +140,26 @@ class Screens:
             limit = profile.rest_limit(tags, np.nan_to_num(levels)) * np.maximum(1, coarseness)
             return np.where(np.abs(levels) > 0, limit, np.inf)
 
-        known = np.isfinite(values)
-        moved, stepped = known & (steps != 0), known & (steps > 0)
+        known, stepped = np.isfinite(values), steps > 0
         lengths = _run_lengths(known, moved, self.rest_rows)
         since = _latest(moved, rows, self.rest_start)
-        failed = known & (lengths > profile.flat_limit.min(axis=1))
-        for tag in np.flatnonzero(failed.any(axis=0)).tolist():
-            long, every_step = (
-                failed[:, tag],
-                np.append(self.steps[tag], steps[stepped[:, tag], tag]),
-            )
+        long = known & (lengths * settings.lone_rests > profile.flat_limit.min(axis=1))
+        overdue = np.zeros(values.shape)
+        for tag in np.flatnonzero(long.any(axis=0)).tolist():
+            own, every_step = long[:, tag], np.append(self.steps[tag], steps[stepped[:, tag], tag])
             recalled = sliding_window_view(every_step, settings.steps_recalled)
-            recalled = recalled[np.cumsum(stepped[:, tag])[long]]
-            failed[long, tag] = lengths[long, tag] > limits(tag, values[long, tag], recalled)
+            recalled = recalled[np.cumsum(stepped[:, tag])[own]]
+            overdue[own, tag] = lengths[own, tag] / limits(tag, values[own, tag], recalled)
+        # Tags that froze in one and the same row need not wait so long.
+        failed, long = overdue > 1, overdue * settings.lone_rests > 1
+        for row in np.flatnonzero(long.sum(axis=1) >= settings.link_tags).tolist():
+            starts = since[row, long[row]]
+            failed[row, long[row]] |= (starts[:, None] == starts).sum(axis=1) >= settings.link_tags
 
         self._recall(steps, stepped)
         self.rest_rows, self.rest_start = lengths[-1].copy(), since[-1].copy()
         self.rest_limit = limits(np.arange(len(self.reading)), self.reading, self.steps)
-        return Screened(known, failed, since)
+        return Screened(known | moved, failed, since)
 
     def _recall(self, steps: np.ndarray, stepped: np.ndarray) -> None:
         count = self.steps.shape[1]
@@ -162,29 +172,52 @@ class Screens:
         self.steps = steps[stepped & latest].reshape(-1, count)
 
 
+def _zeroed(values: np.ndarray, plant: Plant, settings: DetectionSettings) -> np.ndarray:
+    """Several tags at exactly zero, which is far from where some of them have ever been."""
+    zero, profile = values == 0, plant.profile
+    if not zero.any():
+        return zero
+    zero[:, plant.modes.leads] = False
+    zero &= ~(plant.roles.commanded | plant.modes.stopped(values))
+    strange = zero & (np.maximum(profile.low, -profile.high) > profile.scale / 2)
+    return zero & (strange.sum(axis=1, keepdims=True) >= settings.link_tags - 1)
+
+
 def follow(
-    answers: dict[str, Screened], first: int, episodes: list[Episode], most_kept: int
-) -> np.ndarray:
-    """Extends, ends and adds to the screened `episodes`. Flags the rows in which one is on."""
-    faulty = np.zeros(answers["stuck"].failed.shape, bool)
-    for cause, answer in answers.items():
-        own = [e for e in episodes if e.screened and e.ongoing and e.cause == cause]
-        ongoing = {e.tag: e for e in own if e.tag is not None}
+    answers: dict[str, Screened],
+    scores: np.ndarray,
+    first: int,
+    episodes: list[Episode],
+    most_kept: int,
+) -> dict[str, np.ndarray]:
+    """Extends, ends and adds to the screened `episodes`. Flags the rows in which each has one.
+
+    `scores` are the standardised readings.
+    """
+    flags = {test: np.zeros(answer.failed.shape, bool) for test, answer in answers.items()}
+    for test, answer in answers.items():
+        ongoing = {e.tag: e for e in episodes if e.screened and e.ongoing and e.test == test}
         for tag in sorted({*ongoing, *np.flatnonzero(answer.failed.any(axis=0)).tolist()}):
-            rows = np.flatnonzero(answer.telling[:, tag])
-            failed, edges = answer.failed[rows, tag], [*rows.tolist(), len(faulty)]
+            rows, on = np.flatnonzero(answer.telling[:, tag]), flags[test][:, tag]
+            failed, edges = answer.failed[rows, tag], [*rows.tolist(), len(on)]
             if episode := ongoing.get(tag):
-                faulty[: edges[0], tag], episode.ongoing = True, bool(failed[:1].all())
+                on[: edges[0]] = True
+                episode.closed = NEVER if failed[:1].all() else first + edges[0]
             for begin, end in stretches(failed):
                 raised, stop = first + edges[begin], first + edges[end - 1] + 1
                 if begin or not episode:
                     start = int(answer.since[edges[begin], tag])
                     kept_from = max(start, raised - most_kept)
-                    episode = Episode(tag, cause, start, raised, stop, start, kept_from)
+                    episode = Episode(tag, test, start, raised, stop, start, kept_from)
+                    episode.screened = True
+                    episode.reading = float(np.nan_to_num(scores[edges[begin], tag]))
                     episodes.append(episode)
-                episode.stop, episode.ongoing, episode.screened = stop, end == len(rows), True
-                faulty[edges[begin] : edges[end], tag] = True
-    return faulty
+                episode.stop, episode.closed = (
+                    stop,
+                    first + edges[end] if end < len(rows) else NEVER,
+                )
+                on[edges[begin] : edges[end]] = True
+    return flags
 
 
 def _latest(flags: np.ndarray, rising: np.ndarray, before: np.ndarray | int) -> np.ndarray:

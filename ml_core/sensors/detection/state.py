@@ -16,7 +16,7 @@ from ml_core.sensors.detection.screening import Screens
 from ml_core.sensors.detection.window import Learned, Window
 from ml_core.sensors.grid import Clock
 
-VERSION = 1
+VERSION = 2
 PARTS = ("clock", "screens", "window", "cusums", "evidence")
 
 
@@ -24,8 +24,7 @@ PARTS = ("clock", "screens", "window", "cusums", "evidence")
 class State:
     """`episodes` are those of the alarms that are not final.
 
-    `symptomatic_rests` gives, by tag, the start of a rest that an upset explains. `unwatched` are
-    an earlier model's alarms on tags that this one does not read.
+    `unwatched` are an earlier model's alarms on tags that this one does not read.
     """
 
     tags: list[str]
@@ -34,7 +33,6 @@ class State:
     window: Window
     cusums: Cusums
     evidence: Evidence
-    symptomatic_rests: list[int]
     episodes: list[Episode] = field(default_factory=list)
     unwatched: list[dict[str, Any]] = field(default_factory=list)
 
@@ -42,7 +40,7 @@ class State:
     def empty(cls, learned: Learned) -> Self:
         count = len(learned.tags)
         screens = Screens.empty(count, learned.limits.settings)
-        rest = Window.empty(count), Cusums.empty(count), Evidence.empty(count), [-1] * count
+        rest = Window.empty(count), Cusums.empty(count), Evidence.empty(count)
         return cls(learned.tags, Clock(), screens, *rest)
 
     def to_bytes(self) -> bytes:
@@ -75,7 +73,7 @@ class State:
                     value = _unpacked(arrays[key], empty.dtype, value)
                 setattr(getattr(state, part), name, value)
         state.episodes = [Episode(**episode) for episode in plain["episodes"]]
-        state.symptomatic_rests, state.unwatched = plain["symptomatic_rests"], plain["unwatched"]
+        state.unwatched = plain["unwatched"]
         return state
 
 

@@ -1,27 +1,51 @@
 """The latest rows, and their estimates from the readings that are trusted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ml_core.sensors.detection.alarms import FAULTY, MISSING, OK
+from ml_core.sensors.detection.episodes import Pauses
 from ml_core.sensors.detection.replays import Replays, estimates_of, left_out
 from ml_core.sensors.detection.sequential import Limits, Residuals
 from ml_core.sensors.estimators.base import Estimator, Rows
-from ml_core.sensors.profile import Profile
+from ml_core.sensors.grid import rows_per_day
+from ml_core.sensors.plant import Plant
 
 
 @dataclass(frozen=True)
 class Learned:
-    """What detection reads of a model. `day` is in rows."""
+    """What detection reads of a model."""
 
     tags: list[str]
     estimator: Estimator
-    profile: Profile
+    plant: Plant
     limits: Limits
-    day: int
+    interval_s: float
+
+    @property
+    def day(self) -> int:
+        """In rows."""
+        return rows_per_day(self.interval_s)
+
+    @property
+    def period(self) -> int:
+        """The rows from one review of the tags' levels to the next."""
+        return self.rows_in(self.limits.settings.review_days)
+
+    @property
+    def pauses(self) -> Pauses:
+        return Pauses(self.day, self.rows_in(self.limits.settings.rejoining_days))
+
+    @property
+    def event_rows(self) -> int:
+        settings = self.limits.settings
+        return min(settings.event_rows, round(settings.event_days * self.day))
+
+    def rows_in(self, days: float) -> int:
+        return round(days * max(86_400 / self.interval_s, 24))
 
 
 @dataclass
@@ -29,6 +53,7 @@ class Window:
     """Standardised arrays (rows, tags) that all end at row `stop`, though some are shorter.
 
     `tested` lacks the readings that failed a screen. `trusted` flags those that estimates may use.
+    `shift` (tags) is how far each has come to lie from its estimate for good.
     """
 
     stop: int
@@ -38,11 +63,13 @@ class Window:
     estimate: np.ndarray
     spread: np.ndarray
     status: np.ndarray
+    shift: np.ndarray
 
     @classmethod
     def empty(cls, tags: int) -> Self:
         dtypes = np.float32, bool, np.float32, np.float32, np.int8
-        return cls(0, np.empty(0, "datetime64[us]"), *(np.empty((0, tags), d) for d in dtypes))
+        empty: list[Any] = [np.empty((0, tags), dtype) for dtype in dtypes]
+        return cls(0, np.empty(0, "datetime64[us]"), *[*empty, np.zeros(tags, np.float32)])
 
     def span(self, start: int, stop: int | None = None) -> slice:
         """These rows in any of the arrays, as far as it reaches back."""
@@ -69,10 +96,6 @@ class Window:
         for name in ("estimate", "spread", "status"):
             setattr(self, name, getattr(self, name)[-answers:])
 
-    def residuals(self, start: int, stop: int | None = None) -> Residuals:
-        span = self.span(max(0, start), stop)
-        return Residuals(self.tested[span], self.estimate[span], self.spread[span])
-
 
 class Estimates:
     """Runs the estimator over a window."""
@@ -82,36 +105,48 @@ class Estimates:
 
     def fill(self, start: int, stop: int) -> None:
         (rows, lead), span = self._inputs(start, stop), self.window.span(start, stop)
-        self.window.estimate[span], spread = self.learned.estimator.estimate(rows, lead)
-        self.window.spread[span] = spread * self._inflation(rows[lead:])
+        found = self._corrected(span, rows[lead:], *self.learned.estimator.estimate(rows, lead))
+        self.window.estimate[span], self.window.spread[span] = found.estimate, found.spread
 
     def fill_rivals(self, start: int, stop: int, blamed: list[int], rivals: list[int]) -> None:
         """What each rival should read if it, and not the blamed tag, is the wrong one."""
+        found, span = self.supposing(start, stop, blamed, rivals), self.window.span(start, stop)
+        self.window.estimate[span, rivals] = found.estimate[:, rivals]
+        self.window.spread[span, rivals] = found.spread[:, rivals]
+
+    def supposing(self, start: int, stop: int, sound: list[int], wrong: list[int]) -> Residuals:
+        """Filled rows, with the `wrong` tags estimated again, or with none the `sound` ones."""
         (rows, lead), window = self._inputs(start, stop), self.window
-        rows.values[:, blamed] = window.tested[window.span(start - lead, stop), blamed]
-        rows, span = left_out(rows, rivals), window.span(start, stop)
-        estimate, spread = estimates_of(self.learned.estimator, rows, lead, rivals)
-        window.estimate[span, rivals] = estimate
-        window.spread[span, rivals] = spread * self._inflation(rows[lead:])[:, rivals]
+        inputs = window.tested[window.span(start - lead, stop)] - window.shift
+        rows.values[:, sound] = inputs[:, sound]
+        rows, span, again = left_out(rows, wrong), window.span(start, stop), wrong or sound
+        both = np.stack([window.estimate[span], window.spread[span]])
+        both[..., again] = estimates_of(self.learned.estimator, rows, lead, again)
+        return replace(self._corrected(span, rows[lead:], *both), shift=window.shift)
+
+    def residuals(self, start: int, stop: int | None = None) -> Residuals:
+        """Of rows that have been filled."""
+        window, span = self.window, self.window.span(max(0, start), stop)
+        tested = np.where(self.learned.plant.roles.commanded, np.nan, window.tested[span])
+        doubt = self.learned.plant.doubt(np.isnan(window.tested[span]) | ~window.trusted[span])
+        return Residuals(tested, window.estimate[span], window.spread[span], doubt, window.shift)
 
     def replay(self, start: int, stop: int, without: Sequence[int]) -> Residuals:
-        rows, lead = self._inputs(start, stop)
-        estimate, spread = self.replays.estimate(start, rows, lead, without)
-        spread = spread * self._inflation(left_out(rows[lead:], without))
-        return Residuals(self.window.tested[self.window.span(start, stop)], estimate, spread)
+        (rows, lead), span = self._inputs(start, stop), self.window.span(start, stop)
+        both = self.replays.estimate(start, rows, lead, without)
+        found = self._corrected(span, left_out(rows[lead:], without), *both)
+        return replace(found, shift=self.window.shift)
+
+    def _corrected(
+        self, span: slice, inputs: Rows, estimate: np.ndarray, spread: np.ndarray
+    ) -> Residuals:
+        tested = self.window.tested[span]
+        trusted = np.where(np.isnan(inputs.values), np.nan, tested)
+        return self.learned.plant.residuals(tested, trusted, estimate, spread)
 
     def _inputs(self, start: int, stop: int) -> tuple[Rows, int]:
         """The trusted rows, led by those that the estimator looks back on, and how many lead."""
         window, first = self.window, max(0, start - self.learned.estimator.memory)
         span = window.span(first, stop)
-        values = np.where(window.trusted[span], window.tested[span], np.nan)
-        return Rows(values, window.times[span]), start - first
-
-    def _inflation(self, rows: Rows) -> np.ndarray:
-        """The limits were measured with every partner in, so doubt grows with each that is out."""
-        profile, most = self.learned.profile, self.learned.limits.settings.most_inflation
-        absent, inflation = np.isnan(rows.values), np.ones(rows.values.shape)
-        if len(tags := np.flatnonzero(absent.any(axis=0)[profile.partners].any(axis=1))):
-            reliance = np.where(absent[:, profile.partners[tags].T], profile.reliance[tags].T, 1)
-            inflation[:, tags] = np.sqrt(reliance.max(axis=1)).clip(max=most)
-        return inflation
+        values = np.where(window.trusted[span], window.tested[span] - window.shift, np.nan)
+        return Rows(self.learned.plant.inputs(values), window.times[span]), start - first

@@ -9,6 +9,8 @@ from torch import nn
 
 from ml_core.training.progress import OnEpoch
 
+HELD_OUT = "held-out fit"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -47,6 +49,7 @@ class Estimator(ABC):
     """Built as `Estimator(settings, tags, targets)`: a count, and the indices to estimate."""
 
     network: nn.Module
+    epochs: int = 1
     memory: int
     """How many earlier rows an estimate looks at."""
 
@@ -58,7 +61,9 @@ class Estimator(ABC):
         return next(self.network.parameters()).device
 
     @abstractmethod
-    def fit(self, training: Rows, validation: Rows, on_epoch: OnEpoch) -> None: ...
+    def fit(
+        self, training: Rows, validation: Rows, on_epoch: OnEpoch, stage: str = HELD_OUT
+    ) -> None: ...
 
     @abstractmethod
     def refit(self, everything: Rows, on_epoch: OnEpoch) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from ml_core.sensors import gaussian
-from ml_core.sensors.estimators.base import Estimator, Rows, Settings
+from ml_core.sensors.estimators.base import HELD_OUT, Estimator, Rows, Settings
 from ml_core.training.device import exact_inference
 from ml_core.training.progress import OnEpoch
 
@@ -55,7 +55,9 @@ class LastValue(Baseline):
 
     memory = 1
 
-    def fit(self, training: Rows, validation: Rows, on_epoch: OnEpoch) -> None:
+    def fit(
+        self, training: Rows, validation: Rows, on_epoch: OnEpoch, stage: str = HELD_OUT
+    ) -> None:
         self.refit(training, on_epoch)
         self._calibrate(validation)
 
@@ -77,7 +79,9 @@ class AAKR(Baseline):
         self.network.register_buffer("rows", torch.zeros(MEMORY_ROWS, tags, dtype=torch.float64))
         self.network.register_buffer("bandwidth", torch.ones(1))
 
-    def fit(self, training: Rows, validation: Rows, on_epoch: OnEpoch) -> None:
+    def fit(
+        self, training: Rows, validation: Rows, on_epoch: OnEpoch, stage: str = HELD_OUT
+    ) -> None:
         self.refit(training, on_epoch)
         bandwidth, errors = self.network.get_buffer("bandwidth"), {}
         for candidate in BANDWIDTHS:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ml_core.errors import ModelError
 from ml_core.sensors import gaussian
 from ml_core.sensors.estimators import calendar, windows
-from ml_core.sensors.estimators.base import Estimator, Rows, Settings
+from ml_core.sensors.estimators.base import HELD_OUT, Estimator, Rows, Settings
 from ml_core.sensors.networks import darnn, informer
 from ml_core.training.device import exact_inference, placed, sent
 from ml_core.training.loop import Batch, Batches, Figures, Recipe, train
@@ -84,7 +84,9 @@ class WindowEstimator(Estimator):
             squares = (predicted.float() - truth[:, group]).square() * known[:, group]
             yield {"loss": squares.sum() / count}
 
-    def fit(self, training: Rows, validation: Rows, on_epoch: OnEpoch) -> None:
+    def fit(
+        self, training: Rows, validation: Rows, on_epoch: OnEpoch, stage: str = HELD_OUT
+    ) -> None:
         precision = np.linalg.inv(gaussian.covariance(training.values))
         self.network.get_buffer("precision").copy_(torch.from_numpy(precision))
         recipe = Recipe(
@@ -96,7 +98,7 @@ class WindowEstimator(Estimator):
             warm_up_steps=self.warm_up_steps,
         )
         batches = self._batches(training, shuffle=True), self._batches(validation, shuffle=False)
-        history = train(self.network, self._objective, *batches, recipe, "held-out fit", on_epoch)
+        history = train(self.network, self._objective, *batches, recipe, stage, on_epoch)
         self.epochs = len(history)
         errors = torch.from_numpy(np.abs(validation.values - self.estimate(validation)[0]))
         spread = errors[:, self.targets].nanmean(0).nan_to_num(1).clamp(min=1e-3)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ml_core.sensors.estimators import panels
-from ml_core.sensors.estimators.base import Estimator, Rows, Settings
+from ml_core.sensors.estimators.base import HELD_OUT, Estimator, Rows, Settings
 from ml_core.sensors.gaussian import covariance
 from ml_core.sensors.networks.peers import PeerNetwork
 from ml_core.training.device import exact_inference, placed, sent
@@ -110,14 +110,16 @@ class PeerEstimator(Estimator):
         count = min(tags - 1, panels.MOST_PEERS)
         self.network = PeerNetwork(tags, count, panels.VOTERS, FEATURES, settings.width or WIDTH)
 
-    def fit(self, training: Rows, validation: Rows, on_epoch: OnEpoch) -> None:
+    def fit(
+        self, training: Rows, validation: Rows, on_epoch: OnEpoch, stage: str = HELD_OUT
+    ) -> None:
         matrix = covariance(training.values)
         for tag in range(len(matrix)):
             panel = panels.choose_panel(tag, matrix)
             self.network.peers[tag] = torch.from_numpy(panel.peers)
             self.network.votes[tag] = torch.from_numpy(panel.votes)
             self.network.vote_errors[tag, :, 0] = torch.from_numpy(panel.errors)
-        self._train(training, "held-out fit", on_epoch)
+        self._train(training, stage, on_epoch)
 
     def refit(self, everything: Rows, on_epoch: OnEpoch) -> None:
         self._train(everything, "refit", on_epoch)

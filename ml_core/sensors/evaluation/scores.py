@@ -8,9 +8,11 @@ from ml_core.sensors.detection.sequential import Residuals, cusum, increments
 from ml_core.sensors.estimators.base import Rows
 from ml_core.sensors.evaluation import splits
 from ml_core.sensors.evaluation.injection import FAULTS, inject
+from ml_core.sensors.fitting import MONTH_S
 from ml_core.sensors.grid import Grid
 from ml_core.sensors.profile import without_wild_values
-from ml_core.sensors.validator import MONTH_S, SensorValidator
+from ml_core.sensors.tags import MEASUREMENT
+from ml_core.sensors.validator import SensorValidator
 
 NUDGE = 0.25  # standard deviations: the bias that sensitivities are measured with
 NUDGED_ROWS = 12
@@ -26,7 +28,7 @@ LEAST_WEIGHT = 0.01
 def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
     """`test` is indexed by UTC time. Errors are in standard deviations unless they say units."""
     rows, scale = rows_for(model, test), model.profile.scale
-    sound = Residuals(rows.values, *model.estimator.estimate(rows))
+    sound = model.plant.residuals(rows.values, rows.values, *model.estimator.estimate(rows))
     error = pd.DataFrame(np.abs(sound.error))
     moved = _sensitivities(model, rows)
     own, across = moved.diagonal(), moved - np.diag(moved.diagonal())
@@ -42,7 +44,7 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
             "vouched_for": smallest <= 1,
         }
     ).set_axis(pd.Index(model.tags, name="tag"))
-    tags = tags[np.isfinite(sound.estimate).any(axis=0)]
+    tags = tags[np.isfinite(sound.estimate).any(axis=0) & ~model.plant.roles.commanded]
 
     months = len(test) * model.interval_s / MONTH_S
     alarms = [alarm for alarm in model.validate(test).alarms if alarm.kind != "dropout"]
@@ -54,12 +56,28 @@ def evaluate(model: SensorValidator, test: pd.DataFrame) -> Evaluation:
         "tags_vouched_for": tags.vouched_for.sum(),
     }
     alone = list(tags.index[~tags.vouched_for])
-    notes = [
-        f"the other tags cannot vouch for: {', '.join(alone[:20])}{' and more' * (len(alone) > 20)}"
-    ]
+    types = _types(model)
+    notes = [f"the other tags cannot vouch for: {_some(alone)}"] * bool(alone)
+    unusual = types[types.type != MEASUREMENT].groupby("type").groups
+    notes += [f"taken as {name}: {_some(list(own))}" for name, own in unusual.items()]
     figures = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
-    tables = {"per_tag": tags, "leans_on": _leans_on(across, model.tags)}
-    return Evaluation(splits.METHOD, figures, tables, {"per_tag": "mse"}, notes * bool(alone))
+    tables = {"per_tag": tags, "leans_on": _leans_on(across, model.tags), "types": types}
+    return Evaluation(splits.METHOD, figures, tables, {"per_tag": "mse"}, notes)
+
+
+def _some(tags: list[str]) -> str:
+    return ", ".join(tags[:20]) + " and more" * (len(tags) > 20)
+
+
+def _types(model: SensorValidator) -> pd.DataFrame:
+    """Indexed by tag: its type, its twins, and the tags that tell its standstill from a failure."""
+    table = pd.DataFrame({"type": model.types, "twins": "", "stops_with": ""}).rename_axis("tag")
+    names, modes = np.array(model.tags), model.plant.modes
+    table.loc[names, "twins"] = [", ".join(names[own[own >= 0]]) for own in model.plant.roles.twins]
+    heard = ~np.isnan(modes.sides[0])
+    witnesses = (names[own[flags]] for own, flags in zip(modes.witnesses, heard, strict=True))
+    table.loc[names[modes.leads], "stops_with"] = [", ".join(own) for own in witnesses]
+    return table
 
 
 def rows_for(model: SensorValidator, readings: pd.DataFrame) -> Rows:
@@ -113,7 +131,8 @@ def _smallest_bias(model: SensorValidator, sound: Residuals, followed: np.ndarra
         caught = usable.copy()
         for sign in (1, -1):
             statistics = (sign * error + bias * (1 - followed)) / unit
-            steps = increments(statistics, limits.allowance[0], limits.settings)
+            allowance = np.maximum(limits.allowance[0], limits.least / unit)
+            steps = increments(statistics, allowance, limits.settings)
             caught &= cusum(steps).max(axis=0) >= limits.cusum[0]
         smallest[caught.sum(axis=0) >= np.maximum(1, 0.9 * usable.sum(axis=0))] = bias
     return smallest

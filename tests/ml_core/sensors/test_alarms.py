@@ -96,14 +96,19 @@ def test_an_upset_is_one_process_alarm(model):
 def test_a_leap_beyond_reach_blames_the_sensors_however_many(model):
     readings, tags = LATER.copy(), list(LATER.columns[:8])
     readings.loc[LATER.index[ONSET : ONSET + 6], tags] = -50
-    assert [tag for tag, _ in named(model, readings)] == tags
+    validation = model.validate(readings)
+    (alarm,) = validation.alarms
+    assert (alarm.tag, alarm.cause, sorted(alarm.tags)) == (None, "sensor", tags)
+    assert set(validation.table().query("measured == -50").status) == {"faulty"}
 
 
 def test_a_larger_budget_lowers_the_limits():
     def limit(budget):
-        return SensorValidator.fit(HISTORY, 600, Settings(epochs=1, false_alarms=budget))[
-            1
-        ].limits.cusum[0]
+        return (
+            SensorValidator.fit(HISTORY, 600, Settings(epochs=1, false_alarms=budget))[1]
+            .limits.cusum[0]
+            .mean()
+        )
 
     assert limit(1e-6) > limit(10)
 
@@ -132,12 +137,12 @@ def test_an_offset_in_a_sample_of_short_blocks_is_not_learned_from():
     assert dropped.mean() < 0.02
 
 
-def test_detection_settings_are_stored_and_an_older_bundle_gets_the_defaults(model):
+def test_detection_settings_are_stored_and_a_released_bundle_gets_the_defaults(model):
     lenient = replace(model.limits, settings=DetectionSettings(drift_growth=100))
     config, arrays = replace(model, limits=lenient).state()
     drifting = planted("heat_2", "drift", 4)
     assert named(SensorValidator.restore(config, arrays), drifting) == [("heat_2", "bias")]
-    del config["detection"]
+    del config["detection"], config["types"]
     assert named(SensorValidator.restore(config, arrays), drifting) == [("heat_2", "drift")]
 
 

@@ -8,12 +8,12 @@ import pytest
 from ml_core.sensors.detection.alarms import FAULTY, OK
 from tests.ml_core.sensors.test_steps import READINGS, spoiled
 
-SOUND, CUT = READINGS[:1600], 500
+SOUND, CUT = READINGS[:2300], 500
 LASTING = ["bias", "drift", "noise", "stuck", "unreachable", "dropout", "upset"]
 
 
 def faulty(kind, stop=None):
-    size = 6 if kind == "drift" else 2
+    size = 9 if kind == "drift" else 2
     return spoiled(SOUND, kind, "heat_2", 200, stop, size), None if kind == "upset" else "heat_2"
 
 
@@ -22,7 +22,7 @@ def test_a_fault_that_outlives_its_ending_is_a_new_alarm(model, kind):
     readings, tag = faulty(kind)
     before = model.step(model.start(), readings[:CUT])
     ending = model.step(before.state, readings[:0], ended=[tag])
-    assert ending.validation.alarms == [replace(a, ongoing=False) for a in before.pending]
+    assert ending.validation.alarms == [a.ended() for a in before.pending]
     assert (len(ending.validation.alarms), ending.pending) == (1, [])
     after = model.step(ending.state, readings[CUT:])
     (alarm,) = after.pending
@@ -75,11 +75,11 @@ def test_a_new_model_sizes_an_alarm_after_a_day_and_leaves_its_tag_out(model):
 
 def test_an_alarm_on_a_tag_that_is_not_watched_stands_until_it_is_ended(model):
     (standing,) = model.validate(faulty("bias")[0][:CUT]).alarms
-    standing = replace(standing, tag="removed")
+    standing = replace(standing, tag="removed", parts=[replace(standing.parts[0], tag="removed")])
     step = model.step(model.start([standing]), SOUND[CUT:])
     assert step.pending == [standing]
     step = model.step(step.state, SOUND[:0], ended=["removed"])
-    assert (step.validation.alarms, step.pending) == ([replace(standing, ongoing=False)], [])
+    assert (step.validation.alarms, step.pending) == ([standing.ended()], [])
 
 
 @pytest.mark.parametrize("second", ["dropout", "noise"])

@@ -1,0 +1,46 @@
+"""The judged history as a wide table of cleaned readings, segment by segment."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from data_contracts.lake.history import History
+from data_contracts.readers.text.units import split_unit
+from ml_core.sensors.detection.alarms import STATUSES
+from ml_core.sensors.replacement import FLAGS, cleaned
+from pipelines.errors import SiteError
+from pipelines.sensors.alarm_table import alarm_of, stored_alarms
+from pipelines.sensors.legend import Legend
+from pipelines.sensors.segments import Judged
+from pipelines.site.monitor import Monitor
+
+READ = ["measured", "estimate", "low", "high", "sound_estimate", "status"]
+
+
+def pieces(monitor: Monitor, first: pd.Timestamp, last: pd.Timestamp) -> Iterator[pd.DataFrame]:
+    """Each has `time`, and for every tag of the history its value and its flag."""
+    judged, history, legend = Judged(monitor.folder), History(monitor.folder), Legend(monitor)
+    segments = judged.with_rows.query("last >= @first and start <= @last")
+    if segments.empty:
+        raise SiteError(
+            f"{monitor.name} has judged no readings then. It judges those after `train_until`."
+        )
+    alarms = list(map(alarm_of, stored_alarms(monitor).itertuples()))
+    for number in range(len(segments)):
+        rows = judged.read(segments.iloc[[number]], ["time", "tag", *READ])
+        tags = rows.tag[rows.time == rows.time.iloc[0]].tolist()
+        times = pd.DatetimeIndex(rows.time[:: len(tags)])
+        rows["status"] = pd.Categorical(rows.status, STATUSES).codes
+        columns = {name: rows[name].to_numpy().reshape(-1, len(tags)) for name in READ}
+        values, flags = (
+            pd.DataFrame(a, times, tags) for a in cleaned(times, tags, columns, alarms)
+        )
+        if unread := [tag for tag in history.tags if tag not in tags]:
+            values = values.join(history.between(times[0], times[-1])[unread])
+        flags = flags.reindex(columns=history.tags, fill_value=FLAGS.index("unmonitored"))
+        table = {}
+        for tag in history.tags:
+            unit = legend.unit(tag)
+            table[f"{tag} [{unit}]" if unit and not split_unit(tag)[1] else tag] = values[tag]
+            table[f"{tag} flag"] = pd.array(FLAGS, "str").take(flags[tag].to_numpy())
+        yield pd.DataFrame(table, times)[first:last].reset_index()
