@@ -5,12 +5,13 @@ import pandas as pd
 
 from ml_core.sensors.gaussian import fill, pairwise
 from ml_core.sensors.grid import LONGEST_GAP
-from ml_core.sensors.modes import rest_bands
+from ml_core.sensors.modes import FEWEST_STOPS, rest_bands
 from ml_core.sensors.profile import without_wild_values
 from ml_core.sensors.runs import flat_runs, stretches
 
 LINK_TAGS = 3
 FROZEN_ROWS = 6
+PARKED_FACTOR = 10  # times the largest of its other readings
 HABITUAL_STOPS = 10
 DEAD_FACTOR = 5  # times longer than the tag's third longest rest
 FEWEST_DAYS = 20
@@ -58,7 +59,19 @@ def _frozen(values: np.ndarray, day: int) -> np.ndarray:
 
 
 def _wild(values: np.ndarray, day: int) -> np.ndarray:
-    return np.isnan(without_wild_values(values)) & np.isfinite(values)
+    """But for those that a tag takes whenever a part of the plant stops, as a parked valve does."""
+    wild = np.isnan(tame := without_wild_values(values)) & np.isfinite(values)
+    if not wild.any():
+        return wild
+    bands = rest_bands(tame)
+    at_rest = np.abs(tame[:, bands > 0]) <= bands[bands > 0]
+    for tag in np.flatnonzero(wild.any(axis=0)):
+        own = wild[:, tag] & (np.abs(values[:, tag]) < PARKED_FACTOR * np.nanmax(np.abs(tame[:, tag])))
+        both = np.count_nonzero(at_rest[own], axis=0)
+        together = (both >= 0.9 * own.sum()) & (both >= 0.1 * at_rest.sum(axis=0))
+        if len(stretches(own)) >= FEWEST_STOPS and together.any():
+            wild[own, tag] = False
+    return wild
 
 
 def _dead(values: np.ndarray, day: int) -> np.ndarray:

@@ -100,8 +100,9 @@ class Modes:
         surprise &= np.abs(estimate[:, self.leads]) > self.band
         flags = self.stopped(values)
         flags[:, self.leads] |= surprise
-        unexpected = (expected < low) | (expected > high)
-        places, which = np.nonzero(speaks & unexpected & surprise[rows, leads, None])
+        unexpected = ((expected < low) | (expected > high)) & surprise[rows, leads, None]
+        parked = self.rests_with[leads[:, None], witnesses] & agreed[:, None]
+        places, which = np.nonzero(speaks & (unexpected | parked))
         flags[rows[places], witnesses[places, which]] = True
         return flags
 
@@ -130,6 +131,8 @@ def _witnesses(
     known = np.isfinite(ranked) & np.isfinite(values[order, lead])
     rests = (np.abs(values[order, lead]) <= band) & known
     needed = 1 - (1 - LEAST_PRECISION) * (1 - rests.sum() / max(known.sum(), 1))
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    ends = low - REST_BAND * (high - low), high + REST_BAND * (high - low)
     recalls, sides, columns = [], [], np.arange(count)
     for way in (1, -1):
         hits, rows, edges = rests[::way].cumsum(axis=0), known[::way].cumsum(axis=0), ranked[::way]
@@ -138,7 +141,9 @@ def _witnesses(
         gain = np.where(whole, hits - needed * rows, -1)
         cut = gain.argmax(axis=0)
         recalls.append((gain.max(axis=0) > 0) * hits[cut, columns] / np.maximum(hits[-1], 1))
-        sides.append(np.column_stack([np.full(count, -way * np.inf), edges[cut, columns]][::way]))
+        beyond = edges[np.minimum(cut + 1, len(edges) - 1), columns]
+        edge = (edges[cut, columns] + np.where(np.isnan(beyond), edges[cut, columns], beyond)) / 2
+        sides.append(np.column_stack([ends[::way][0], edge][::way]))
     recall = np.concatenate(recalls) * (np.tile(columns, 2) != lead)
     best = np.resize(np.argsort(-recall, kind="stable"), WITNESSES)
     return best % count, np.where(

@@ -27,6 +27,7 @@ def cleaned(
     """
     measured, flags = columns["measured"], OF_STATUS[columns["status"]]
     departs = (measured < columns["low"]) | (measured > columns["high"])
+    repeats = np.diff(measured, axis=0, prepend=np.nan) == 0
     at_fault, places = np.zeros(measured.shape, bool), {tag: n for n, tag in enumerate(tags)}
     for alarm in alarms:
         rows = times.slice_indexer(alarm.start, None if alarm.ongoing else alarm.end)
@@ -36,7 +37,7 @@ def cleaned(
             if alarm.kind == "spike":  # the rows between two spikes are sound
                 shows = own == DOUBTFUL
             if alarm.cause == SENSOR and not alarm.also:
-                at_fault[rows, column] |= shows | (alarm.kind == "stuck" and bool(alarm.tag))
+                at_fault[rows, column] |= shows | (repeats[rows, column] & (alarm.kind == "stuck"))
             else:
                 own[shows & (own == OK)] = ABNORMAL if alarm.cause == EQUIPMENT else DOUBTFUL
     replaced = at_fault & columns["sound_estimate"]

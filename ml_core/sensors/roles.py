@@ -50,8 +50,8 @@ class Roles:
         for tag, name in enumerate(tags):
             sets = (g.tags for g in declared.groups if g.redundant and name in g.tags)
             own = [tags.index(t) for names in sets for t in names if t in types and t != name]
-            close = np.argsort(-closeness[tag])[: 2 * MOST_TWINS].tolist()
-            close = [other for other in close if closeness[tag, other] >= CLOSE]
+            alike = closeness[tag] * (np.abs(np.log(profile.scale / profile.scale[tag])) < 0.3)
+            close = [t for t in np.argsort(-alike)[: 3 * MOST_TWINS].tolist() if alike[t] >= CLOSE]
             own += [other for other in close if _read_alike(sample[:, tag], sample[:, other])]
             own = list(dict.fromkeys(own))[:MOST_TWINS]
             twins[tag, : len(own)] = own

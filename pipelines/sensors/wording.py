@@ -13,7 +13,7 @@ FAULTS = {
     "noise": "noisy, with a standard deviation of {size},",
     "spike": "far from its estimate for a moment",
     "dropout": "without readings",
-    "limit": "out of bounds",
+    "limit": "out of bounds, and up to {size} {side} its estimate,",
     "process": "running in a new way",
     "ageing": "slowly changing",
 }

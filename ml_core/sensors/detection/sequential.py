@@ -17,6 +17,7 @@ from ml_core.sensors.runs import leaps, stretches
 
 TESTS = ("high", "low", "noise")
 VOUCHED_SHARE = 0.95
+SPIKE_MARGIN = 1.25
 FEWEST_READINGS = 36  # for a tag to have a quantile of its own
 
 
@@ -125,11 +126,14 @@ class Limits:
             pd.DataFrame(own).where(vouched).quantile(VOUCHED_SHARE).fillna(0).to_numpy()
             for own in series
         )
+        leap = np.nan_to_num(self.spikes(residuals) * self.unit(residuals.spread) * vouched).max(
+            axis=0
+        )
         return replace(
             self,
             tolerated=np.maximum(self.tolerated, np.stack([up, down]) - self.sharp / 2),
             allowance=np.vstack([self.allowance[:2], np.maximum(self.allowance[2], noise)]),
-            spike=np.maximum(self.spike, 1.25 * (self.spikes(residuals) * vouched).max(axis=0)),
+            spike=np.maximum(self.spike, SPIKE_MARGIN * leap / self.floor),
         )
 
     def unit(self, spread: np.ndarray) -> np.ndarray:

@@ -53,6 +53,7 @@ class DetectionSettings:
     most_disagreement: float = 4.0  # with third parties, in their units of error
     clear_lead: float = 2.5  # with less, two tags cannot be told apart
     flat_score: float = 2.0  # a sensor that stands still while the two disagree is the likelier
+    least_step: float = 3.0  # times the residual's usual move
     most_step_score: float = 1.75
 
     # The process
@@ -64,8 +65,8 @@ class DetectionSettings:
     upset_tags_per_root: float = 0.5  # times the square root of the number of tags
 
     # Ageing
-    review_days: float = 2.0
-    settling_days: float = 8.0  # after which a departure may be taken as the tag's new level
+    review_days: float = 1.5
+    settling_days: float = 7.5  # after which a departure may be taken as the tag's new level
     ageing_pace: float = 0.07  # least deviations a day, up to which a level is followed
     most_ageing: float = 3.0  # least deviations, beyond which a lone departure stays a fault
     moved_partners: int = 2  # with so many, it is no longer lone

@@ -80,8 +80,8 @@ class Watch:
             tags = [episode.tag for episode in self.cases.open if episode.group == group]
             together = self.estimates.supposing(start, stop, tags, [])
             levels = self.limits.increments(together, self.settings.hysteresis)[:, :2, tags]
-            over = np.flatnonzero(levels.max(axis=(1, 2)) < 0)
-            shown[np.ix_(over, range(shown.shape[1]), tags)] = self.settings.least_increment
+            over = levels.max(axis=(1, 2), keepdims=True) < 0
+            shown[..., tags] = np.where(over, self.settings.least_increment, shown[..., tags])
         return steps, shown
 
     def _is_due(self, episode: Episode, row: int, steps: np.ndarray) -> bool:

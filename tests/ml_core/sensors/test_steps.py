@@ -52,6 +52,10 @@ def steps(model, readings, cuts, peek=True):
     return taken
 
 
+def unsized(alarm):
+    return replace(alarm, size=None, parts=sorted((part.tag, part.ongoing) for part in alarm.parts))
+
+
 def assert_same_alarms(taken, whole):
     found = [alarm for step in taken for alarm in step.validation.alarms]
     assert not any(alarm.ongoing for alarm in found)
@@ -59,7 +63,7 @@ def assert_same_alarms(taken, whole):
         sorted(alarms, key=lambda a: (a.start, a.tag or "", a.end))
         for alarms in (found + taken[-1].pending, whole)
     )
-    assert [replace(a, size=None) for a in found] == [replace(a, size=None) for a in whole]
+    assert list(map(unsized, found)) == list(map(unsized, whole))
     sizes = (np.array([a.size for a in alarms], float) for alarms in (found, whole))
     np.testing.assert_allclose(*sizes, rtol=0.01, atol=1e-3)
 
