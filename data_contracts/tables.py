@@ -320,7 +320,9 @@ ALARMS = Table(
         "parts": _text("As JSON: each of those, with its share and size.", True),
         "file": _text("The export that holds its onset."),
         "model_version": _VERSION,
-        "size_sd": _number("Its size, in the tag's standard deviations in training."),
+        "size_sd": _number(
+            "Its largest part's size, in that tag's standard deviations in training."
+        ),
     },
     by="start",
 )

@@ -66,7 +66,9 @@ def _wild(values: np.ndarray, day: int) -> np.ndarray:
     bands = rest_bands(tame)
     at_rest = np.abs(tame[:, bands > 0]) <= bands[bands > 0]
     for tag in np.flatnonzero(wild.any(axis=0)):
-        own = wild[:, tag] & (np.abs(values[:, tag]) < PARKED_FACTOR * np.nanmax(np.abs(tame[:, tag])))
+        own = wild[:, tag] & (
+            np.abs(values[:, tag]) < PARKED_FACTOR * np.nanmax(np.abs(tame[:, tag]))
+        )
         both = np.count_nonzero(at_rest[own], axis=0)
         together = (both >= 0.9 * own.sum()) & (both >= 0.1 * at_rest.sum(axis=0))
         if len(stretches(own)) >= FEWEST_STOPS and together.any():

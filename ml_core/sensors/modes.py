@@ -21,6 +21,7 @@ WITNESSES = 6
 LEAST_PRECISION = 0.9  # the share of a witness's rows in which the tag does rest
 LEAST_RECALL = 0.1
 LEAST_STILL = 0.5  # the share of its readings that repeat, where a tag rests with a part
+RARE = 0.1
 MOST_ROWS = 8000
 
 
@@ -31,6 +32,7 @@ class Modes:
     `witnesses` (leads, WITNESSES) are columns, and each speaks while it lies within its `sides`
     (2, leads, WITNESSES). `weights`, of that shape, are the log odds of a rest that it gives by
     speaking and by its silence. `rests_with` (leads, tags) flags the tags that stand with each.
+    A `rare` lead has stood too seldom for the estimator to know the plant without it.
 
     The declared groups run while their column in `switches` lies within `running` (2, groups).
     `members` is (groups, tags).
@@ -42,6 +44,7 @@ class Modes:
     sides: np.ndarray
     weights: np.ndarray
     rests_with: np.ndarray
+    rare: np.ndarray
     switches: np.ndarray
     running: np.ndarray
     members: np.ndarray
@@ -68,7 +71,9 @@ class Modes:
         running = np.array([[g.above for g in groups], [g.below for g in groups]], float)
         running = np.where(np.isnan(running), [[-np.inf], [np.inf]], running)
         members = np.array([np.isin(tags, g.tags) for g in groups], bool).reshape(-1, len(tags))
-        return cls(leads, band[leads], *learned, switches, running, members)
+        return cls(
+            leads, band[leads], *learned, at_rest.mean(axis=0) < RARE, switches, running, members
+        )
 
     def stopped(self, values: np.ndarray) -> np.ndarray:
         """Flags the readings (rows, tags) of the declared groups that do not run."""
@@ -79,6 +84,12 @@ class Modes:
         """Flags the readings that may well stand still, as their part of the plant does."""
         at_rest = np.abs(values[:, self.leads]) <= self.band
         return (at_rest.astype(np.float32) @ self.rests_with > 0) | self.stopped(values)
+
+    def unfamiliar(self, trusted: np.ndarray) -> np.ndarray:
+        """Flags the readings (rows, tags) of the rare leads that are at rest."""
+        flags = np.zeros(trusted.shape, bool)
+        flags[:, self.leads] = (np.abs(trusted[:, self.leads]) <= self.band) & self.rare
+        return flags
 
     def explained(
         self, values: np.ndarray, trusted: np.ndarray, estimate: np.ndarray

@@ -14,7 +14,7 @@ from ml_core.sensors.roles import Roles
 from ml_core.sensors.tags import ANGLE, Declared
 
 MARGIN = 0.5  # of a tag's known range: further out, a value is outside all experience
-MOST_INFLATION = 3.0  # of a spread, by a missing partner
+MOST_INFLATION = 3.0  # of a spread, by a partner that is missing or stands
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,11 @@ class Plant:
                 near = values[:, own] + wrapped(said - values[:, own])
                 said = np.where(np.isnan(near), said, near)
                 estimate[:, own] = (said - profile.mean[own]) / profile.scale[own]
+            if (standing := modes.unfamiliar(known)).any():
+                # A tag with no close partner is estimated from a little of everything.
+                loose = standing.any(axis=1, keepdims=True) & ~self.roles.followed
+                leaning = loose | standing[:, profile.partners].any(axis=2)
+                spread *= np.where(leaning, MOST_INFLATION, 1)
             explained = modes.explained(values, known, expected) & np.isfinite(tested + estimate)
             estimate[explained] = tested[explained]
         return Residuals(np.where(self.roles.commanded, np.nan, tested), estimate, spread, doubt)

@@ -217,7 +217,8 @@ class Replay:
         scales = dict(zip(model.tags, model.profile.scale.tolist(), strict=True))
 
         def described(alarm: Alarm) -> dict[str, Any]:
-            size_sd = alarm.size / scales[alarm.tag] if alarm.size and alarm.tag in scales else None
+            sizes = (p.size / scales[p.tag] for p in alarm.parts if p.size and p.tag in scales)
+            size_sd = max(sizes, key=abs, default=None)
             return as_json(alarm) | {"model_version": version.version, "size_sd": size_sd}
 
         return {

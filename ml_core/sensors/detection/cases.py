@@ -52,7 +52,7 @@ class Cases:
         return episode
 
     def join(self, episode: Episode) -> None:
-        grouping.join(episode, self.episodes, self.learned)
+        grouping.join(episode, self.episodes, self.learned, self.window.shift[episode.tag])
 
     def close(self, episode: Episode, row: int) -> None:
         self.open.remove(episode)
@@ -76,4 +76,6 @@ class Cases:
                 status[np.isin(status[:, rival], (OK, SHIFTED)), rival] = SUSPECT
         for episode in self.open:
             own = status[:, episode.tag]
-            own[own != FAULTY] = PROCESS if episode.cause == EQUIPMENT else FAULTY
+            own[(own != FAULTY) & (own != PROCESS)] = (
+                PROCESS if episode.cause == EQUIPMENT else FAULTY
+            )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 CAUSES = ("sensor", "either", "equipment")
 SENSOR, EITHER, EQUIPMENT = CAUSES
 NEVER = 2**62
+BOUNDS = ("outside", "limit", "unreachable")
 LASTING = ("high", "low", "noise", "bias", "drift")
 
 
@@ -67,6 +68,9 @@ def merged(episodes: Iterable[Episode], pauses: Pauses) -> dict[Episode, list[Ep
     for episode in sorted(episodes, key=lambda e: (e.joins_from, e.raised, e.test)):
         event = latest.get(key := (episode.tag, episode.group))
         distinct = event and event.inherited and episode.inherited
+        # A tag that has long been a little off, and now leaves all bounds, is news.
+        if event and episode.test in BOUNDS and event.test not in BOUNDS and not episode.group:
+            distinct = distinct or episode.start - event.start > pauses.residual
         reach = min(e.reach(pauses) - e.stop for e in (event or episode, episode))
         near = event and (
             event.settled or episode.group or episode.joins_from <= event.stop + reach

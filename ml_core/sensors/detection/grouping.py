@@ -1,6 +1,8 @@
 """Tags that go wrong together are one alarm: of the process, or of the link that they share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+
+import numpy as np
 
 from ml_core.sensors.detection.episodes import EQUIPMENT, Episode
 from ml_core.sensors.detection.window import Learned
@@ -14,14 +16,26 @@ def family_of(group: str) -> str:
     return group.partition(" ")[0]
 
 
+def _formed(episode: Episode) -> int:
+    return int(episode.group.split()[1])
+
+
 def _family(episode: Episode) -> str:
     return FAMILIES.get(episode.test, PROCESS)
 
 
-def join(new: Episode, episodes: Iterable[Episode], learned: Learned) -> None:
-    """Puts an episode that has just been raised in a group, with those that began with it."""
+def join(new: Episode, episodes: list[Episode], learned: Learned, shift: float) -> None:
+    """Puts an episode that has just been raised in a group, with those that began with it.
+
+    `shift` is its tag's.
+    """
     if new.test == "limit" or new.group:
         return
+    if new.test == "outside" and _is_only_shifted(new, learned, shift):
+        settled = (e.group for e in episodes if e.tag == new.tag and e.settled and e.ongoing)
+        if group := next(settled, ""):
+            new.group = group
+            return
     settings, family, row = learned.limits.settings, _family(new), new.raised
     known = [e for e in episodes if e.raised <= row and not e.settled and e.test != "limit"]
     on = [e for e in known if e.is_on(row)]
@@ -56,6 +70,10 @@ def _groups(
     upsets = [e for e in known if family_of(e.group) == PROCESS and e.is_on(row)]
     lately = [e for e in known if e.is_on(row) or e.stop + learned.day >= row]
     own = [e for e in lately if e.tag == new.tag and e.group]
+    if new.test == "outside":  # a tag that leaves all bounds is no symptom of an old upset
+        again = {e.group for e in own if e.screened}
+        young = learned.rows_in(learned.limits.settings.settling_days) + learned.period
+        own = [e for e in own if e.group in again or row <= _formed(e) + young]
     if family == LINK and (len(peers) > 1 or _is_pinned(new, learned)):
         # An upset drives valves to their stops, and may end in a trip.
         tags = {e.tag for e in peers}
@@ -68,9 +86,17 @@ def _groups(
     # An upset takes time to reach every tag, and a new model may see it in one more.
     partners = learned.plant.profile.partners[new.tag]
     for member in upsets:
-        young = member.start <= new.start <= int(member.group.split()[1]) + learned.day
+        young = member.start <= new.start <= _formed(member) + learned.day
         if young and (not member.inherited or member.tag in partners):
             yield member.group
+
+
+def _is_only_shifted(episode: Episode, learned: Learned, shift: float) -> bool:
+    """Less its shift, it would lie within all experience."""
+    low, high = learned.plant.profile.standardised(np.stack(learned.plant.experience))[
+        :, episode.tag
+    ]
+    return bool(low <= (episode.reading or 0) - shift <= high)
 
 
 def _is_pinned(episode: Episode, learned: Learned) -> bool:

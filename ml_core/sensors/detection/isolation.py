@@ -112,7 +112,10 @@ def _step(tag: int, together: Residuals, limits: Limits) -> float:
         return 0
     moves, shifts = moves[known], shifts[known]
     step = np.argmax(shifts * _gap(tag, together)[0])
-    if abs(shifts[step]) < limits.settings.least_step * np.median(np.abs(shifts)) + limits.least[tag] / 2:
+    if (
+        abs(shifts[step])
+        < limits.settings.least_step * np.median(np.abs(shifts)) + limits.least[tag] / 2
+    ):
         return 0  # as in a drift, whose largest move is noise
     usual = np.median(np.abs(moves)) + np.median(np.abs(shifts)) + limits.floor[tag] / 4
     odd, mended = (np.log1p((m / usual) ** 2) for m in (moves[step], moves[step] - shifts[step]))

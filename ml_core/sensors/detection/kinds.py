@@ -47,7 +47,10 @@ def characterise(
         slope = (last - first) / (late - early)
         onset = int(min(early - first / slope, event.start))
         return "drift", onset, float(last + slope * (samples["row"][-1] - late))
-    return "bias", event.start, _median(samples)
+    # One that has lately grown much is as large as it is now.
+    whole, latest = _median(samples), _median(samples[-settings.latest_rows :])
+    grown = event.ongoing and abs(latest) > settings.late_growth * abs(whole)
+    return "bias", event.start, latest if grown else whole
 
 
 def _median(samples: np.ndarray) -> float:

@@ -85,6 +85,8 @@ class DetectionSettings:
     most_spike_rows: int = 3
     flat_share: float = 0.9  # of the rows: with more that repeat the one before, a tag is stuck
     least_noise_to_bias: float = 3.0
+    latest_rows: int = 36
+    late_growth: float = 2.5  # of those over the rest, for them alone to give the size
     drift_growth: float = 1.6  # from an episode's first third to its last: more is a drift
 
     def __post_init__(self) -> None:

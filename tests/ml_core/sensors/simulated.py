@@ -23,7 +23,7 @@ def station(days=70, seed=0):
     tags = {f"header_{n}": demand / 10 + noise(0.01) for n in (1, 2, 3)}
     for name in "AB":
         runs = np.repeat(rng.random(rows // 12) > 0.03, 12)
-        tags[f"{name}_power"] = runs * (2 * demand + noise(1))
+        tags[f"{name}_power"] = runs * (2.5 * demand + noise(1))
         tags[f"{name}_flow"] = runs * (demand + noise(0.5))
         tags[f"{name}_valve"] = np.where(runs, demand / 2 + noise(0.3), 90.0)
         tags[f"{name}_bearing"] = 50 + demand / 20 + 1.2 * wander(0.9)
