@@ -30,8 +30,11 @@ def cleaned(
     repeats = np.diff(measured, axis=0, prepend=np.nan) == 0
     at_fault, places = np.zeros(measured.shape, bool), {tag: n for n, tag in enumerate(tags)}
     for alarm in alarms:
-        rows = times.slice_indexer(alarm.start, None if alarm.ongoing else alarm.end)
-        for column in (places[tag] for tag in alarm.tags if tag in places):
+        for part in (part for part in alarm.parts if part.tag in places):
+            rows = times.slice_indexer(
+                alarm.start, None if part.ongoing else pd.Timestamp(part.end)
+            )
+            column = places[part.tag]
             own = flags[rows, column]
             shows = departs[rows, column] | (own == DOUBTFUL)
             if alarm.kind == "spike":  # the rows between two spikes are sound

@@ -104,7 +104,9 @@ class Screening:
         said = said[
             said.start.between(*history.index[[0, -1]]) & ~said.kind.isin(exclusions.LEARNED)
         ]
-        said = said.assign(tag=said.tags).explode("tag")
+        said = said.assign(part=said.parts.map(json.loads)).explode("part").dropna(subset="part")
+        ends = pd.to_datetime([part["end"] for part in said.part], utc=True, format="ISO8601")
+        said = said.assign(tag=[part["tag"] for part in said.part], end=ends)
         said = said.assign(
             alarmed=said.start, baselines=baselines.until.sort_values().searchsorted(said.start)
         )

@@ -47,6 +47,7 @@ class Review:
             self._reconcile(tags)
         self._end_what_has_gone()
         self._follow_levels()
+        self.state.window.set_levels(np.where(self.seen, self.level, self.state.window.level))
 
     def _is_the_new_level(self, episode: Episode) -> bool:
         tag, learned = episode.tag, self.learned
@@ -65,6 +66,7 @@ class Review:
         for _ in range(ROUNDS):
             found = Estimates(self.learned, self.state.window).replay(self.first, self.now, ())
             self.shift[tags] += _quantiles(found.departure[:, tags], [0.5])[0] / 2
+            self.level[tags] = self.state.window.level[tags] = self.shift[tags]
 
     def _end_what_has_gone(self) -> None:
         size = np.abs(self.shift)
@@ -102,7 +104,7 @@ def settle(state: State, episode: Episode, shift: float) -> None:
     """The alarm goes on, and its tag is watched for any further change."""
     tag, window = episode.tag, state.window
     episode.settled, episode.also, episode.quiet = True, [], 0
-    window.shift[tag] = max(window.shift[tag], shift, key=abs)
+    window.shift[tag] = window.level[tag] = max(window.shift[tag], shift, key=abs)
     window.trusted[:, tag] = True
     state.cusums.sums[:, tag], state.cusums.onsets[:, tag] = 0, window.stop
 
@@ -110,4 +112,4 @@ def settle(state: State, episode: Episode, shift: float) -> None:
 def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
     if np.isfinite(values).all():
         return np.quantile(values, shares, axis=0)
-    return pd.DataFrame(values).quantile(shares).fillna(0).to_numpy()
+    return pd.DataFrame(values).quantile(shares).fillna(0).to_numpy(copy=True)

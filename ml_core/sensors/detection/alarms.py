@@ -13,12 +13,14 @@ OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED, SHIFTED, STOPPED = range(len
 class Part:
     """One tag of an alarm, with its `share` of the departure. Sizes are in the tag's units.
 
-    `shift` is the level at which it is watched again, if its departure has lasted.
+    `end` is the last row that showed it, in ISO 8601. `shift` is the level at which it is watched again,
+    if its departure has lasted.
     """
 
     tag: str
     share: float
     size: float | None
+    end: str
     ongoing: bool
     shift: float | None = None
 
@@ -57,6 +59,23 @@ class Alarm:
         return cls(**own | times)
 
 
+def continued(before: Alarm, now: Alarm, shown: set[str], seen: bool) -> Alarm:
+    """An earlier model's alarm, as this one has it `now`. The tags in `shown` have shown it since.
+
+    It keeps its start for good, and its kind and sizes until this model has `seen` a day of it.
+    """
+    earlier = {part.tag: part for part in before.parts}
+    parts = {} if seen else dict(earlier)
+    for part in now.parts:
+        old = earlier.get(part.tag, part)
+        end = part.end if part.tag in shown else old.end
+        parts[part.tag] = replace(part if seen else old, end=end, ongoing=part.ongoing)
+    parts |= {tag: part for tag, part in earlier.items() if tag not in parts}
+    alarm = now if seen else replace(before, also=now.also, ongoing=now.ongoing)
+    last = now.end if shown else before.end
+    return replace(alarm, start=before.start, end=last, parts=list(parts.values()))
+
+
 def as_json(alarm: Alarm) -> dict[str, Any]:
     """Of any object with an alarm's attributes, whose missing values may be pandas's.
 
@@ -64,7 +83,7 @@ def as_json(alarm: Alarm) -> dict[str, Any]:
     """
     tag = None if pd.isna(alarm.tag) else str(alarm.tag)
     size = None if alarm.size is None or pd.isna(alarm.size) else float(alarm.size)
-    alone = [Part(tag, 1.0, size, bool(alarm.ongoing))] if tag else []
+    alone = [Part(tag, 1.0, size, alarm.end.isoformat(), bool(alarm.ongoing))] if tag else []
     parts = getattr(alarm, "parts", alone)
     return {
         "tag": tag,

@@ -70,7 +70,9 @@ def merged(episodes: Iterable[Episode], pauses: Pauses) -> dict[Episode, list[Ep
         distinct = event and event.inherited and episode.inherited
         # A tag that has long been a little off, and now leaves all bounds, is news.
         if event and episode.test in BOUNDS and event.test not in BOUNDS and not episode.group:
-            distinct = distinct or episode.start - event.start > pauses.residual
+            distinct = distinct or (
+                not event.inherited and episode.start - event.start > pauses.residual
+            )
         reach = min(e.reach(pauses) - e.stop for e in (event or episode, episode))
         near = event and (
             event.settled or episode.group or episode.joins_from <= event.stop + reach

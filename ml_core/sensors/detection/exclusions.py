@@ -36,8 +36,9 @@ def alarmed_stretches(
             lean = lead_up.rolling(model.day, min_periods=1).mean() * np.sign(alarm.size or 0)
             start = max(lean.index[lean <= 0], default=learned_to)
         if alarm.kind not in LEARNED:
-            named = [*(part["tag"] for part in as_json(alarm)["parts"]), *alarm.also] or [None]
-            rows += [(tag, alarm.kind, alarm.start, start, alarm.end) for tag in named]
+            ends = {part["tag"]: pd.Timestamp(part["end"]) for part in as_json(alarm)["parts"]}
+            ends = (ends or {None: alarm.end}) | dict.fromkeys(alarm.also, alarm.end)
+            rows += [(tag, alarm.kind, alarm.start, start, end) for tag, end in ends.items()]
     return pd.DataFrame(rows, columns=list(STRETCH)).astype(STRETCH)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ml_core.sensors.detection import causes
-from ml_core.sensors.detection.alarms import Alarm, Part
+from ml_core.sensors.detection.alarms import Alarm, Part, continued
 from ml_core.sensors.detection.episodes import Episode, folded, merged
 from ml_core.sensors.detection.grouping import AGEING, PROCESS, family_of
 from ml_core.sensors.detection.kinds import characterise
@@ -54,7 +54,7 @@ class Ledger:
             state.screens.restart(tag)
             # Else a replay would hold the old fault against the tag.
             state.window.tested[~state.window.trusted[:, tag], tag] = np.nan
-            state.window.shift[tag] = 0
+            state.window.shift[tag] = state.window.level[tag] = 0
             for episode in (e for e in state.episodes if e.ongoing):
                 episode.also = [rival for rival in episode.also if rival != tag]
         return [alarm.ended() for alarm in alarms]
@@ -98,15 +98,10 @@ class Ledger:
             (alarm,) = alone
         if not (inherited and inherited.inherited):
             return alarm
-        # It keeps its start for good, and the rest until this model has seen a day of it.
-        before = Alarm.from_json(inherited.inherited)
-        seen = max(e.stop for e in events) - inherited.raised
-        alarm = replace(alarm, start=before.start, end=alarm.end if seen > 0 else before.end)
-        if seen >= self.learned.day:
-            return alarm
-        on = {part.tag for part in alarm.parts if part.ongoing}
-        parts = [replace(part, ongoing=part.tag in on) for part in before.parts]
-        return replace(before, end=alarm.end, also=alarm.also, ongoing=alarm.ongoing, parts=parts)
+        since = [e for e in events if e.stop > inherited.raised]
+        seen = max((e.stop for e in since), default=0) - inherited.raised >= self.learned.day
+        shown = {self.learned.tags[e.tag] for e in since}
+        return continued(Alarm.from_json(inherited.inherited), alarm, shown, seen)
 
     def _of_tag(self, event: Episode, episodes: list[Episode]) -> Alarm:
         state, tags, tag = self.state, self.learned.tags, event.tag
@@ -122,7 +117,7 @@ class Ledger:
             shift = _rounded(state.window.shift[tag] * scale)
         start, end = (state.clock.time_of(row) for row in (onset, event.stop - 1))
         cause, evidence = causes.of_tag(event, kind, size, self.learned)
-        part = Part(tags[tag], 1.0, size, event.ongoing, shift)
+        part = Part(tags[tag], 1.0, size, end.isoformat(), event.ongoing, shift)
         also = [tags[rival] for rival in event.also]
         return Alarm(
             tags[tag], kind, start, end, size, also, event.ongoing, cause, evidence, [part]

@@ -7,7 +7,7 @@ import numpy as np
 from ml_core.sensors.detection import isolation
 from ml_core.sensors.detection.cases import Cases
 from ml_core.sensors.detection.episodes import EQUIPMENT, SENSOR, Episode
-from ml_core.sensors.detection.sequential import TESTS
+from ml_core.sensors.detection.sequential import TESTS, cusum
 from ml_core.sensors.detection.window import Estimates, Learned
 
 
@@ -22,6 +22,11 @@ class Raiser:
         tests = (cusums.sums / self.limits.cusum).argmax(axis=0)
         onsets = cusums.onsets[tests, np.arange(len(tests))]
         replay = self._replay(onset := int(onsets[trigger]), row)
+        if self._levels_have_moved(replay):
+            replay = self._replay(onset, row)
+            cusums.sums = np.minimum(cusums.sums, cusum(self.limits.increments(replay(())))[-1])
+            if self.limits.heights(cusums.sums)[trigger] < 1:
+                return
         found = self._blame(trigger, replay)
         cusums.sums = np.minimum(cusums.sums, found.sums)
         if trigger != found.tag and self.limits.heights(cusums.sums)[trigger] >= 1:
@@ -89,6 +94,17 @@ class Raiser:
         self.cusums.sums[(self.cusums.onsets >= episode.start) & partners] = 0
         cases.window.trusted[cases.window.span(episode.start, row), episode.tag] = False
         return True
+
+    def _levels_have_moved(self, replay: isolation.Replay) -> bool:
+        """A shifted tag may have come back, or gone out again, and so misled the others."""
+        window = self.cases.window
+        if not window.shift.any():
+            return False
+        before, recent = window.level.copy(), replay(()).error[-self.settings.rows_before_onset :]
+        window.set_levels(np.ma.median(np.ma.masked_invalid(recent), axis=0).filled(np.nan))
+        moved = np.abs(window.level - before) > self.limits.least
+        window.level[~moved] = before[~moved]
+        return bool(moved.any())
 
     def _replay(self, onset: int, row: int) -> isolation.Replay:
         earliest = row - self.settings.replayed_rows

@@ -25,8 +25,8 @@ FEWEST_READINGS = 36  # for a tag to have a quantile of its own
 class Residuals:
     """Standardised (rows, tags): what was measured, what was estimated, and its likely error.
 
-    `shift` (tags) is how far each has come to lie from its estimate for good. `doubt` is the factor
-    by which missing partners have widened the spread.
+    `doubt` is the factor by which missing partners have widened the spread. `shift` (tags) is how
+    far each has come to lie from its estimate for good, and `level` how far it does at present.
     """
 
     values: np.ndarray
@@ -34,6 +34,7 @@ class Residuals:
     spread: np.ndarray
     doubt: np.ndarray | float = 1.0
     shift: np.ndarray | float = 0.0
+    level: np.ndarray | float = 0.0
 
     @property
     def error(self) -> np.ndarray:
@@ -41,7 +42,7 @@ class Residuals:
 
     @property
     def departure(self) -> np.ndarray:
-        return self.error - self.shift
+        return self.error - self.level
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,8 @@ class Limits:
 
     def spikes(self, residuals: Residuals) -> np.ndarray:
         """How far each row leaps out of its own series and back, and away from its estimate."""
-        error = residuals.departure
+        error, shift = residuals.error, residuals.shift
+        error = error - error.clip(np.minimum(shift, 0), np.maximum(shift, 0))
         leap = np.minimum(np.abs(error), leaps(residuals.values) * np.sign(error))
         return np.nan_to_num(leap / self.unit(residuals.spread)).clip(min=0)
 

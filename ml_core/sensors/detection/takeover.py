@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from ml_core.sensors.detection import ageing, grouping
+from ml_core.sensors.detection import ageing
 from ml_core.sensors.detection.alarms import Alarm, Part, as_json
 from ml_core.sensors.detection.cusums import Cusums
 from ml_core.sensors.detection.detector import Detector
 from ml_core.sensors.detection.episodes import Episode
+from ml_core.sensors.detection.grouping import AGEING, DROPOUT, LINK, PROCESS
 
 TESTS = {"spike": "unreachable", "limit": "outside"}  # only these make such an alarm go on
 
@@ -33,12 +35,12 @@ def inherit(detector: Detector, standing: Sequence[Alarm]) -> None:
         alarm = Alarm.from_json(record := record | {"ongoing": True})
         parts = [part for part in alarm.parts if part.ongoing and part.tag in learned.tags]
         if not alarm.parts:  # a released version's process alarm, which covered every tag
-            parts = [Part(tag, 0.0, None, True) for tag in learned.tags]
+            parts = [Part(tag, 0.0, None, record["end"], True) for tag in learned.tags]
         if not parts:
             state.unwatched.append(record)
         latest = max(alarm.end, state.clock.time_of(now - 1)) if now else alarm.end
         start = now - 1 - round((latest - alarm.start).total_seconds() / learned.interval_s)
-        family = grouping.FAMILIES.get(alarm.kind, alarm.kind)
+        family = alarm.kind if alarm.kind in (PROCESS, AGEING, DROPOUT) else LINK
         for part in parts:
             tag, test = learned.tags.index(part.tag), TESTS.get(alarm.kind, alarm.kind)
             episode = Episode(tag, test, start, now, now, start, now, alarm.cause, inherited=record)
@@ -49,6 +51,8 @@ def inherit(detector: Detector, standing: Sequence[Alarm]) -> None:
                 _resume(detector, episode)
             else:
                 ageing.settle(state, episode, part.shift / learned.plant.profile.scale[tag])
+                unseen_s = (latest - pd.Timestamp(part.end)).total_seconds()
+                episode.quiet = max(0, int(unseen_s / learned.interval_s) // learned.period)
 
 
 def _resume(detector: Detector, episode: Episode) -> None:

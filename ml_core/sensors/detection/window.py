@@ -53,7 +53,8 @@ class Window:
     """Standardised arrays (rows, tags) that all end at row `stop`, though some are shorter.
 
     `tested` lacks the readings that failed a screen. `trusted` flags those that estimates may use.
-    `shift` (tags) is how far each has come to lie from its estimate for good.
+    `shift` (tags) is how far each has come to lie from its estimate for good, and `level` how much of
+    that it shows at present, which is taken off for the others' estimates.
     """
 
     stop: int
@@ -64,18 +65,24 @@ class Window:
     spread: np.ndarray
     status: np.ndarray
     shift: np.ndarray
+    level: np.ndarray
 
     @classmethod
     def empty(cls, tags: int) -> Self:
         dtypes = np.float32, bool, np.float32, np.float32, np.int8
         empty: list[Any] = [np.empty((0, tags), dtype) for dtype in dtypes]
-        return cls(0, np.empty(0, "datetime64[us]"), *[*empty, np.zeros(tags, np.float32)])
+        return cls(0, np.empty(0, "datetime64[us]"), *[*empty, *np.zeros((2, tags), np.float32)])
 
     def span(self, start: int, stop: int | None = None) -> slice:
         """These rows in any of the arrays, as far as it reaches back."""
         if start >= self.stop:
             return slice(0)
         return slice(start - self.stop, None if stop is None else stop - self.stop or None)
+
+    def set_levels(self, shown: np.ndarray) -> None:
+        """Each as far as it lies between no shift and the tag's own. NaN changes none."""
+        within = np.median([np.zeros_like(self.shift), shown, self.shift], axis=0)
+        self.level[:] = np.where(np.isnan(shown), self.level, within)
 
     def add(self, times: np.ndarray, values: np.ndarray, screened: np.ndarray) -> None:
         """The new rows have no estimates yet."""
@@ -117,25 +124,29 @@ class Estimates:
     def supposing(self, start: int, stop: int, sound: list[int], wrong: list[int]) -> Residuals:
         """Filled rows, with the `wrong` tags estimated again, or with none the `sound` ones."""
         (rows, lead), window = self._inputs(start, stop), self.window
-        inputs = window.tested[window.span(start - lead, stop)] - window.shift
+        inputs = window.tested[window.span(start - lead, stop)] - window.level
         rows.values[:, sound] = inputs[:, sound]
         rows, span, again = left_out(rows, wrong), window.span(start, stop), wrong or sound
         both = np.stack([window.estimate[span], window.spread[span]])
         both[..., again] = estimates_of(self.learned.estimator, rows, lead, again)
-        return replace(self._corrected(span, rows[lead:], *both), shift=window.shift)
+        return replace(
+            self._corrected(span, rows[lead:], *both), shift=window.shift, level=window.level
+        )
 
     def residuals(self, start: int, stop: int | None = None) -> Residuals:
         """Of rows that have been filled."""
         window, span = self.window, self.window.span(max(0, start), stop)
         tested = np.where(self.learned.plant.roles.commanded, np.nan, window.tested[span])
         doubt = self.learned.plant.doubt(np.isnan(window.tested[span]) | ~window.trusted[span])
-        return Residuals(tested, window.estimate[span], window.spread[span], doubt, window.shift)
+        return Residuals(
+            tested, window.estimate[span], window.spread[span], doubt, window.shift, window.level
+        )
 
     def replay(self, start: int, stop: int, without: Sequence[int]) -> Residuals:
         (rows, lead), span = self._inputs(start, stop), self.window.span(start, stop)
         both = self.replays.estimate(start, rows, lead, without)
         found = self._corrected(span, left_out(rows[lead:], without), *both)
-        return replace(found, shift=self.window.shift)
+        return replace(found, shift=self.window.shift, level=self.window.level)
 
     def _corrected(
         self, span: slice, inputs: Rows, estimate: np.ndarray, spread: np.ndarray
@@ -148,5 +159,5 @@ class Estimates:
         """The trusted rows, led by those that the estimator looks back on, and how many lead."""
         window, first = self.window, max(0, start - self.learned.estimator.memory)
         span = window.span(first, stop)
-        values = np.where(window.trusted[span], window.tested[span] - window.shift, np.nan)
+        values = np.where(window.trusted[span], window.tested[span] - window.level, np.nan)
         return Rows(self.learned.plant.inputs(values), window.times[span]), start - first

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from ml_core.sensors.detection.alarms import FAULTY, OK
-from tests.ml_core.sensors.test_steps import READINGS, spoiled
+from tests.ml_core.sensors.test_steps import READINGS, spoiled, unsized
 
 SOUND, CUT = READINGS[:2300], 500
 LASTING = ["bias", "drift", "noise", "stuck", "unreachable", "dropout", "upset"]
@@ -50,7 +50,10 @@ def test_a_standing_alarm_goes_on_under_a_new_model_until_its_fault_ends(fits, k
     assert idle.pending == [standing]
 
     soon = new.step(idle.state, readings[CUT : CUT + 60])
-    assert soon.pending == [replace(standing, end=readings.index[CUT + 59])]
+    assert list(map(unsized, soon.pending)) == [
+        unsized(replace(standing, end=readings.index[CUT + 59]))
+    ]
+    assert soon.pending[0].size == standing.size
     assert (
         tag is None or (soon.validation.columns["status"][:, new.tags.index(tag)] == FAULTY).all()
     )

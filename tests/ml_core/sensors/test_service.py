@@ -202,6 +202,24 @@ def test_a_lasting_upset_stays_one_alarm_and_its_tags_are_watched_again(model):
     assert set(statuses(step.validation).stage_3) == {"shifted"}
 
 
+@pytest.mark.parametrize("fault", ["upset", "hot", "link"])
+def test_weekly_new_models_keep_a_lasting_alarm_as_one_and_see_it_end(model, fault):
+    readings, over = MONTHS[: 35 * DAY], 20 * DAY
+    spoiled = upset(readings) if fault == "upset" else added(readings, "A_bearing", 30, DAY)
+    if fault == "link":
+        spoiled = readings.copy()
+        spoiled.loc[readings.index[DAY] :, ["header_1", "A_bearing", "B_bearing"]] = 0
+    readings, standing, found = pd.concat([spoiled[:over], readings[over:]]), [], []
+    for start in range(0, len(readings), 7 * DAY):
+        state = model.start(standing, readings[:start][-1440:] if start else None)
+        step = model.step(state, readings[start : start + 7 * DAY])
+        standing = [alarm for alarm in step.pending if alarm.ongoing]
+        found += [a for a in (*step.validation.alarms, *step.pending) if not a.ongoing]
+    (alarm,) = found
+    assert not standing
+    assert abs(readings.index.get_loc(alarm.end) - over) < 2 * DAY
+
+
 @settings(max_examples=6)
 @given(st.lists(st.integers(1, 14 * DAY), min_size=1, max_size=4))
 def test_any_cutting_of_an_eventful_history_gives_the_same(model, cuts):
