@@ -1,5 +1,6 @@
 """`mlflow models serve`, in an environment that has the models' libraries but not plantwatch."""
 
+import json
 import os
 import socket
 import subprocess
@@ -87,6 +88,13 @@ def test_a_sensor_model_answers(serve):
         assert [row["estimate"] for row in answers] == pytest.approx(
             READINGS[:20].to_numpy().ravel(), abs=0.5
         )
+        broken = [
+            row | {"flow_1": None if number > 4 else row["flow_1"]}
+            for number, row in enumerate(rows)
+        ]
+        answers = json.loads(ask(*broken).text, parse_constant=pytest.fail)["predictions"]
+        ((alarm,),) = (json.loads(row["alarms"]) for row in answers if row["alarms"])
+        assert (alarm["tag"], alarm["kind"]) == ("flow_1", "dropout")
         for wrong, cause in (
             (rows[0] | {"time": "noon"}, "ISO 8601"),
             ({"time": rows[0]["time"], "other": 1}, "no readings of the model's tags"),

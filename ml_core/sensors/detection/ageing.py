@@ -2,13 +2,13 @@
 
 A tag's *shift* is how far it has come to lie from its estimate for good. Its tests let anything
 between no shift and that one pass. A shift is never silent: past the tag's usual deviation it is
-an alarm. Twins do not age apart, so a departure that a twin contradicts never becomes one.
+an alarm. Twins do not age apart, so a lone departure from a twin never becomes one.
 """
 
 import numpy as np
 import pandas as pd
 
-from ml_core.sensors.detection.episodes import EITHER, EQUIPMENT, Episode, merged
+from ml_core.sensors.detection.episodes import EITHER, EQUIPMENT, SENSOR, Episode, merged
 from ml_core.sensors.detection.grouping import AGEING, LINK, family_of
 from ml_core.sensors.detection.state import State
 from ml_core.sensors.detection.window import Estimates, Learned
@@ -22,25 +22,21 @@ class Review:
 
     def __init__(self, learned: Learned, state: State) -> None:
         self.learned, self.state, self.settings = learned, state, learned.limits.settings
-        self.shift, self.now, self.usual = (
-            state.window.shift,
-            state.window.stop,
-            learned.limits.usual,
-        )
+        self.shift, self.now = state.window.shift, state.window.stop
+        self.usual, self.scale = learned.limits.usual, learned.plant.profile.scale
         self.first = self.now - min(learned.period, self.settings.replayed_rows)
-        errors = state.evidence.residual[self.first - self.now :] / learned.plant.profile.scale
+        errors = state.evidence.residual[self.first - self.now :] / self.scale
         self.seen = np.isfinite(errors).sum(axis=0) >= FEWEST_READINGS
-        self.lower, self.level, self.upper = _quantiles(errors, [0.25, 0.5, 0.75])
+        self.flat = state.evidence.repeated[self.first - self.now :].mean(axis=0)
+        lower, self.level, upper = _quantiles(errors, [0.25, 0.5, 0.75])
+        self.far = np.maximum(-lower, upper)  # a fault may show at some loads only
         self.most = np.maximum(learned.limits.least * self.settings.most_ageing, self.usual)
         self.on = [e for e in state.episodes if e.ongoing]
 
     def run(self) -> None:
         lasting = [episode for episode in self.on if self._is_the_new_level(episode)]
         for episode in lasting:
-            own = (
-                self.state.evidence.of(episode)["residual"]
-                / self.learned.plant.profile.scale[episode.tag]
-            )
+            own = self.state.evidence.of(episode)["residual"] / self.scale[episode.tag]
             shown = own[np.abs(own) > self.usual[episode.tag]]
             settle(self.state, episode, np.median(shown) if len(shown) else self.level[episode.tag])
         if len(tags := [episode.tag for episode in lasting if episode.group]) > 1:
@@ -53,9 +49,11 @@ class Review:
         tag, learned = episode.tag, self.learned
         if episode.screened or episode.settled or family_of(episode.group) == LINK:
             return False
+        if not self.seen[tag] or self.flat[tag] > self.settings.flat_share:
+            return False
         moved = np.isin(learned.plant.profile.partners[tag], [e.tag for e in self.on]).sum()
-        lone = abs(self.level[tag]) > self.most[tag] and moved < self.settings.moved_partners
-        if not self.seen[tag] or episode.cause not in (EQUIPMENT, None if lone else EITHER):
+        lone = self.far[tag] > self.most[tag] and moved < self.settings.moved_partners
+        if episode.cause == SENSOR or (episode.cause == EITHER and lone):
             return False
         own = [e for e in self.state.episodes if e.tag == tag and not e.settled]
         start = min(e.start for e in merged(own, learned.pauses) if e.ongoing)
@@ -70,7 +68,7 @@ class Review:
 
     def _end_what_has_gone(self) -> None:
         size = np.abs(self.shift)
-        back = np.maximum(-self.lower, self.upper) < np.maximum(self.usual, size) / 2
+        back = self.far < np.maximum(self.usual, size) / 2
         for episode in (e for e in self.on if e.settled and self.seen[e.tag]):
             if back[episode.tag] or size[episode.tag] < self.usual[episode.tag] / 2:
                 episode.quiet += 1

@@ -13,8 +13,8 @@ OK, MISSING, SUSPECT, FAULTY, PROCESS, UNMONITORED, SHIFTED, STOPPED = range(len
 class Part:
     """One tag of an alarm, with its `share` of the departure. Sizes are in the tag's units.
 
-    `end` is the last row that showed it, in ISO 8601. `shift` is the level at which it is watched again,
-    if its departure has lasted.
+    `end` is the last row that showed it, in ISO 8601. `shift` is the level at which it is watched
+    again, if its departure has lasted.
     """
 
     tag: str

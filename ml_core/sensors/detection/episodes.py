@@ -67,17 +67,7 @@ def merged(episodes: Iterable[Episode], pauses: Pauses) -> dict[Episode, list[Ep
     latest: dict[tuple[int, str], Episode] = {}
     for episode in sorted(episodes, key=lambda e: (e.joins_from, e.raised, e.test)):
         event = latest.get(key := (episode.tag, episode.group))
-        distinct = event and event.inherited and episode.inherited
-        # A tag that has long been a little off, and now leaves all bounds, is news.
-        if event and episode.test in BOUNDS and event.test not in BOUNDS and not episode.group:
-            distinct = distinct or (
-                not event.inherited and episode.start - event.start > pauses.residual
-            )
-        reach = min(e.reach(pauses) - e.stop for e in (event or episode, episode))
-        near = event and (
-            event.settled or episode.group or episode.joins_from <= event.stop + reach
-        )
-        if event and near and not distinct:
+        if event and _goes_on(event, episode, pauses):
             if episode.stop - episode.start > event.stop - event.start:
                 event.test, event.also = episode.test, episode.also
                 event.cause, event.reading = episode.cause, episode.reading
@@ -90,6 +80,19 @@ def merged(episodes: Iterable[Episode], pauses: Pauses) -> dict[Episode, list[Ep
         event.settled &= event.ongoing
         events.setdefault(event, []).append(episode)
     return events
+
+
+def _goes_on(event: Episode, episode: Episode, pauses: Pauses) -> bool:
+    if event.inherited and episode.inherited:
+        return False
+    if episode.group:
+        return True
+    # A tag that has long been a little off, and now leaves all bounds, is news.
+    old = episode.start - event.start > pauses.residual and not event.inherited
+    if old and episode.test in BOUNDS and event.test not in BOUNDS:
+        return False
+    pause = min(own.reach(pauses) - own.stop for own in (event, episode))
+    return event.settled or episode.joins_from <= event.stop + pause
 
 
 def folded(episodes: list[Episode], before: int, pauses: Pauses) -> list[Episode]:

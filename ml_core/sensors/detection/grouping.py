@@ -93,9 +93,8 @@ def _groups(
 
 def _is_only_shifted(episode: Episode, learned: Learned, shift: float) -> bool:
     """Less its shift, it would lie within all experience."""
-    low, high = learned.plant.profile.standardised(np.stack(learned.plant.experience))[
-        :, episode.tag
-    ]
+    bounds = learned.plant.profile.standardised(np.stack(learned.plant.experience))
+    low, high = bounds[:, episode.tag]
     return bool(low <= (episode.reading or 0) - shift <= high)
 
 

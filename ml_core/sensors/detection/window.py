@@ -53,8 +53,8 @@ class Window:
     """Standardised arrays (rows, tags) that all end at row `stop`, though some are shorter.
 
     `tested` lacks the readings that failed a screen. `trusted` flags those that estimates may use.
-    `shift` (tags) is how far each has come to lie from its estimate for good, and `level` how much of
-    that it shows at present, which is taken off for the others' estimates.
+    `shift` (tags) is how far each has come to lie from its estimate for good. `level` is how much
+    of that it shows at present, which is taken off for the others' estimates.
     """
 
     stop: int

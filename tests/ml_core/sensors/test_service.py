@@ -94,6 +94,13 @@ def test_a_dead_meter_on_a_running_pump_is_no_stop_and_is_not_filled_in(model):
     assert "replaced" not in set(list(exported(validation))[1].A_power)
 
 
+def test_a_meter_that_stays_dead_for_weeks_never_becomes_a_new_level(model):
+    readings = MONTHS[: 20 * DAY].assign(A_flow=0.0, A_bearing=53.0)
+    assert set(statuses(model.validate(readings))[["A_flow", "A_bearing"]][DAY:].stack()) == {
+        "faulty"
+    }
+
+
 def test_an_upset_names_its_tags_and_leaves_the_others_watched(model):
     readings = added(
         added(upset(LATER), "header_2", 1, 3 * DAY), "A_bearing", 30, 4 * DAY, ramp=DAY
