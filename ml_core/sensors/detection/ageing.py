@@ -29,7 +29,7 @@ class Review:
         self.seen = np.isfinite(errors).sum(axis=0) >= FEWEST_READINGS
         self.flat = state.evidence.repeated[self.first - self.now :].mean(axis=0)
         lower, self.level, upper = _quantiles(errors, [0.25, 0.5, 0.75])
-        self.far = np.maximum(-lower, upper)  # a fault may show at some loads only
+        self.far = np.maximum(-lower, upper)
         self.most = np.maximum(learned.limits.least * self.settings.most_ageing, self.usual)
         self.on = [e for e in state.episodes if e.ongoing]
 
@@ -52,7 +52,9 @@ class Review:
         if not self.seen[tag] or self.flat[tag] > self.settings.flat_share:
             return False
         moved = np.isin(learned.plant.profile.partners[tag], [e.tag for e in self.on]).sum()
-        lone = self.far[tag] > self.most[tag] and moved < self.settings.moved_partners
+        # The median of a tag that often rests at zero says little of its fault.
+        size = self.far[tag] if tag in learned.plant.modes.leads else abs(self.level[tag])
+        lone = size > self.most[tag] and moved < self.settings.moved_partners
         if episode.cause == SENSOR or (episode.cause == EITHER and lone):
             return False
         own = [e for e in self.state.episodes if e.tag == tag and not e.settled]
