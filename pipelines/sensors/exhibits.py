@@ -38,10 +38,13 @@ def exhibit(
         "none" if pd.isna(size) else legend.amount(tag, size)
         for size in (state["offset_now"], state["smallest_bias_caught"])
     )
+    known = evaluation.tables.get("types", pd.DataFrame()).reindex([tag]).iloc[0]
     facts = {
         "Action": badge(state["action"]),
         "Description": legend.of(tag).description,
         "Type": state["type"],
+        "Measures the same as": known.get("twins") or None,
+        "Its standstill shows in": known.get("stops_with") or None,
         "Offset now": offset,
         "Smallest bias caught within a day": smallest,
         "Readings": int(summary["count"].sum()),
