@@ -19,8 +19,9 @@ from ml_core.sensors.estimators.base import Rows, Settings
 from ml_core.sensors.estimators.papers import DarnnEstimator
 from ml_core.sensors.networks.informer import PAPER_WIDTH, Informer
 from ml_core.training.device import exact_inference, pick_device
-from ml_core.training.loop import Batch, Batches, Recipe, train
+from ml_core.training.loop import Batches, Recipe, train
 from ml_core.training.progress import ignore
+from ml_core.training.step import Batch
 
 
 def darnn_on_sml2010(files: list[Path], width: int | None, seed: int) -> dict[str, float]:

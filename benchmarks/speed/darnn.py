@@ -6,9 +6,9 @@ from benchmarks.plain.darnn import PlainDARNN
 from benchmarks.speed.windowed import TAGS, estimator_for, training
 from benchmarks.speed.work import Job, Work
 from ml_core.sensors.estimators.papers import DarnnEstimator
-from ml_core.training.loop import Batch, Figures
+from ml_core.training.step import Batch, Figures
 
-PLAIN_NETWORKS = 7  # all cost the same, so a few give the rate per target
+PLAIN_NETWORKS = {"cpu": 7, "cuda": 1}  # all cost the same, so a few give the rate per target
 
 
 def _steps(job: Job) -> int:
@@ -26,6 +26,7 @@ def product(job: Job) -> Work:
 
 def peer(job: Job) -> Work:
     estimator = estimator_for(job, DarnnEstimator)
-    rivals = [(PlainDARNN(estimator.network, n), _squared_error) for n in range(PLAIN_NETWORKS)]
+    count = PLAIN_NETWORKS[job.device]
+    rivals = [(PlainDARNN(estimator.network, n), _squared_error) for n in range(count)]
     work = training(job, estimator, _steps(job), rivals)
-    return Work(work.run, work.amount * PLAIN_NETWORKS)
+    return Work(work.run, work.amount * count)

@@ -8,7 +8,7 @@ from benchmarks.speed.windowed import estimator_for, training
 from benchmarks.speed.work import Job, Work
 from ml_core.sensors.estimators.papers import InformerEstimator
 from ml_core.sensors.networks.informer import DROPOUT, HEADS, PAPER_WIDTH
-from ml_core.training.loop import Batch, Figures
+from ml_core.training.step import Batch, Figures
 
 
 def _steps(job: Job) -> int:

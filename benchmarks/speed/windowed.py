@@ -9,7 +9,8 @@ from torch import nn
 from benchmarks.speed.work import Job, Work
 from ml_core.sensors.estimators.base import Rows, Settings
 from ml_core.sensors.estimators.papers import LEARNING_RATE, WindowEstimator
-from ml_core.training.loop import Objective, Recipe, train
+from ml_core.training.loop import Recipe, train
+from ml_core.training.step import Objective
 
 TAGS, DAY = 77, 144
 
@@ -33,7 +34,8 @@ def training(
     epoch = estimator._batches(Rows(values, times), shuffle=True)
     endless = chain.from_iterable(draw() for draw in repeat(epoch))
     full = (batch for batch in endless if len(batch[0]) == estimator.batch)
-    recipe = Recipe(1, LEARNING_RATE, mixed_precision=estimator.mixed_precision and not rivals)
+    reduced = estimator.mixed_precision and not rivals
+    recipe = Recipe(1, LEARNING_RATE, mixed_precision=reduced, cuda_graphs=not rivals)
     steps *= job.steps_factor
 
     def run() -> None:

@@ -15,8 +15,8 @@ class Job:
 
     @property
     def steps_factor(self) -> int:
-        """A GPU needs more steps than a CPU to show its pace."""
-        return 1 if self.device == "cpu" else 16
+        """A GPU records its step once in a training, so it needs more to show its pace."""
+        return 1 if self.device == "cpu" else 48
 
 
 @dataclass(frozen=True)

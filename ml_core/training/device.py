@@ -49,6 +49,13 @@ def sent(device: torch.device, *batch: Tensor) -> list[Tensor]:
 
 
 @contextmanager
+def repeatable() -> Iterator[None]:
+    """Some of cuDNN's kernels add up in any order, and a seed would then not decide the model."""
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        yield
+
+
+@contextmanager
 def exact_inference() -> Iterator[None]:
     """Score in true float32. A GPU's default, TF32, would answer differently from a CPU."""
     with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,18 +13,11 @@ from torch.optim.lr_scheduler import CosineAnnealingLR, LinearLR, ReduceLROnPlat
 
 from ml_core.errors import ModelError
 from ml_core.training.checkpoint import Checkpoint
-from ml_core.training.device import has_bfloat16, sent
+from ml_core.training.device import has_bfloat16, repeatable, sent
 from ml_core.training.progress import Epoch, OnEpoch, ignore
+from ml_core.training.step import Batch, Objective, Replayed, Step
 
-Batch = Sequence[Tensor]
 Batches = Callable[[], Iterable[Batch]]
-Figures = dict[str, Tensor]
-Objective = Callable[[nn.Module, Batch], Figures | Iterator[Figures]]
-"""A batch's mean figures by name. Training descends on the one called `loss`.
-
-It may yield them in shares that add up. Each is sent back before the next is computed, so only one
-share's activations are in memory at a time.
-"""
 
 
 @dataclass(frozen=True)
@@ -37,11 +30,13 @@ class Recipe:
     patience: int = 10
     least_gain: float = 0.0
     mixed_precision: bool = True
+    cuda_graphs: bool = True
     dropout: bool = True
     warm_up_steps: int = 0
     weight_decay: float = 0.0
 
 
+@repeatable()
 def train(
     network: nn.Module,
     objective: Objective,
@@ -68,19 +63,17 @@ def train(
         else None
     )
     reduced = recipe.mixed_precision and has_bfloat16(device)
+    plain = {learn: Step(network, objective, learn, reduced) for learn in (True, False)}
+    replay = recipe.cuda_graphs and device.type == "cuda"
+    steps = {learn: Replayed(step) for learn, step in plain.items()} if replay else plain
 
     def sweep(batches: Batches, learn: bool) -> dict[str, float]:
         network.train(learn and recipe.dropout)
         totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=device))
         count = 0
         for batch in batches():
-            batch = sent(device, *batch)
-            optimiser.zero_grad()
-            for figures in _shares(objective, network, batch, learn, reduced):
-                if learn:
-                    figures["loss"].backward()
-                for name, value in figures.items():
-                    totals[name] += value.detach() * len(batch[0])
+            for name, value in steps[learn](sent(device, *batch)).items():
+                totals[name].add_(value, alpha=len(batch[0]))
             if learn:
                 optimiser.step()
                 if warm_up:
@@ -121,26 +114,5 @@ def train(
         checkpoint.save(progress)
     if progress.best:
         network.load_state_dict(progress.best)
-    network.eval()
+    network.eval().zero_grad()
     return history
-
-
-def _shares(
-    objective: Objective, network: nn.Module, batch: Batch, learn: bool, reduced: bool
-) -> Iterator[Figures]:
-    """Autocast is on while a share is computed, and off while it is sent back."""
-
-    def computed() -> Iterator[Figures]:
-        figures = objective(network, batch)
-        yield from [figures] if isinstance(figures, dict) else figures
-
-    shares = computed()
-    while True:
-        with (
-            torch.set_grad_enabled(learn),
-            torch.autocast(batch[0].device.type, torch.bfloat16, reduced),
-        ):
-            share = next(shares, None)
-        if share is None:
-            return
-        yield share

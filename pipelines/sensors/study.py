@@ -1,13 +1,12 @@
 """Which trials a sensor study has, and what each one measures."""
 
-import numpy as np
 import pandas as pd
 
 from data_contracts.readers.historian.cadence import interval_of
 from ml_core.evaluation import Evaluation
 from ml_core.research.sensors import experiments, redundancy
 from ml_core.research.sensors.attention import Attention
-from ml_core.research.sensors.experiments import Periods
+from ml_core.research.sensors.experiments import FAULTS, QUICK, QUICK_WINDOW, Periods
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.base import Settings
 from ml_core.sensors.evaluation import splits
@@ -18,11 +17,6 @@ from pipelines.sensors.settings import SensorsSettings
 from pipelines.sensors.study_report import SUBJECT, findings
 from pipelines.study.base import Results, Study, Trial
 
-# The other models are cheap, and always have their full size.
-QUICK = {"darnn": {"width": 16, "epochs": 6}, "informer": {"width": 32, "epochs": 6}}
-QUICK_TARGETS = 6
-QUICK_WINDOW = 8
-FAULTS = {False: 64, True: 16}  # in each test period, by `quick`
 SPLIT = "by time: test periods before, within and after the training period"
 
 
@@ -46,10 +40,7 @@ class SensorsStudy(Study):
             )
             return
         if self.size.quick and not own.targets:
-            picks = np.unique(
-                ((np.arange(QUICK_TARGETS) + 0.5) * len(live) / QUICK_TARGETS).astype(int)
-            )
-            targets = [live[pick] for pick in picks]
+            targets = experiments.few_targets(live)
 
         shared = own.model_dump(include={"time_features", "false_alarms", "seed", "device"})
         shared["window"] = window

@@ -7,6 +7,7 @@ import pandas as pd
 from ml_core.evaluation import Evaluation
 from ml_core.research.vibration import experiments, partitions
 from ml_core.research.vibration.conditions import Conditions
+from ml_core.research.vibration.experiments import CLIPS_PER_CLASS, PAPER, QUICK
 from ml_core.research.vibration.partitions import FOLDS, Partition, Window, labels_of
 from ml_core.training.progress import OnEpoch
 from ml_core.vibration.models import DEFAULT_MODEL
@@ -19,11 +20,7 @@ from pipelines.vibration.settings import VibrationSettings
 from pipelines.vibration.study_report import SUBJECT, WINDOWS, findings
 
 MODELS = (*NETWORKS, DEFAULT_MODEL)
-# The paper trains on 30% of a minute of each of 12 classes: about a thousand windows an epoch.
-PAPER = {"epochs": 60, "epoch_windows": 1024}
-QUICK = {"epochs": 12, "epoch_windows": 256, "width": 16, "learning_rate": 2e-3}
 QUICK_FOLDS = 3  # of the five, for the ablations and the leak
-CLIPS_PER_CLASS = {False: 200, True: 30}  # by `quick`
 SPLITS = {
     "folds": "by time within each recording",
     "ablation": "by time within each recording",

@@ -92,3 +92,22 @@ def test_streamed_data_trains_and_gives_the_same_estimates(device, kind, monkeyp
         estimator.fit(ROWS, ROWS, lambda _: None)
         streamed = estimator.estimate(ROWS)
     np.testing.assert_array_equal(streamed, estimator.estimate(ROWS))
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_the_seed_decides_a_sensor_network_whether_steps_are_replayed_or_not(
+    device, kind, monkeypatch
+):
+    values = np.random.default_rng(0).standard_normal((700, 12), np.float32)
+    rows = Rows(values, np.arange(700).astype("datetime64[h]").astype("datetime64[us]"))
+
+    def fit():
+        torch.manual_seed(0)
+        estimator = kind(Settings(width=8, window=4, epochs=2), 12, [0, 2])
+        estimator.network.to(device)
+        estimator.fit(rows[:400], rows[400:], lambda _: None)
+        return estimator.estimate(rows)
+
+    replayed = fit()
+    monkeypatch.setattr("ml_core.training.loop.Replayed", lambda step: step)
+    np.testing.assert_array_equal(replayed, fit())

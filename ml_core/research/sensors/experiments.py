@@ -17,6 +17,11 @@ from ml_core.training.progress import OnEpoch
 from ml_core.training.stopwatch import Stopwatch
 
 TEST_PERIODS = {"before": (0.0, 0.1), "within": (0.4, 0.5), "after": (0.9, 1.0)}  # of the rows
+# The other models are cheap, and always have their full size.
+QUICK = {"darnn": {"width": 16, "epochs": 6}, "informer": {"width": 32, "epochs": 6}}
+QUICK_TARGETS = 6
+QUICK_WINDOW = 8
+FAULTS = {False: 64, True: 16}  # in each test period, by `quick`
 PLOTTED_ROWS = 432
 PLOTTED_TAGS = 3
 REHEARSED_ROWS = (300, 4000)
@@ -36,6 +41,12 @@ class Periods:
         flags = {k: (start <= place) & (place < stop) for k, (start, stop) in TEST_PERIODS.items()}
         tests = {name: history[chosen] for name, chosen in flags.items()}
         return cls(history[~np.any(list(flags.values()), axis=0)], tests)
+
+
+def few_targets(tags: list[str]) -> list[str]:
+    """Evenly spaced, for a quick study."""
+    picks = ((np.arange(QUICK_TARGETS) + 0.5) * len(tags) / QUICK_TARGETS).astype(int)
+    return [tags[pick] for pick in np.unique(picks)]
 
 
 def fit(

@@ -15,6 +15,10 @@ from ml_core.vibration.networks import classifier
 from ml_core.vibration.networks.classifier import WindowClassifier
 from ml_core.vibration.recording import Recording
 
+# The paper trains on 30% of a minute of each of 12 classes: about a thousand windows an epoch.
+PAPER = {"epochs": 60, "epoch_windows": 1024}
+QUICK = {"epochs": 12, "epoch_windows": 256, "width": 16, "learning_rate": 2e-3}
+CLIPS_PER_CLASS = {False: 200, True: 30}  # by `quick`
 REHEARSED_WINDOWS = 3 * classifier.BATCH
 REHEARSED_CLIPS = 2  # of each class
 

@@ -16,8 +16,9 @@ from ml_core.sensors.estimators import calendar, windows
 from ml_core.sensors.estimators.base import HELD_OUT, Estimator, Rows, Settings
 from ml_core.sensors.networks import darnn, informer
 from ml_core.training.device import exact_inference, placed, sent
-from ml_core.training.loop import Batch, Batches, Figures, Recipe, train
+from ml_core.training.loop import Batches, Recipe, train
 from ml_core.training.progress import OnEpoch
+from ml_core.training.step import Batch, Figures
 
 EPOCHS = 100
 LEARNING_RATE = 1e-3

@@ -13,8 +13,9 @@ from ml_core.sensors.estimators.base import HELD_OUT, Estimator, Rows, Settings
 from ml_core.sensors.gaussian import covariance
 from ml_core.sensors.networks.peers import PeerNetwork
 from ml_core.training.device import exact_inference, placed, sent
-from ml_core.training.loop import Batch, Recipe, train
+from ml_core.training.loop import Recipe, train
 from ml_core.training.progress import OnEpoch
+from ml_core.training.step import Batch
 
 SPANS = (1, 4, 16, 64)  # rows: a tag's movement is its value less its mean over each
 FEATURES = 2 + len(SPANS)
@@ -67,17 +68,20 @@ def falsified(features: Tensor) -> Tensor:
     flat = features.view(-1, FEATURES)
 
     wrong = torch.randint(len(flat), (int(FALSE_SHARE * len(flat)),), device=device)
-    size, sign, age, kind = torch.rand(4, len(wrong), 1, device=device)
+    # A cell that is drawn twice gets its last fault both times: on a GPU, either write may win.
+    draws = torch.arange(len(wrong), device=device)
+    last = wrong.new_zeros(len(flat)).scatter_reduce_(0, wrong, draws, "amax")[wrong]
+    size, sign, age, kind = torch.rand(4, len(wrong), 1, device=device)[:, last]
     offset = 0.05 * 40**size * (sign - 0.5).sign()  # 0.05 to 2 standard deviations
     # A recent step shows in the movement too, as far as the span reaches back before it.
-    (spans,) = sent(device, torch.tensor(SPANS))
-    stepped = (1 - (500**age - 1).floor() / spans).clamp(min=0)
+    since = (500**age - 1).floor()
+    stepped = torch.cat([1 - since / span for span in SPANS], 1).clamp(min=0)
     movement = torch.sinh(2 * flat[wrong, 2:]) / 8 + offset * stepped * (kind < 0.3)
     flat[wrong, 2:] = torch.asinh(8 * movement * (kind < 0.7)) / 2
     elsewhen = flat[(wrong + tags) % len(flat), :1]  # the same tag in another row
     flat[wrong, :1] = torch.where(kind < 0.7, flat[wrong, :1] + offset, elsewhen)
 
-    features[: rows // 32, :, 2:] = 0  # as at the start of a file
+    features[: rows // 32, :, 2:].zero_()  # as at the start of a file
     # Most rows lack little, and a few lack much.
     share = ABSENT_SHARE * 4 * torch.rand(rows, 1, device=device) ** 3
     share[-(rows // 64) :] = torch.rand(rows // 64, 1, device=device)
@@ -89,8 +93,8 @@ def falsified(features: Tensor) -> Tensor:
 
 def _objective(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
     """The Laplace likelihood, which a wild target cannot drag far."""
-    features, truth = batch
-    estimate, spread = network(features.permute(1, 2, 0).contiguous())
+    (truth,) = batch
+    estimate, spread = network(falsified(truth).permute(1, 2, 0).contiguous())
     known, error = 1 - truth[..., 1].T, (estimate - truth[..., 0].T).abs()
     # Unweighted, the likelihood would spend the network on the rows that are easy already.
     weight = known * spread.detach() ** BETA
@@ -131,13 +135,10 @@ class PeerEstimator(Estimator):
 
         def batches() -> Iterator[Batch]:
             draws = torch.randint(len(filled), (steps, BATCH), device=filled.device)
-            for picks in filled[draws, 0]:
-                (truth,) = sent(self.device, features[picks])
-                yield falsified(truth), truth
+            return ([features[picks]] for picks in filled[draws, 0])
 
         recipe = Recipe(self.epochs, LEARNING_RATE, "cosine", weight_decay=WEIGHT_DECAY)
         train(self.network, _objective, batches, None, recipe, stage, on_epoch)
-        self.network.zero_grad()
 
     def estimate(self, rows: Rows, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
         estimate, spread = _answers(self.network, rows, first)

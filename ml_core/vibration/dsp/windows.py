@@ -7,6 +7,8 @@ import numpy as np
 
 from ml_core.vibration.recording import Samples
 
+CACHED_WINDOWS = 32
+
 
 def evenly_spaced(last: int, most: int) -> np.ndarray:
     """Up to `most` distinct indices from 0 to `last`."""
@@ -38,9 +40,13 @@ def cut(samples: Samples, starts: Iterable[int], window: int) -> np.ndarray:
 
 def normalised(windows: np.ndarray) -> np.ndarray:
     """Each channel of each window at zero mean and unit variance, in float32."""
-    windows = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
-    spread = windows.std(axis=1, keepdims=True)
-    return (windows / np.where(spread > 0, spread, 1)).astype(np.float32)
+    scaled = np.empty(windows.shape, np.float32)
+    for first in range(0, len(windows), CACHED_WINDOWS):
+        part = windows[first : first + CACHED_WINDOWS]
+        part = part - part.mean(axis=1, keepdims=True, dtype=np.float64)
+        spread = np.sqrt(np.square(part).mean(axis=1, keepdims=True))
+        scaled[first : first + CACHED_WINDOWS] = part / np.where(spread > 0, spread, 1)
+    return scaled
 
 
 def draw(
@@ -52,6 +58,7 @@ def draw(
     windows = []
     for k, index, position in picks:  # in stored order, which is the cheapest to read
         samples = by_class[k][index]
-        windows.append(cut(samples, [int(position * (len(samples) - window + 1))], window))
+        start = int(position * (len(samples) - window + 1))
+        windows.append(samples[start : start + window])
     order = rng.permutation(count)
-    return np.concatenate(windows)[order], np.sort(classes)[order]
+    return normalised(np.stack([windows[n] for n in order])), np.sort(classes)[order]

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml_core.training.loop import Batch, Objective, Recipe, train
+from ml_core.training.loop import Recipe, train
 from ml_core.training.progress import OnEpoch
+from ml_core.training.step import Batch, Objective
 from ml_core.vibration.dsp import windows
 from ml_core.vibration.networks.augmentation import augmented
 from ml_core.vibration.recording import Excerpt, Samples
@@ -49,8 +50,12 @@ def with_validation(whole: ByClass, window: int) -> tuple[ByClass, ByClass | Non
     return (heads, tails) if all(tails) else (whole, None)
 
 
+def _beside(network: nn.Module, array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).to(next(network.parameters()).device)
+
+
 def batches_for(network: nn.Module, array: np.ndarray) -> tuple[Tensor, ...]:
-    return torch.from_numpy(array).to(next(network.parameters()).device).split(BATCH)
+    return _beside(network, array).split(BATCH)
 
 
 @dataclass(frozen=True)
@@ -71,15 +76,15 @@ class Sampler:
         validation: ByClass | None = None,
         objective: Objective = classification,
     ) -> None:
-        def batches(*drawn: np.ndarray) -> Iterator[Batch]:
-            return zip(*(batches_for(self.network, array) for array in drawn), strict=True)
+        def batches(cut: Tensor, classes: np.ndarray) -> Iterator[Batch]:
+            return zip(cut.split(BATCH), batches_for(self.network, classes), strict=True)
 
         def fresh() -> Iterator[Batch]:
-            drawn, classes = windows.draw(self.training, self.count, self.window, self.rng)
-            return batches(augmented(drawn, self.rng), classes)
+            cut, classes = windows.draw(self.training, self.count, self.window, self.rng)
+            return batches(augmented(_beside(self.network, cut), self.rng), classes)
 
         fixed = validation and windows.draw(
             validation, max(self.count // 4, len(validation)), self.window, self.rng
         )
-        checks = (lambda: batches(*fixed)) if fixed else None
+        checks = (lambda: batches(_beside(self.network, fixed[0]), fixed[1])) if fixed else None
         train(self.network, objective, fresh, checks, recipe, stage, on_epoch)

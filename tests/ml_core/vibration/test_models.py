@@ -194,6 +194,14 @@ def test_the_seed_decides_the_model(device):
     assert not np.allclose(first, other)
 
 
+@pytest.mark.parametrize("name", NETWORKS)
+def test_replaying_the_steps_changes_no_network(device, name, monkeypatch):
+    replayed = fit(recordings(), model=name, epochs=1, device=device).probe()
+    monkeypatch.setattr("ml_core.training.loop.Replayed", lambda step: step)
+    plain = fit(recordings(), model=name, epochs=1, device=device).probe()
+    np.testing.assert_array_equal(replayed, plain)
+
+
 def test_one_window_per_class_and_several_channels_will_do(device):
     def pair(label, count, seed):
         return np.column_stack([hum("normal", count, seed + 7), hum(label, count, seed)])
