@@ -13,6 +13,8 @@ from ml_core.sensors.tags import SETPOINT, STATE, Declared
 MOST_TWINS = 3
 TWIN_SCATTER = 0.15  # that their difference keeps within, in standard deviations of either
 TWIN_OFFSET = 0.15, 0.02  # in standard deviations, or as a share of the reading
+NOISE_ROWS = 9  # over which a difference that is white noise is averaged first
+MOST_WHITE_CORRELATION = 0.1  # from one row to the next
 CLOSE = 0.8  # a correlation at which one tag can contradict another
 DETERMINED = 0.99  # the share of a tag's variance that all the others explain, likewise
 
@@ -52,7 +54,7 @@ class Roles:
             own = [tags.index(t) for names in sets for t in names if t in types and t != name]
             alike = closeness[tag] * (np.abs(np.log(profile.scale / profile.scale[tag])) < 0.3)
             close = [t for t in np.argsort(-alike)[: 3 * MOST_TWINS].tolist() if alike[t] >= CLOSE]
-            own += [other for other in close if _read_alike(sample[:, tag], sample[:, other])]
+            own += [other for other in close if _read_alike(values[:, tag], values[:, other])]
             own = list(dict.fromkeys(own))[:MOST_TWINS]
             twins[tag, : len(own)] = own
         stated = np.array([(t.low, t.high, t.tolerance) for t in map(declared.of, tags)], float)
@@ -78,5 +80,9 @@ def _read_alike(one: np.ndarray, other: np.ndarray) -> bool:
     one, difference = one[both], one[both] - other[both]
     offset, scale = np.median(difference), one.std()
     most_offset = max(TWIN_OFFSET[0] * scale, TWIN_OFFSET[1] * abs(one.mean()))
-    scatter = np.quantile(np.abs(difference - offset), 0.95)
-    return bool(scatter <= TWIN_SCATTER * scale and abs(offset) <= most_offset)
+    if abs(offset) > most_offset:
+        return False
+    apart = difference - offset
+    if len(apart) > NOISE_ROWS and apart[1:] @ apart[:-1] < MOST_WHITE_CORRELATION * apart @ apart:
+        apart = np.convolve(apart, np.ones(NOISE_ROWS) / NOISE_ROWS, "valid")
+    return bool(np.quantile(np.abs(apart), 0.95) <= TWIN_SCATTER * scale)
