@@ -131,5 +131,5 @@ class Screening:
                 if present:
                     yield exclusions.alarmed_stretches(model, history, learned_to)
                 elif anchors:
-                    found = exclusions.alarmed_stretches(model, history[learned_to:], learned_to)
-                    yield found[found.tag.isin(anchors) & found.kind.isin(exclusions.GRADUAL)]
+                    found = exclusions.drifted_stretches(model, history, learned_to)
+                    yield found[found.tag.isin(anchors)]

@@ -65,6 +65,22 @@ def test_a_slow_drift_outlasts_twelve_weekly_retrainings(site):
     assert alarms_on(site) == ["heat_2"]
 
 
+@pytest.mark.long
+def test_with_no_twin_a_drift_is_alarmed_once_it_is_more_than_ageing(tmp_path):
+    readings = hourly() * [1, 2, 4, 1, 2, 4]  # in other units, so that none reads as another
+    weeks = (np.arange(len(readings)) / WEEK - FIRST).clip(min=0)
+    readings["heat_2"] += 0.08 * weeks * readings.heat_2.std()
+    (tmp_path / "plantwatch.toml").write_text(SETTINGS)
+    readings[: FIRST * WEEK].to_csv(tmp_path / "first.csv")
+    run(tmp_path)
+    alarmed = []
+    for week in range(1, 10):
+        deliver(tmp_path, readings, week)
+        run(tmp_path)
+        alarmed.append(alarms_on(tmp_path))
+    assert alarmed[6:] == [["heat_2"]] * 3
+
+
 def test_a_recalibrated_tag_stays_alarmed_until_it_is_accepted(site):
     readings = hourly()
     readings.iloc[FIRST * WEEK + 50 :, readings.columns.get_loc("flow_1")] += 4

@@ -30,7 +30,7 @@ class Review:
         self.flat = state.evidence.repeated[self.first - self.now :].mean(axis=0)
         lower, self.level, upper = _quantiles(errors, [0.25, 0.5, 0.75])
         self.far = np.maximum(-lower, upper)
-        self.most = np.maximum(learned.limits.least * self.settings.most_ageing, self.usual)
+        self.most = learned.limits.most_ageing
         self.on = [e for e in state.episodes if e.ongoing]
 
     def run(self) -> None:

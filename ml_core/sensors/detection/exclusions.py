@@ -1,13 +1,17 @@
 """The stretches of a history that a model alarms on, which retraining must not learn from."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ml_core.sensors.detection.alarms import as_json
+from ml_core.sensors.detection.alarms import Alarm, as_json
+from ml_core.sensors.detection.episodes import EQUIPMENT, SENSOR
 
 if TYPE_CHECKING:
+    from ml_core.sensors.validation import Validation
     from ml_core.sensors.validator import SensorValidator
 
 GRADUAL = ("bias", "drift")
@@ -19,13 +23,45 @@ STRETCH = {"tag": "str", "kind": "str", "alarmed": TIME, "start": TIME, "end": T
 def alarmed_stretches(
     model: "SensorValidator", history: pd.DataFrame, learned_to: pd.Timestamp
 ) -> pd.DataFrame:
-    """A row per alarm and suspect tag. `tag` is null where a released model names none.
+    """A row per alarm and suspect tag. `tag` is null where a released model names none."""
+    validation = model.validate(history)
+    return _stretches(model, validation, validation.alarms, learned_to)
 
-    A drift is under way long before it alarms. So a stretch starts where the daily residual last
-    had the other sign, though not within what the model has learned from.
+
+def drifted_stretches(
+    model: "SensorValidator", history: pd.DataFrame, learned_to: pd.Timestamp
+) -> pd.DataFrame:
+    """Of the tags that have each left what an old model knew by more than ageing explains.
+
+    The model follows no ageing here, which would share one tag's drift among its partners.
     """
-    validation, rows = model.validate(history), []
-    for alarm in validation.alarms:
+    limits, settings = model.limits, replace(model.limits.settings, ageing_pace=0)
+    rigid = replace(model, limits=replace(limits, settings=settings))
+    most = dict(zip(model.tags, limits.most_ageing * model.profile.scale, strict=True))
+
+    def has_drifted(alarm: Alarm) -> bool:
+        if not (alarm.tag and alarm.ongoing and alarm.kind in GRADUAL):
+            return False
+        lasting = alarm.end - alarm.start > pd.Timedelta(days=settings.settling_days)
+        alone = alarm.cause == EQUIPMENT or alarm.parts[0].shift is None
+        far = abs(alarm.size or 0) > most[alarm.tag]
+        return alarm.cause == SENSOR or (lasting and alone and far)
+
+    validation = rigid.validate(history[learned_to:])
+    return _stretches(model, validation, filter(has_drifted, validation.alarms), learned_to)
+
+
+def _stretches(
+    model: "SensorValidator",
+    validation: "Validation",
+    alarms: Iterable[Alarm],
+    learned_to: pd.Timestamp,
+) -> pd.DataFrame:
+    """A drift is under way long before it alarms. So a stretch starts where the daily residual
+    last had the other sign, though not within what the model has learned from.
+    """
+    rows = []
+    for alarm in alarms:
         start = alarm.start
         if alarm.tag and alarm.kind in GRADUAL and start > learned_to:
             column = validation.tags.index(alarm.tag)

@@ -137,6 +137,10 @@ class Limits:
             spike=np.maximum(self.spike, SPIKE_MARGIN * leap / self.floor),
         )
 
+    @property
+    def most_ageing(self) -> np.ndarray:
+        return np.maximum(self.least * self.settings.most_ageing, self.usual)
+
     def unit(self, spread: np.ndarray) -> np.ndarray:
         """The error that a sound sensor typically shows: a third of the interval's half width."""
         return np.sqrt((spread * self.widening / 3) ** 2 + self.floor**2)
