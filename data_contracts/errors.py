@@ -43,7 +43,7 @@ def parsing(kind: str) -> Iterator[None]:
     """On damaged input a format's library raises whatever it runs into."""
     try:
         yield
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except BaseException as error:
         # A library written in Rust panics with an exception that is no Exception.

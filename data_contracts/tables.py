@@ -240,6 +240,7 @@ EXPORTS = Table(
         **_SOURCE,
         "precedence": _time("Where exports overlap, the one with the latest wins.", False),
         "left_out": _text("The rows with an impossible time, by their lines."),
+        "audit": _text("As JSON: its rows, columns and cells, as used or left out by cause."),
     },
     by="ingested_at",
 )

@@ -35,7 +35,9 @@ def _convert(monitor: Monitor, released: Released) -> None:
     if released("catalogue"):
         _verdicts(monitor, released)
     if released("exports"):
-        History(monitor.folder).update(getattr(settings, "interval", None))
+        History(monitor.folder).update(
+            getattr(settings, "interval", None), getattr(settings, "find_markers", True)
+        )
         migrate_assessments(monitor, released)
     if findings := released("findings"):
         notified = released("notified")

@@ -23,8 +23,14 @@ from data_contracts.readers.text.times import Clock
 from data_contracts.sources.arrivals import Arrival, Ingested, Look
 from data_contracts.sources.filesystem import name_in
 
-READER_VERSION = 4  # raise it when a reader changes, to have the files in the inbox read again
-OWN_COLUMNS = ("rows", "start", "end", "left_out")  # the other facts recur from file to file
+READER_VERSION = 5  # raise it when a reader changes, to have the files in the inbox read again
+OWN_COLUMNS = (
+    "rows",
+    "start",
+    "end",
+    "left_out",
+    "audit",
+)  # the other facts recur from file to file
 Row = dict[str, Any]
 
 
@@ -210,6 +216,7 @@ def _described(export: Export, stored_as: str) -> Row:
         "export": stored_as,
         "facts": json.dumps(facts),
         "left_out": "; ".join(export.left_out) or None,
+        "audit": json.dumps(export.audit),
     }
 
 

@@ -108,14 +108,14 @@ class History:
     def _within(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
         return self.periods[(self.periods["last"] >= first) & (self.periods["first"] <= last)]
 
-    def update(self, interval: str | None) -> None:
+    def update(self, interval: str | None, markers: bool = True) -> None:
         """What is to be merged is noted first, so that a kill leaves it still to be merged."""
         (periods, done), used = self._stored, self.exports.ranked()
         del self._stored
         if used.empty:
             self._keep(tables.PERIODS.of(), {}, bool(done) or not partitions_in(self.path))
             return
-        layouts = Layouts(used)
+        layouts = Layouts(used, markers)
         plan = layouts.plan(interval, done.get("plan"))
         span, merged = span_of(plan.step), layouts.extents()
         remark = {"plan": asdict(plan), "merged": merged, "due": []}
@@ -136,7 +136,10 @@ class History:
             standing = json.loads(start.standing.iloc[0]) if len(start) else {}
             near = layouts.near(first - plan.margin, stop + plan.margin)
             found = merging.periods(
-                [replace(self.exports.open(row), holds=holds) for row, holds in near],
+                [
+                    replace(self.exports.open(row), holds=holds).without(blanks)
+                    for row, holds, blanks in near
+                ],
                 plan,
                 span,
                 (first, stop),

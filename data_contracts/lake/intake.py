@@ -16,6 +16,7 @@ from data_contracts.errors import DataError, UnavailableError
 from data_contracts.fingerprints import fingerprint
 from data_contracts.lake.forgetting import Forgotten
 from data_contracts.lake.waveforms import Waveforms
+from data_contracts.readers.layout import UNSTATED
 from data_contracts.readers.recording.reading import NO_RATE, Defaults, Rule, open_recording
 from data_contracts.sources.arrivals import Arrival, Look
 from data_contracts.sources.filesystem import Status, name_in
@@ -51,7 +52,8 @@ class Intake:
         )
         self._waveforms, self._forgotten = waveforms, forgotten
         self._defaults, self._rules, self._now = defaults, rules, tables.now()
-        self._settings = repr(replace(defaults, load=None, machine=None))
+        self._layout = repr(defaults.layout) * (defaults.layout != UNSTATED)
+        self._settings = repr(replace(defaults, load=None, machine=None)) + self._layout
         self._rows: dict[str, list[Row]] = {}
         self._departed: dict[str, list[int]] = {}  # places in the catalogue, by content
         self._look, self._numbers, self.read = Look(), count(), 0
@@ -94,7 +96,7 @@ class Intake:
         columns = (self._before[name].tolist() for name in ("file", "listing", "stamp"))
         taken = set(zip(*columns, strict=True))
         followed, due = {row[:2] for row in taken}, {}
-        settings = f"{READER_VERSION} {self._defaults} {self._defaults.point}"
+        settings = f"{READER_VERSION} {self._defaults} {self._defaults.point}{self._layout}"
         for name, entries in listed.items():
             said = repr([settings, *(tuple(vars(entry).values())[1:] for entry in entries)])
             listing = hashlib.blake2b(said.encode(errors="replace"), digest_size=8).hexdigest()

@@ -1,6 +1,7 @@
-"""What all of a monitor's exports say together: its tags, its interval, and how long values stand.
+"""What all of a monitor's exports say together: its tags, its interval, how long values stand, and
+which values are bad.
 
-A short export says little of either, so these are settled across exports. Otherwise the history
+A short export says little of these, so they are settled across exports. Otherwise the history
 would depend on how the readings were cut into files.
 """
 
@@ -16,10 +17,13 @@ import pandas as pd
 from data_contracts import tables
 from data_contracts.fingerprints import fingerprint
 from data_contracts.readers.historian.cadence import interval_of
+from data_contracts.readers.historian.markers import Blanks
 from data_contracts.readers.historian.merging import Plan, microseconds
+from data_contracts.readers.historian.quality import settled_convention
 
 TELLING_ROWS = 200  # an export with fewer takes the others' word for how its tags are logged
 PERIOD_ROWS = (1440, 14_400)
+LEAST_SHARED_MARKER = 99  # a smaller one may be a true value in another export
 DAY = 86_400 * 10**6
 
 
@@ -31,7 +35,7 @@ def span_of(step: int) -> int:
 class Layouts:
     """`used` are the rows of `ExportStore.ranked`. Each distinct text of facts is parsed once."""
 
-    def __init__(self, used: pd.DataFrame) -> None:
+    def __init__(self, used: pd.DataFrame, markers: bool = True) -> None:
         self._used = used
         self._codes, texts = pd.factorize(used.facts)
         self._facts = [json.loads(text) for text in texts]
@@ -45,6 +49,33 @@ class Layouts:
         self._usual = {tag: own.most_common(1)[0][0] for tag, own in votes.items()}
         cases = dict.fromkeys(zip(self._codes.tolist(), self._telling.tolist(), strict=True))
         self._holds = {case: self._holds_of(*case) for case in cases}
+        self._blanks = self._settled_blanks(np.bincount(self._codes, used.rows), markers)
+
+    def _settled_blanks(self, rows: np.ndarray, markers: bool) -> list[Blanks]:
+        """For each text of facts. An export whose codes were taken otherwise has no good value."""
+        votes, shared = dict[str, Counter[str]](), dict[str, set[float]]()
+        for facts, count in zip(self._facts, rows, strict=True):
+            for tag, convention in facts.get("codes", {}).items():
+                votes.setdefault(tag, Counter())[convention] += count
+            for tag, own in facts.get("markers", {}).items():
+                shared.setdefault(tag, set()).update(
+                    n for n in own if abs(n) >= LEAST_SHARED_MARKER
+                )
+        usual = {tag: settled_convention(own) for tag, own in votes.items()}
+        return [
+            {
+                tag: sorted(own)
+                for tag in (shared if markers else ())
+                if (own := shared[tag].union(facts.get("markers", {}).get(tag, ())))
+            }
+            | {tag: None for tag, own in facts.get("codes", {}).items() if own != usual[tag]}
+            for facts in self._facts
+        ]
+
+    def overruled(self) -> pd.Series:
+        """The files whose quality codes mean otherwise in the monitor's other exports."""
+        codes = [code for code, blanks in enumerate(self._blanks) if None in blanks.values()]
+        return self._used.file[np.isin(self._codes, codes)]
 
     def _holds_of(self, code: int, telling: bool) -> dict[str, int]:
         facts = self._facts[code]
@@ -75,7 +106,10 @@ class Layouts:
 
     def extents(self) -> dict[str, list[int]]:
         """Each export's first and last time, under a name for all that it brings to a merge."""
-        names = {case: fingerprint(holds)[:6] for case, holds in self._holds.items()}
+        names = {
+            case: fingerprint(holds, *filter(None, [self._blanks[case[0]]]))[:6]
+            for case, holds in self._holds.items()
+        }
         cases = zip(self._codes.tolist(), self._telling.tolist(), strict=True)
         ranks = pd.util.hash_pandas_object(
             self._used[["export", "precedence", "file"]], index=False
@@ -84,12 +118,15 @@ class Layouts:
         rows = zip(ranks.tolist(), cases, extents, strict=True)
         return {f"{rank:x}{names[case]}": extent for rank, case, extent in rows}
 
-    def near(self, first: int, last: int) -> Iterator[tuple[dict[str, Any], dict[str, int]]]:
-        """The exports with readings between two times, each with its tags' settled periods."""
+    def near(
+        self, first: int, last: int
+    ) -> Iterator[tuple[dict[str, Any], dict[str, int], Blanks]]:
+        """The exports with readings between two times, with what is settled of their tags."""
         starts, ends = self._used[["start", "end"]].astype("int64").to_numpy().T
         places = np.flatnonzero((starts <= last) & (ends >= first))
         for place, row in zip(places, tables.records(self._used.iloc[places]), strict=True):
-            yield row, self._holds[self._codes[place], self._telling[place]]
+            code = self._codes[place]
+            yield row, self._holds[code, self._telling[place]], self._blanks[code]
 
     def origins(
         self, times: pd.DatetimeIndex, tags: list[str], slack: pd.Timedelta

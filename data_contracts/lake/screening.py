@@ -6,7 +6,7 @@ from contextlib import suppress
 import pandas as pd
 
 from data_contracts.errors import DataError, listing
-from data_contracts.readers.text.times import Clock, to_utc
+from data_contracts.readers.text.times import to_utc
 
 CHECKS = {
     "readable": "The file is there, whole, in a known format, and has the channel asked for.",
@@ -77,7 +77,7 @@ def _date(catalogue: pd.DataFrame) -> None:
     due = written.index[catalogue.time[written.index].isna()]
     for beside in (due, written.index) if len(due) else ():
         with suppress(DataError):
-            times = to_utc(written[beside], Clock())[due].dt.as_unit("us")
+            times = to_utc(written[beside])[due].dt.as_unit("us")
             possible = times.between(FIRST_RECORDING, catalogue.arrived_at[due] + CLOCK_ERROR)
             catalogue.loc[due, "time"] = times.where(possible)
             return

@@ -5,10 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from data_contracts import limits
-from data_contracts.errors import DataError
+from data_contracts.errors import DataError, listing
+from data_contracts.readers.layout import UNSTATED, Columns, Layout
+from data_contracts.readers.text.headings import key_of, plain
+from data_contracts.readers.text.numbers import as_array, as_numbers, as_text, is_number
 from data_contracts.readers.text.stated import Stated
 from data_contracts.sources import filesystem
 
@@ -24,6 +28,7 @@ class Table:
 
     `read` streams the rows, and leaves the columns that it is given as text. `sample` streams the
     first of them more cheaply. `lines` finds those lines of some rising rows that are certain.
+    `layout` is as the user stated it, and `found` has the settings that would state the rest.
     """
 
     headings: list[str]
@@ -35,9 +40,38 @@ class Table:
     notes: list[str] = field(default_factory=list)
     sheet: str = ""
     lines: Callable[[Sequence[int]], dict[int, int]] | None = None
+    layout: Layout = UNSTATED
+    found: dict[str, object] = field(default_factory=dict)
 
     def name(self, column: int) -> str:
         return self.headings[column] or str(column + 1)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key_of(heading) for heading in self.headings]
+
+    def columns(self, stated: Columns) -> list[int] | None:
+        if stated is None:
+            return None
+        known = {str(n + 1): n for n in range(len(self.headings))}
+        known |= {name.casefold(): n for n, name in enumerate(self.headings)}
+        known |= {name: n for n, name in enumerate(self.headings)}
+        found = [known.get(plain(name), known.get(plain(name).casefold(), -1)) for name in stated]
+        if -1 in found:
+            names = listing(map(self.name, range(len(self.headings))))
+            raise DataError(f'it has no column "{stated[found.index(-1)]}", only {names}')
+        return found
+
+    def texts(self, column: int, most: int = 60) -> list[str]:
+        return list(as_text(self.head[column].drop_null()[:most]).drop_null().to_pylist())
+
+    def is_text(self, column: int) -> bool:
+        cells = self.texts(column, 500) if pa.types.is_string(self.head[column].type) else []
+        return 10 * sum(map(is_number, cells)) < len(cells)
+
+    def numbers(self, column: int) -> np.ndarray:
+        values = as_array(as_numbers(self.head[column][:500], self.decimal))
+        return values[np.isfinite(values)]
 
     def places(self, rows: Sequence[int]) -> list[str]:
         """Where a person finds these rising rows, which count from 0. It may read them again."""

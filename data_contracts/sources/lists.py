@@ -13,26 +13,27 @@ from data_contracts import limits
 from data_contracts.errors import DataError, listing
 from data_contracts.readers import TABLES
 from data_contracts.readers.text import decoding
+from data_contracts.readers.text.headings import plain
 from data_contracts.sources import filesystem
 
 MOST_BYTES = 100_000_000
 NO_VALUE = ("", "nan", "n/a", "#n/a", "na", "null", "-", "?")
 
 
-def text_of(path: Path) -> str:
+def text_of(path: Path, code_page: str | None = None) -> str:
     limits.check(filesystem.size_of(path), MOST_BYTES, "bytes")
     with filesystem.opening():
         if TABLES.get(path.suffix.lower()) == "excel":
             from data_contracts.readers.formats.excel import sheets
 
             return next((sheet.decode() for _, sheet, _ in sheets(path)), "")
-        content = path.read_bytes()
-    return content.decode(decoding.encoding_of(content))
+        return str(decoding.decoded(path.read_bytes(), code_page))
 
 
-def value_of(cell: str) -> str | None:
-    """Without a spreadsheet's guard or spare spaces."""
-    return None if cell.casefold() in NO_VALUE else " ".join(cell.removeprefix("'").split())
+def value_of(cell: str, is_name: bool = False) -> str | None:
+    """Without a spreadsheet's guard or spare spaces. A name may be `NA`."""
+    empty = cell.casefold() in NO_VALUE and not (is_name and cell.isalpha() and len(cell) == 2)
+    return None if empty else plain(cell.removeprefix("'"))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from data_contracts.sources.lists import NO_VALUE, Layout, text_of, value_of
 from data_contracts.spreadsheets import inert
 
 UNITS = {"rate_hz": "hz", "rpm": "rpm"}
+NAMES = ("label", "machine", "point", "specimen")
 SYNONYMS = {
     **dict.fromkeys(("filename", "file_name", "path", "file_path", "filepath"), "file"),
     **dict.fromkeys(
@@ -49,10 +50,10 @@ COLUMNS = [field.name for field in fields(Entry)]
 LAYOUT = Layout(COLUMNS, SYNONYMS, shared=("point", "unit"))
 
 
-def read_manifest(path: Path) -> list[Entry]:
+def read_manifest(path: Path, code_page: str | None = None) -> list[Entry]:
     """Files are relative to the manifest. Columns that are not ours are the user's own."""
     try:
-        return list(_entries(text_of(path), path.parent))
+        return list(_entries(text_of(path, code_page), path.parent))
     except (DataError, csv.Error) as error:
         raise DataError(f"Manifest {path}: {error}.") from error
 
@@ -108,7 +109,7 @@ def _entry(file: Path, cells: Mapping[str, str], where: str) -> Entry:
 
 @lru_cache(maxsize=4096)  # most cells repeat one above them
 def _value(name: str, cell: str) -> Any:
-    if (value := value_of(cell)) is None:
+    if (value := value_of(cell, name in NAMES)) is None:
         return None
     if name == "unit":  # a plant's "Unit 3" is no unit of measurement, and no mistake
         named = [units.standard(part) for part in value.split("+")]

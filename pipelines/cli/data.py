@@ -17,54 +17,39 @@ from pipelines.cli.options import (
     UntilOption,
     opened,
 )
+from pipelines.cli.reading import with_reading_options
 from pipelines.errors import SiteError
 
 MOST_SHOWN = 20
 app = typer.Typer()
 
-Timezone = Annotated[str, typer.Option(help="Of times without an offset, such as Europe/Oslo.")]
-DayFirst = Annotated[
-    bool | None,
-    typer.Option("--day-first/--month-first", help="Whether 01/02/2026 is in February."),
-]
-Missing = Annotated[list[float] | None, typer.Option(help="A number that stands for no value.")]
-GoodQuality = Annotated[list[str] | None, typer.Option(help="A quality code to trust.")]
-
 
 @app.command()
+@with_reading_options
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds your data files.")] = Path(),
-    timezone: Timezone = "UTC",
-    day_first: DayFirst = None,
-    missing: Missing = None,
-    good_quality: GoodQuality = None,
+    **reading: object,
 ) -> None:
     """Draft plantwatch.toml and a manifest from the data files in a folder."""
     from pipelines.drafting.reading import clock_of
     from pipelines.drafting.site_file import draft_site
 
-    clock = clock_of(
-        timezone=timezone, day_first=day_first, missing=missing, good_quality=good_quality
-    )
+    clock = clock_of(**reading)
     typer.echo("\n".join(draft_site(folder, clock)))
 
 
 @app.command()
+@with_reading_options
 def inspect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings or exports.")],
-    timezone: Timezone = "UTC",
-    day_first: DayFirst = None,
-    missing: Missing = None,
-    good_quality: GoodQuality = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object per file.")] = False,
+    **reading: object,
 ) -> None:
     """Show how a file is read, and what is assumed. Needs no site."""
     from pipelines.drafting import inspection
     from pipelines.drafting.reading import clock_of
 
-    clock = clock_of(
-        timezone=timezone, day_first=day_first, missing=missing, good_quality=good_quality
-    )
+    clock = clock_of(**reading)
     failed = False
     for file in files:
         try:

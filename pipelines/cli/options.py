@@ -24,7 +24,7 @@ UntilOption = Annotated[
 ]
 
 
-def opened(folder: str | None) -> "Site":
+def opened(folder: str | None) -> Site:
     from pipelines.api import Site  # not for `--help`
 
     return Site(folder)

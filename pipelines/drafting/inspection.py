@@ -1,7 +1,6 @@
 """What one file holds, and what was assumed in reading it."""
 
 import tempfile
-from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from data_contracts.readers import TABLES, read_signals, read_tables
+from data_contracts.readers.audit import worded
 from data_contracts.readers.historian import pieces
 from data_contracts.readers.historian.cadence import ON_CHANGE
 from data_contracts.readers.historian.files import store_export
-from data_contracts.readers.historian.roles import is_history
+from data_contracts.readers.historian.stamps import is_history
+from data_contracts.readers.layout import Layout
 from data_contracts.readers.text.times import Clock
 from data_contracts.samples import stretches
 from ml_core.sensors.tags import type_of
@@ -21,7 +22,6 @@ from ml_core.sensors.tags import type_of
 RECORDING, HISTORY = "recording", "history"
 LEFT_OUT = "left out: "
 MOST_TYPED = 4_000_000  # of an export's first values, from which its tags' types are found
-USUAL_MARKERS = (-999.0, -999.9, -999.25, -9999.0, -9999.9, -99999.0, -32768.0, -7999.0, 99999.0)
 
 
 @dataclass
@@ -60,6 +60,8 @@ class Inspection:
     interval_s: float | None = None
     on_change: bool = False
     suspect_markers: list[float] = field(default_factory=list)
+    audit: dict[str, Any] | None = None
+    layout: dict[str, object] = field(default_factory=dict)
 
     def record(self) -> dict[str, Any]:
         return asdict(self)
@@ -75,18 +77,19 @@ class Inspection:
         table = table if self.kind == HISTORY else table.drop(columns="type")
         table = table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
         shown = table.to_string(index=False, na_rep="", float_format="{:.6g}".format)
-        lines = [*shown.splitlines(), *(f"- {note}" for note in self.notes)]
+        audit = (worded(*each) for each in (self.audit or {}).items())
+        lines = [*shown.splitlines(), *(f"- {note}" for note in (*self.notes, *audit))]
         return "\n  ".join([f"{self.file}: a {self.kind}; {what}", *lines])
 
 
-def holds_history(path: Path) -> bool:
-    return path.suffix.lower() in TABLES and any(map(is_history, read_tables(path)))
+def holds_history(path: Path, layout: Layout) -> bool:
+    return path.suffix.lower() in TABLES and any(map(is_history, read_tables(path, layout)))
 
 
 def inspect(path: Path, clock: Clock) -> Inspection:
-    if holds_history(path):
+    if holds_history(path, clock.layout):
         return _history(path, clock)
-    signals, columns = read_signals(path), []
+    signals, columns = read_signals(path, clock.layout), []
     for name in sorted(signals.channels, key=lambda name: name not in signals.candidates):
         channel = signals.channels[name]
         columns.append(
@@ -94,28 +97,36 @@ def inspect(path: Path, clock: Clock) -> Inspection:
         )
         for _, values in stretches(channel.samples):
             columns[-1].add(values)
-    return Inspection(str(path), RECORDING, columns, signals.notes, signals.rate_hz, signals.rpm)
+    return Inspection(
+        str(path),
+        RECORDING,
+        columns,
+        signals.notes,
+        signals.rate_hz,
+        signals.rpm,
+        audit=signals.audit,
+        layout=signals.found,
+    )
 
 
 def _history(path: Path, clock: Clock) -> Inspection:
     """The readings are counted as they were logged, before any is held or averaged."""
-    markers = Counter[float]()
     with tempfile.TemporaryDirectory() as folder:
         export = store_export(path, clock, Path(folder, "export.parquet"))
         columns = {tag: Column(tag, export.units.get(tag)) for tag in export.tags}
         samples = dict.fromkeys(columns, np.empty(0))
-        for window in pieces.windows(export.parts, 3 if export.is_long else 2 + len(columns)):
+        for window in pieces.windows(
+            export.without(export.markers).parts, 3 if export.is_long else 2 + len(columns)
+        ):
             for tag, (_, values) in pieces.series_in(window).items():
                 columns[tag].add(values)
                 if len(sample := samples[tag]) < MOST_TYPED // len(columns):
                     samples[tag] = np.append(sample, values)
-                extremes = (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
-                markers.update(float(value) for value in extremes if value in USUAL_MARKERS)
     for tag, values in samples.items():
         columns[tag].type = type_of(pd.Series(values, name=tag))
     for column in () if export.is_long else columns.values():
         column.missing = export.rows - column.count
-    notes = [f"{m:g} is read as a value; if it means none, set `missing`" for m in sorted(markers)]
+    standards = set(export.codes.values())
     start, end = (
         pd.Timestamp(t, unit="us", tz="UTC").isoformat() for t in (export.start, export.end)
     )
@@ -123,11 +134,13 @@ def _history(path: Path, clock: Clock) -> Inspection:
         str(path),
         HISTORY,
         list(columns.values()),
-        [*export.notes, *(LEFT_OUT + row for row in export.left_out), *notes],
+        [*export.notes, *(LEFT_OUT + row for row in export.left_out)],
         start=start,
         end=end,
         rows=export.rows,
         interval_s=export.step / 1e6,
         on_change=ON_CHANGE in export.holds.values(),
-        suspect_markers=sorted(markers),
+        suspect_markers=sorted({marker for own in export.markers.values() for marker in own}),
+        audit=export.audit,
+        layout=export.found | ({"good_quality": standards.pop()} if len(standards) == 1 else {}),
     )

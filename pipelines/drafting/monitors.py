@@ -5,10 +5,13 @@ import glob
 import io
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from data_contracts.errors import listing
+from data_contracts.readers.historian.quality import OPC_DA, OPC_UA
+from data_contracts.readers.layout import UNSTATED
 from data_contracts.readers.text.times import Clock
 from data_contracts.readers.text.units import standard
 from data_contracts.sources import filesystem
@@ -16,8 +19,9 @@ from data_contracts.sources.manifest import COLUMNS, as_cell
 from ml_core.sensors.tags import MEASUREMENT
 from ml_core.vibration.dsp.level import UNITS
 from pipelines.drafting.inspection import LEFT_OUT, Column, Inspection
-from pipelines.drafting.labels import is_healthy, labels_of
+from pipelines.drafting.labels import is_healthy, labels_and_machines
 from pipelines.drafting.survey import Survey
+from pipelines.site.layout import TextSettings
 
 NO_VIBRATION = re.compile(r"tach|key|trig|pulse|speed|rpm|temp|current|torque|label", re.IGNORECASE)
 
@@ -63,30 +67,42 @@ def of_manifest(root: Path, manifest: Path, count: int) -> Draft:
     )
 
 
-def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> tuple[Draft, str]:
+def of_recordings(
+    root: Path, found: dict[Path, Inspection], manifest: str, clock: Clock
+) -> tuple[Draft, str]:
     """The monitor, and the text of its manifest."""
     files = [path.relative_to(root) for path in found]
     text, chosen, rateless, speedless = io.StringIO(), Counter[str](), [], 0
     writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
     writer.writeheader()
-    labels = labels_of(files)
-    for file, label, seen in zip(files, labels, found.values(), strict=True):
+    labels, machines = labels_and_machines(files)
+    for file, label, machine, seen in zip(files, labels, machines, found.values(), strict=True):
         likely = _likely_channels(seen)
         channel = likely[0].name if len(seen.channels) > 1 else ""
         chosen.update([channel] if len(likely) > 1 else [])
         rateless += [] if likely[0].rate_hz else [file.as_posix()]
-        named = re.findall(r"(?<![\d.,])(0|[1-9]\d{1,5}) ?rpm", file.as_posix().casefold())
-        rpm = named[-1] if named and not seen.rpm else ""
+        speeds = re.findall(r"(?<![\d.,])(0|[1-9]\d{1,5}) ?rpm", file.as_posix().casefold())
+        rpm = speeds[-1] if speeds and not seen.rpm else ""
         speedless += not rpm and seen.rpm is None
         # "./" keeps a name such as =a.wav from being taken for a formula, or #a.wav for a comment.
         name = "./" * (not file.as_posix()[0].isalnum()) + file.as_posix()
         writer.writerow(
-            {"file": name, "label": as_cell(label), "rpm": rpm, "channel": as_cell(channel)}
+            {
+                "file": name,
+                "label": as_cell(label),
+                "rpm": rpm,
+                "channel": as_cell(channel),
+                "machine": as_cell(machine),
+            }
         )
 
     classes = sorted({label.casefold(): label for label in labels if label}.values())
     about = f"{len(files)} recordings" + f", labelled {listing(classes)}" * bool(classes)
     draft = Draft("vibration", about, {"kind": "vibration", "manifest": manifest}, VIBRATION_HINTS)
+    stated = _found_in(found.values()) | _stated(clock)
+    draft.settings |= {key: stated[key] for key in TextSettings.model_fields if key in stated}
+    if named := sorted(set(machines) - {""}):
+        draft.check.append(f"`machine` in {manifest}: {listing(named)} are the folders' names")
     healthy = next(filter(is_healthy, classes), None)
     if healthy and healthy.casefold() not in ("normal", "healthy"):
         draft.settings["healthy"] = healthy
@@ -113,6 +129,36 @@ def of_recordings(root: Path, found: dict[Path, Inspection], manifest: str) -> t
     else:
         draft.check.append(f"`label` in {manifest}: the labels are the folders' names")
     return draft, text.getvalue()
+
+
+def _stated(clock: Clock) -> dict[str, object]:
+    usual = vars(Clock()) | vars(UNSTATED)
+    given = vars(clock) | vars(clock.layout) | {"layout": UNSTATED}
+    return {key: _as_typed(value) for key, value in given.items() if value != usual[key]}
+
+
+def _found_in(files: Collection[Inspection]) -> dict[str, object]:
+    """What all the files agree on, so that a later one is not guessed differently."""
+    found: dict[str, list[object]] = {}
+    for seen in files:
+        for key, value in seen.layout.items():
+            found.setdefault(key, []).append(value)
+    # A day of nothing but bad codes is no evidence against the other days.
+    if OPC_DA in found.get("good_quality", ()):
+        found["good_quality"] = [OPC_DA]
+    elif found.get("good_quality") != [OPC_UA] * len(files):
+        found.pop("good_quality", None)
+    return {
+        key: _as_typed(values[0])
+        for key, values in found.items()
+        if values.count(values[0]) == (len(files) if key.endswith("_column") else len(values))
+    }
+
+
+def _as_typed(value: object) -> object:
+    if not isinstance(value, list | tuple):
+        return value
+    return value[0] if len(value) == 1 and isinstance(value[0], str) else list(value)
 
 
 def _likely_channels(seen: Inspection) -> list[Column]:
@@ -152,8 +198,8 @@ def _sensors(root: Path, files: list[Path], found: Survey, clock: Clock) -> Draf
         {"kind": "sensors", "files": _globs(root, files, found)},
         SENSOR_HINTS,
     )
-    given = {key: value for key, value in vars(clock).items() if value != getattr(Clock(), key)}
-    draft.settings |= {k: list(v) if isinstance(v, tuple) else v for k, v in given.items()}
+    layout = _found_in(seen) | _stated(clock)
+    draft.settings |= {key: value for key, value in layout.items() if key not in needs}
     if any(each.on_change for each in seen):  # so that every later file is put on the same rows
         usual = max(seen, key=lambda each: each.rows or 0)
         draft.settings["interval"] = f"{max(usual.interval_s or 0, 0.001):g}s"
@@ -164,7 +210,7 @@ def _sensors(root: Path, files: list[Path], found: Survey, clock: Clock) -> Draf
         doubts = (note for note in each.notes if "repeat" in note or note.startswith(LEFT_OUT))
         draft.check += [f"{filesystem.name_in(root, path)}: {note}" for note in doubts]
     if markers := sorted({f"{marker:g}" for each in seen for marker in each.suspect_markers}):
-        draft.check.append(f"`missing`: {listing(markers)} is read as a value, but may mean none")
+        draft.check.append(f"`find_markers`: {listing(markers)} is taken to stand for no value")
     longest = max(seen, key=lambda each: each.rows or 0).channels
     draft.types = {c.name: c.type for c in longest if c.type and c.type != MEASUREMENT}
     for name in sorted(set(draft.types.values())):

@@ -40,7 +40,7 @@ def draft_site(folder: Path, clock: Clock) -> list[str]:
     if found.recordings:
         names = (f"manifest{f'-{number}' * (number > 1)}.csv" for number in count(1))
         manifest = next(name for name in names if not _is_taken(root / name))
-        draft, text = monitors.of_recordings(root, found.recordings, manifest)
+        draft, text = monitors.of_recordings(root, found.recordings, manifest, clock)
         drafts.append(draft)
         texts[manifest] = "\ufeff" + text  # the mark by which a spreadsheet knows UTF-8
     drafts += monitors.of_histories(root, found, clock)

@@ -17,6 +17,7 @@ MANIFEST_BYTES = 5_000_000
 STAND_INS: dict[str, Callable[[Clock], Clock]] = {
     "day_first": lambda clock: replace(clock, day_first=True),
     "good_quality": lambda clock: replace(clock, good_quality=("good",)),
+    "timezone": lambda clock: replace(clock, timezone="Etc/UTC"),
 }
 
 
@@ -35,7 +36,7 @@ def survey(root: Path, clock: Clock) -> Survey:
     found = Survey()
     files = [path for path in filesystem.walk(root) if path.suffix.lower() in READERS]
     for path in files:
-        if entries := _listed_in(path):
+        if entries := _listed_in(path, clock.layout.encoding):
             found.manifests[path] = entries
     listed = {e.file.resolve() for entries in found.manifests.values() for e in entries}
     for path in files:
@@ -44,11 +45,11 @@ def survey(root: Path, clock: Clock) -> Survey:
     return found
 
 
-def _listed_in(path: Path) -> list[Entry]:
+def _listed_in(path: Path, code_page: str | None) -> list[Entry]:
     """A manifest is a small table with a `file` column that names a file that is there."""
     with suppress(DataError):
         if path.suffix.lower() in TABLES and filesystem.size_of(path) < MANIFEST_BYTES:
-            entries = read_manifest(path)
+            entries = read_manifest(path, code_page)
             return entries if any(filesystem.is_file(entry.file) for entry in entries) else []
     return []
 

@@ -17,7 +17,7 @@ USER_VARIABLE = "PLANTWATCH_USER"
 def present_user() -> str:
     try:
         return os.environ.get(USER_VARIABLE) or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "unknown"
 
 

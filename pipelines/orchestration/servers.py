@@ -27,7 +27,7 @@ STOP_SECONDS = 15
 class Server:
     name: str
     port: int
-    process: "subprocess.Popen[bytes]"
+    process: subprocess.Popen[bytes]
     log: Path
 
     def check_alive(self) -> None:

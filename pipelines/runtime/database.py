@@ -36,7 +36,7 @@ def address() -> str:
         raise SiteError(f'{DATABASE_VARIABLE} is set. That needs: pip install ".[fleet]"')
     try:
         url = sql.make_url(os.environ[DATABASE_VARIABLE]).set(drivername="postgresql+psycopg2")
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         problem = "must look like postgresql://USER:PASSWORD@HOST/DATABASE"
         raise SiteError(f"{DATABASE_VARIABLE} {problem}.") from None
     text = url.render_as_string(hide_password=False)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator
 
 
-def explain(model: "SensorValidator", held_out: pd.DataFrame) -> Outcome:
+def explain(model: SensorValidator, held_out: pd.DataFrame) -> Outcome:
     if model.settings.model != "darnn" or held_out[model.tags].isna().all(axis=None):
         return Outcome([])
     from ml_core.research.sensors.attention import Attention

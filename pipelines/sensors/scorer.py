@@ -46,7 +46,9 @@ class SensorsScorer(Scorer):
             yield _scored(None, model.validate(self._in_memory(request.data)), [], champion, legend)
         for file in request.files:
             try:
-                readings, left_out = read_export(file, self.settings.clock())
+                readings, left_out = read_export(
+                    file, self.settings.clock(), self.settings.find_markers
+                )
                 validation = model.validate(readings)
             except (DataError, ModelError) as error:
                 yield DataError(f"{file}: {error}.")
@@ -72,13 +74,13 @@ class SensorsScorer(Scorer):
         return numbers.groupby(times.tz_convert("UTC").as_unit("us").rename("time")).last()
 
 
-def _table(validation: "Validation", legend: Legend) -> pd.DataFrame:
+def _table(validation: Validation, legend: Legend) -> pd.DataFrame:
     return validation.table().assign(unit=legend.units(validation.tags, len(validation.times)))
 
 
 def _scored(
     file: str | None,
-    validation: "Validation",
+    validation: Validation,
     left_out: list[str],
     champion: Version,
     legend: Legend,
@@ -99,7 +101,7 @@ def _scored(
     )
 
 
-def _exhibit(file: str, validation: "Validation", champion: Version, legend: Legend) -> list[Block]:
+def _exhibit(file: str, validation: Validation, champion: Version, legend: Legend) -> list[Block]:
     """The alarms, and the evidence for the tags that they name."""
     alarms, times = table_of(map(as_json, validation.alarms)), validation.times
     period = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M} UTC"

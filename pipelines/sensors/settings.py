@@ -13,12 +13,13 @@ from data_contracts.readers.text.times import Clock
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.calendar import FIELDS
 from pipelines.sensors.tags import Excluded, GroupSettings, Running, TagSettings, When
+from pipelines.site.layout import ExportSettings
 from pipelines.site.settings import Duration, MonitorSettings, Positive, one_of
 
 MOST_TRAINING_VALUES = 8_000_000  # a longer history is sampled, which bounds the memory
 
 
-class SensorsSettings(MonitorSettings):
+class SensorsSettings(MonitorSettings, ExportSettings):
     files: str | Annotated[list[str], Field(min_length=1)]
     model: str = "peers"
     train_from: When | None = None
@@ -31,6 +32,7 @@ class SensorsSettings(MonitorSettings):
     day_first: bool | None = None
     interval: Duration | None = None
     missing: list[FiniteFloat] = Field(default_factory=list)
+    find_markers: bool = True
     good_quality: list[str] = Field(default_factory=list)
     false_alarms: Annotated[Positive, Field(le=30)] = 0.05
     targets: Annotated[list[str], Field(min_length=1)] | None = None
@@ -64,12 +66,12 @@ class SensorsSettings(MonitorSettings):
     def _known_zone(cls, name: str) -> str:
         try:
             return zoneinfo.ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
 
     def clock(self) -> Clock:
         markers, codes = tuple(self.missing), tuple(self.good_quality)
-        return Clock(self.timezone, self.day_first, markers, codes, self.interval)
+        return Clock(self.timezone, self.day_first, markers, codes, self.interval, self.layout())
 
     @property
     def patterns(self) -> list[str]:

@@ -12,7 +12,7 @@ from pydantic import Field
 from data_contracts import storage
 from data_contracts.errors import DataError, suggestion
 from data_contracts.lake.spelling import spellings
-from data_contracts.readers.text.decoding import encoding_of
+from data_contracts.readers.text.decoding import decoded
 from pipelines.errors import SiteError, without_secrets
 from pipelines.site import bearings, likeness
 from pipelines.site.kinds import KINDS, part_of
@@ -36,7 +36,7 @@ def load_site(folder: Path | str | None = None) -> SiteConfig:
     root = root.parent if root.name == SITE_FILE else root
     try:
         content = (root / SITE_FILE).read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise SiteError(
             f"There is no {SITE_FILE} in {root}. Name the site's folder with --site, or try "
             "`plantwatch demo`."
@@ -57,7 +57,7 @@ def load_site(folder: Path | str | None = None) -> SiteConfig:
 
 @lru_cache(maxsize=4)
 def _declared(content: bytes) -> SiteFile:
-    return parse(SiteFile, tomllib.loads(content.decode(encoding_of(content))))
+    return parse(SiteFile, tomllib.loads(str(decoded(content))))
 
 
 @lru_cache(maxsize=4)  # every step and every tick of a sensor asks

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import (
@@ -80,10 +80,7 @@ class MonitorSettings(Table):
         return webhook
 
 
-T = TypeVar("T", bound=Table)
-
-
-def parse(table_type: type[T], table: object, *where: str, context: object = None) -> T:
+def parse[T: Table](table_type: type[T], table: object, *where: str, context: object = None) -> T:
     """`where` is the table's place in the file, for the message. Validators get `context`."""
     try:
         return table_type.model_validate(table, context=context)

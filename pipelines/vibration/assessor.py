@@ -160,7 +160,7 @@ class VibrationAssessor(Assessor):
         refused = refused[
             refused.recording.isin(catalogue.recording[catalogue.failed_check.isna()])
         ]
-        yield from map(set_aside, refused.file, refused.reason)
+        yield from map(set_aside, refused.file, refused.reason, strict=True)
         unstated = ~last.recording.isin(catalogue.recording[catalogue.rpm == 0])
         for row in tables.records(last[resting & unstated & last.time.notna()]):
             own = rows[rows.series == row["series"]]

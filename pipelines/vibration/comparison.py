@@ -96,7 +96,7 @@ def _judged(
     fits: Sequence[Diagnoser], spans: pd.DataFrame, excerpts: Excerpts, per_class: int
 ) -> pd.DataFrame:
     """A row per clip that both are shown: the units that it is of, and whether each is right."""
-    places = list(map(Place, spans.source, spans.begins))
+    places = list(map(Place, spans.source, spans.begins, strict=True))
     spans = spans.assign(recording=groups_of(places, list(spans.stop - spans.start)))
     rows = []
     for label, members in spans.groupby("label"):

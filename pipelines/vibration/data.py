@@ -79,7 +79,15 @@ def too_short(sound: pd.DataFrame, window: int) -> list[str | None]:
         used_hz = own_hz if pd.isna(rate_hz) or alone else min(rate_hz, own_hz)
         return shorter_than_window(length, own_hz, window, used_hz)
 
-    return list(map(reason, sound.length.tolist(), sound.rate_hz.tolist(), foreign(sound).tolist()))
+    return list(
+        map(
+            reason,
+            sound.length.tolist(),
+            sound.rate_hz.tolist(),
+            foreign(sound).tolist(),
+            strict=False,
+        )
+    )
 
 
 def require_recordings(catalogue: pd.DataFrame) -> None:

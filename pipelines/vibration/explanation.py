@@ -54,7 +54,7 @@ def explain(model: Model, held_out: Sequence[Recording]) -> Outcome:
     return Outcome([], facts, plots=plots)
 
 
-def _in_training(model: "WindowClassifier") -> dict[str, bytes]:
+def _in_training(model: WindowClassifier) -> dict[str, bytes]:
     if not (taken := model.snapshots) or not taken.weights:
         return {}
     epochs = list(taken.weights)[:: -(-len(taken.weights) // MOST_EPOCHS_DRAWN)]

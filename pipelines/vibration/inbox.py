@@ -117,7 +117,7 @@ def _unusable(rows: pd.DataFrame, catalogue: pd.DataFrame) -> Iterator[Condition
     )
     spoilt = spoilt[spoilt.duplicated(["machine", "point"], keep=False)].sort_values("time")
     rest, sound = rows.drop(spoilt.index), screening.in_use(catalogue)
-    yield from map(set_aside, rest.file, rest.reason)
+    yield from map(set_aside, rest.file, rest.reason, strict=True)
     for (machine, point), own in spoilt.fillna({"point": ""}).groupby(["machine", "point"]):
         times = sound.time[(sound.machine == machine) & (sound.point.fillna("") == point)]
         if len(own := own[~(own.time < times.max())]):

@@ -81,7 +81,7 @@ class VibrationPages(Pages):
                 "Recorded": listed.time.astype(object).fillna(listed.recorded_at),
                 "Point": listed.point,
                 "File": listed.file,
-                "Verdict": list(map(exhibits.badge, verdicts, listed.faulty)),
+                "Verdict": list(map(exhibits.badge, verdicts, listed.faulty, strict=True)),
                 "Why": listed.evidence.fillna(listed.reason),
                 "Model": listed.model_version,
             }

@@ -48,7 +48,7 @@ class VibrationScorer(Scorer):
 
     def _entries(self, request: ScoreRequest) -> Sequence[Entry]:
         """A file that a manifest lists is read as its rows there say."""
-        listed = read_manifest(request.manifest) if request.manifest else []
+        listed = read_manifest(request.manifest, self.settings.encoding) if request.manifest else []
         with suppress(DataError):  # judging a file does not need the training manifest
             listed = listed if request.manifest else self.settings.entries(self.monitor.root)
         rows: dict[Path, list[Entry]] = {}

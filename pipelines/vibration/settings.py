@@ -14,6 +14,7 @@ from data_contracts.sources.manifest import COLUMNS, Entry, match_files, read_ma
 from ml_core.vibration.dsp.level import UNITS
 from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.networks import NETWORKS
+from pipelines.site.layout import TextSettings
 from pipelines.site.machines import Machine
 from pipelines.site.settings import Count, Duration, MonitorSettings, Positive, Table, one_of
 
@@ -41,12 +42,8 @@ class RecordingFacts(Table):
     def _known_unit(cls, unit: str) -> str:
         return one_of(standard(unit), UNITS)
 
-    def defaults(self) -> Defaults:
-        """Without `unit`, which the lake does not store: a corrected one counts for the past."""
-        return Defaults(**self.model_dump(include=set(RecordingFacts.model_fields) - {"unit"}))
 
-
-class VibrationSettings(MonitorSettings, RecordingFacts):
+class VibrationSettings(MonitorSettings, RecordingFacts, TextSettings):
     manifest: str | None = None
     files: str | None = None
     pattern: re.Pattern[str] | None = None
@@ -76,9 +73,14 @@ class VibrationSettings(MonitorSettings, RecordingFacts):
             raise ValueError("give either `manifest`, or `files` with a `pattern`.")
         return self
 
+    def defaults(self) -> Defaults:
+        """Without `unit`, which the lake does not store: a corrected one counts for the past."""
+        facts = self.model_dump(include=set(RecordingFacts.model_fields) - {"unit"})
+        return Defaults(**facts, layout=self.layout())
+
     def entries(self, root: Path) -> list[Entry]:
         if self.manifest:
-            return read_manifest(root / self.manifest.replace("\\", "/"))
+            return read_manifest(root / self.manifest.replace("\\", "/"), self.encoding)
         return match_files(root, str(self.files), self.pattern)
 
     def parameters(self, machines: Mapping[str, Machine]) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 import re
 
+import pandas as pd
 import pytest
 
 from data_contracts.errors import DataError
+from data_contracts.readers.text.times import to_utc
 from data_contracts.sources.manifest import Entry, as_cell, match_files, read_manifest
 
 
@@ -62,3 +64,19 @@ def test_a_pattern_stands_in_for_a_manifest(tmp_path):
         Entry(tmp_path / "data/inner_900.wav", "inner", rpm=900),
         Entry(tmp_path / "data/today.wav"),
     ]
+
+
+def test_na_is_a_name_but_no_number(tmp_path):
+    (tmp_path / "m.csv").write_text("file,label,machine,rpm\na.wav,NA,NA,NA\n")
+    assert read_manifest(tmp_path / "m.csv") == [Entry(tmp_path / "a.wav", "NA", machine="NA")]
+
+
+def test_one_time_with_an_offset_leaves_the_others_dated():
+    times = to_utc(pd.Series(["2026-01-13 10:00", "2026-01-14T10:00+02:00", "15.01.2026 10:00"]))
+    assert times.dt.strftime("%d %H").tolist() == ["13 10", "14 08", "15 10"]
+
+
+def test_a_stated_code_page_holds_unless_the_manifest_is_unicode(tmp_path):
+    for encoding in ("cp1251", "utf-8-sig"):
+        (tmp_path / "m.csv").write_text("file,machine\na.wav,Насос\n", encoding)
+        assert read_manifest(tmp_path / "m.csv", "cp1251")[0].machine == "Насос"

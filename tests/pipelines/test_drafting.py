@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.io import wavfile
 
-from pipelines.drafting.labels import labels_of
+from pipelines.drafting.labels import labels_and_machines
 from pipelines.site.file import load_site
 from tests.sites import ingest, plantwatch
 from tests.toy import RATE_HZ, hum
@@ -61,15 +62,61 @@ def test_inspect_says_what_was_read(folder):
 
 
 @pytest.mark.parametrize(
-    ("files", "labels"),
+    ("files", "labels", "machines"),
     [
-        (["pump/normal/east/a", "pump/inner/east/a"], ["normal", "inner"]),
-        (["data/worn/2026-01/a", "data/cracked/a", "data/a"], ["worn", "cracked", ""]),
-        (["pump_3/a", "pump_3/b"], ["", ""]),
+        ("pump/normal/east/a pump/inner/east/a", "normal,inner", ","),
+        ("data/worn/2026-01/a data/cracked/a data/a", "worn,cracked,", ",,"),
+        ("pump_3/a pump_3/b", ",", ","),
+        ("pump_1/a pump_2/a ball_mill/a", ",,", "pump_1,pump_2,ball_mill"),
+        ("p1/normal/a p2/inner/a p2/new/a", "normal,inner,", "p1,p2,p2"),
     ],
 )
-def test_labels_come_from_the_telling_folder(files, labels):
-    assert labels_of([Path(file) for file in files]) == labels
+def test_labels_and_machines_come_from_the_telling_folders(files, labels, machines):
+    found = labels_and_machines([Path(file) for file in files.split()])
+    assert found == (labels.split(","), machines.split(","))
+
+
+def test_init_writes_the_layout_down_and_run_gives_the_audit(tmp_path):
+    times = pd.date_range("2026-01-13", periods=240, freq="h").strftime("%d/%m/%Y %H:%M")
+    values = np.random.default_rng(0).normal(size=(240, 1)).cumsum(0) + np.array([50, 70])
+    rows = pd.DataFrame(values, times.rename("Время"), ["Насос", "Мотор"]).reset_index()
+    rows = rows.melt("Время", var_name="Канал", value_name="Замер").assign(Quality=192)
+    saving = {"sep": ";", "decimal": ",", "encoding": "cp1251", "index": False}
+    rows.to_csv(tmp_path / "a.csv", **saving)
+    assert plantwatch("init", tmp_path, "--encoding", "windows-1251").code == 0
+    settings = tomllib.loads((tmp_path / "plantwatch.toml").read_text("utf-8"))["monitors"]
+    assert settings["sensors"] == {
+        "kind": "sensors",
+        "files": "*.csv",
+        "separator": ";",
+        "decimal": ",",
+        "encoding": "cp1251",
+        "time_column": "Время",
+        "day_first": True,
+        "tag_column": "Канал",
+        "value_column": "Замер",
+        "quality_column": "Quality",
+        "good_quality": "OPC DA",
+    }
+    later = rows[:2].assign(Время=["01/02/2026 00:00", "01/02/2026 01:00"], Замер=0, Quality=0)
+    later.to_csv(tmp_path / "b.csv", **saving)
+    out = plantwatch("run", "--no-train", "--site", tmp_path).out
+    assert "audit of 2 files: 480 of 482 cells used; 2 of bad quality" in out
+    assert "little is used of b.csv" in out
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--encoding", "rot13", "is no encoding"),
+        ("--separator", "tabb", 'Did you mean "tab"'),
+        ("--time-format", "dd.mm.yyyy", "is no format"),
+        ("--value-column", "flaw", 'no column "flaw", only time, flow'),
+    ],
+)
+def test_a_mistaken_layout_is_named(tmp_path, option, value, message):
+    (tmp_path / "a.csv").write_text("time,flow\n2026-01-01,1\n2026-01-02,2\n")
+    assert message in plantwatch("inspect", tmp_path / "a.csv", option, value).err
 
 
 def test_no_formats_library_is_imported_before_it_is_needed():

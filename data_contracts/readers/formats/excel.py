@@ -16,6 +16,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from data_contracts import limits
 from data_contracts.errors import DataError, parsing
 from data_contracts.readers.formats.delimited import table_in
+from data_contracts.readers.layout import Layout
 from data_contracts.readers.table import Table
 from data_contracts.readers.text.numbers import decimal_mark
 from data_contracts.sources import filesystem
@@ -26,11 +27,13 @@ LONGEST_CELL = 500
 SAVE_AS_CSV = "save it as CSV"
 
 
-def read(path: Path) -> list[Table]:
+def read(path: Path, layout: Layout) -> list[Table]:
     tables, skipped, reasons = [], [], []
-    for name, text, decimal in sheets(path):
+    for name, text, decimal in sheets(path, layout.decimal):
         try:
-            table = table_in(partial(_opened, text), "\t", decimal)
+            table = table_in(
+                partial(_opened, text), replace(layout, separator="\t", decimal=decimal)
+            )
         except DataError as error:
             skipped.append(f'the sheet "{name}" is left out: {error}')
             reasons.append(error)
@@ -46,7 +49,7 @@ def _opened(text: bytes) -> TextIO:
     return io.TextIOWrapper(io.BytesIO(text), "utf-8")
 
 
-def sheets(path: Path) -> Iterator[tuple[str, bytes, str]]:
+def sheets(path: Path, mark: str | None = None) -> Iterator[tuple[str, bytes, str]]:
     """Each visible, filled sheet: its name, its cells parted by tabs, and their decimal mark."""
     cells, size, packed = 0, 0, filesystem.size_of(path)
     with path.open("rb") as source, parsing("Excel"):
@@ -63,7 +66,9 @@ def sheets(path: Path) -> Iterator[tuple[str, bytes, str]]:
             if not sheet.height:
                 continue
             head = sheet.to_python(nrows=400)
-            decimal = decimal_mark((c for row in head for c in row if isinstance(c, str)), ";")
+            decimal = mark or decimal_mark(
+                (c for row in head for c in row if isinstance(c, str)), ";"
+            )
             text = io.StringIO()
             writer = csv.writer(text, delimiter="\t", lineterminator="\n")
             for row in sheet.iter_rows(preserve_errors=True):

@@ -10,10 +10,11 @@ import numpy as np
 
 from data_contracts import limits
 from data_contracts.errors import DataError, parsing
+from data_contracts.readers.layout import Layout
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
 from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.table import require_distinct
-from data_contracts.readers.text.decoding import encoding_of
+from data_contracts.readers.text.decoding import decoded
 from data_contracts.readers.text.stated import Rate
 from data_contracts.sources import filesystem
 
@@ -22,10 +23,9 @@ CLOCK = "X_Value"
 Segment = dict[str, Any]
 
 
-def read(path: Path) -> Signals:
+def read(path: Path, layout: Layout) -> Signals:
     limits.check(filesystem.size_of(path), MOST_BYTES, "bytes", "save it as TDMS")
-    content = path.read_bytes()
-    text = re.sub(r"\r\n?", "\n", content.decode(encoding_of(content)))
+    text = re.sub(r"\r\n?", "\n", str(decoded(path.read_bytes(), layout.encoding)))
     if not text.startswith("LabVIEW Measurement"):
         raise DataError("it is no LabVIEW Measurement file; if it is a plain table, name it .txt")
     if not text.endswith("\n"):

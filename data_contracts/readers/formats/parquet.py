@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 
 from data_contracts import limits
 from data_contracts.errors import DataError, listing, parsing
+from data_contracts.readers.layout import Layout
 from data_contracts.readers.table import Block, Table
+from data_contracts.readers.text.headings import plain
 from data_contracts.readers.text.stated import Stated
 from data_contracts.readers.text.units import split_unit
 from data_contracts.sources import filesystem
@@ -19,7 +21,7 @@ BLOCK_VALUES = 2**20
 LONGEST_CELL = 200
 
 
-def read(path: Path) -> list[Table]:
+def read(path: Path, layout: Layout) -> list[Table]:
     with path.open("rb") as source, parsing("Parquet"):
         stored = pq.ParquetFile(source)
         schema, about = stored.schema_arrow, stored.metadata
@@ -37,12 +39,13 @@ def read(path: Path) -> list[Table]:
     blocks = partial(_blocks, path, names, texts)
     return [
         Table(
-            ["" if name.startswith("__index_level_") else name.strip() for name in names],
+            ["" if name.startswith("__index_level_") else plain(name) for name in names],
             [_stated(field).unit or split_unit(field.name)[1] for field in fields],
             blocks,
             partial(blocks, ()),
-            "",
+            layout.decimal or "",
             _stated(schema),
+            layout=layout,
         )
     ]
 

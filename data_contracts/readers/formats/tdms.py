@@ -1,7 +1,10 @@
 """Recordings as National Instruments' TDMS files, scaled as their properties say."""
 
+import io
 import logging
+import struct
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from nptdms import TdmsChannel, TdmsFile
@@ -16,6 +19,7 @@ from data_contracts.readers.text.units import SECONDS_IN
 from data_contracts.sources import filesystem
 
 log_manager.set_level(logging.ERROR)  # what it warns of is reported as the file's reason
+LEAD_IN, RAW_DATA, BIG_ENDIAN = 28, 8, 64
 
 
 def read(path: Path) -> Signals:
@@ -26,6 +30,7 @@ def read(path: Path) -> Signals:
         if about.file_status.incomplete_final_segment:
             raise DataError("it is cut short, or is still being written")
         limits.check_unpacked(sum(len(c) for g in about.groups() for c in g.channels()), size)
+        _require_one_recording(_first_segments(source), about)
         source.seek(0)
         file = TdmsFile.read(source)
         for group in file.groups():
@@ -38,6 +43,30 @@ def read(path: Path) -> Signals:
     if not any(group.channels for group in groups.values()):
         raise DataError(SPECTRUM if spectra else "it holds no signal, or is cut short")
     return Signals.joined(groups)
+
+
+def _first_segments(source: IO[bytes]) -> TdmsFile:
+    """Up to the first with samples. Of a whole file, npTDMS gives only the last properties."""
+    end = flags = 0
+    while not flags & RAW_DATA and source.seek(end) + len(lead := source.read(LEAD_IN)) > end:
+        flags = lead[4]
+        end += LEAD_IN + struct.unpack_from(">Q" if flags & BIG_ENDIAN else "<Q", lead, 12)[0]
+    source.seek(0)
+    return TdmsFile.read_metadata(io.BytesIO(source.read(min(end, limits.MOST_LOADED_BYTES))))
+
+
+def _require_one_recording(first: TdmsFile, whole: TdmsFile) -> None:
+    for early in (channel for group in first.groups() for channel in group.channels()):
+        late = whole[early.group_name][early.name]
+        steps, starts = (
+            [c.properties.get(k) for c in (early, late)] for k in ("wf_increment", "wf_start_time")
+        )
+        seconds = np.diff(starts)[0] / np.timedelta64(1, "s") if starts[0] is not None else 0
+        if steps[0] and (steps[0] != steps[1] or abs(seconds) > len(late) * steps[0]):
+            raise DataError(
+                f'the segments of "{late.name}" differ in rate, or have gaps between them; save '
+                "each recording as its own file or group"
+            )
 
 
 def _x_unit(channel: TdmsChannel) -> str:

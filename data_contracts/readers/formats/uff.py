@@ -12,11 +12,12 @@ from data_contracts.errors import DataError, listing, parsing
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
 from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.text.stated import Rate, Stated, in_preamble
-from data_contracts.readers.text.units import SECONDS_IN
+from data_contracts.readers.text.units import KNOWN, SECONDS_IN, is_unit, standard
 from data_contracts.sources import filesystem
 
 MOST_BYTES = 500_000_000
-FUNCTION = 58
+FUNCTION, UNITS = 58, 164
+SI_UNITS = {8: "m", 11: "m/s", 12: "m/s2"}  # by the ordinate's type
 GENERAL, TIME_RESPONSE = 0, 1
 TIME_AXIS = 17
 STEP_ERROR = 5e-6  # the format keeps six digits
@@ -31,8 +32,9 @@ def read(path: Path) -> Signals:
             raise DataError("it is cut short or is no UFF file")
     with parsing("UFF"):
         file = pyuff.UFF(str(path))
-        kinds = list(file.get_set_types())
-        functions = [file.read_sets(n) for n, kind in enumerate(kinds) if kind == FUNCTION]
+        kinds = list(file.get_dataset_types())
+        functions = [file.read_datasets(n) for n, kind in enumerate(kinds) if kind == FUNCTION]
+        metre = file.read_datasets(kinds.index(UNITS))["length"] if UNITS in kinds else 0
     if not functions:
         held = listing(map(str, sorted(set(kinds)))) or "none"
         raise DataError(f"it holds no data set 58, or is cut short; its data sets are: {held}")
@@ -43,7 +45,7 @@ def read(path: Path) -> Signals:
     counts, channels = Counter(names), dict[str, Channel]()
     for number, (name, response) in enumerate(zip(names, responses, strict=True), 1):
         key = name if name and counts[name] == 1 else f"{name}.{number}".lstrip(".")
-        channels |= _channels(key, response)
+        channels |= _channels(key, response, metre)
     others = len(functions) - len(responses)
     notes = [f"{others} function(s) that are no time responses are left out"] * bool(others)
     return Signals.joined({"": Signals(channels, notes)})
@@ -65,7 +67,8 @@ def _name(function: dict[str, Any]) -> str:
     return _given(function, "id1") or _given(function, "rsp_ent_name")
 
 
-def _channels(name: str, function: dict[str, Any]) -> dict[str, Channel]:
+def _channels(name: str, function: dict[str, Any], metre: float) -> dict[str, Channel]:
+    """`metre` is in the file's units, and 0 if it has none. A function's own label comes first."""
     count, step = function["num_pts"], function["abscissa_inc"]
     if len(function["data"]) < count:
         raise DataError(f"it is cut short: it has {len(function['data'])} of {count} samples")
@@ -74,6 +77,9 @@ def _channels(name: str, function: dict[str, Any]) -> dict[str, Channel]:
     rpm = Stated.among(in_preamble([_given(function, f"id{n}") for n in range(1, 6)])).rpm
     time_unit = _given(function, "abscissa_axis_units_lab").casefold()
     samples = function["data"][:count]
+    if metre > 0 and not (unit and (is_unit(unit) or standard(unit) in KNOWN)):
+        si_unit = SI_UNITS.get(function["ordinate_spec_data_type"])
+        samples, unit = (samples / metre, si_unit) if si_unit else (samples, unit)
     if function["abscissa_spacing"]:
         step *= SECONDS_IN.get(time_unit, 1)
         rate = Rate.of_step(step, STEP_ERROR) if 1e-12 < step < 1 else None

@@ -2,22 +2,29 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.parquet import Part
+from data_contracts.readers.audit import USED, Audit
 from data_contracts.readers.historian import pieces
+from data_contracts.readers.historian.markers import Blanks, blanked, markers_in
 
 ON_CHANGE = 2**60  # as a period: a value stands until the next
 SPARSE = 1 / 3  # of a wide export's cells: more empty ones than failures would explain
 UNEVEN = 0.2  # of a tag's steps
 FEWEST_STEPS = 3
+MOST_OVERWRITTEN = 0.2  # of the values
+MARKED = "a marker for no value"
+OVERWRITTEN = "replaced by a later value at the same time"
 YEAR = 31_557_600 * 10**6
 ROUND_SECONDS = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 21_600, 86_400])
 
@@ -30,7 +37,8 @@ class Export:
     """One file's readings. Times and periods are in microseconds.
 
     `holds` has the period of each tag that does not simply have a cell in every row. `left_out`
-    names the rows with impossible times.
+    names the rows with impossible times. By tag, `codes` has what was taken for good quality, and
+    `markers` the numbers that stand for no value, which `parts` still hold.
     """
 
     parts: Sequence[Part]
@@ -45,6 +53,14 @@ class Export:
     units: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    codes: dict[str, str] = field(default_factory=dict)
+    markers: dict[str, list[float]] = field(default_factory=dict)
+    found: dict[str, object] = field(default_factory=dict)
+    audit: dict[str, Any] = field(default_factory=dict)
+
+    def without(self, blanks: Blanks) -> Self:
+        parts = [partial(blanked, part, blanks) for part in self.parts]
+        return replace(self, parts=parts) if blanks else self
 
     def facts(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
@@ -64,9 +80,10 @@ def _step_of(times: np.ndarray) -> int:
     return max(1, int(step // pd.Timedelta(microseconds=1)))
 
 
-def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
+def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
     """The pieces are counted on their way to `keep`, so that few columns need be loaded again."""
     tags, empty, logged, is_long = dict[str, None](), Counter[str](), 0, False
+    markers, cells = dict[str, set[float]](), audit["cells"]
 
     def counted() -> Iterator[pa.Table]:
         nonlocal is_long, logged
@@ -75,6 +92,10 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
             tags.update(dict.fromkeys(pieces.tags_of(piece)))
             limits.check(len(tags), limits.MOST_COLUMNS, "tags or more")
             empty.update({} if is_long else {tag: piece[tag].null_count for tag in tags})
+            for tag, (_, values) in pieces.by_tag(piece):
+                own = markers[tag] = markers.get(tag, set()) | markers_in(values)
+                marked = int(np.isin(values, list(own)).sum()) if own else 0
+                cells.update({USED: np.isfinite(values).sum() - marked, MARKED: marked})
             yield piece
 
     parts = keep(counted())
@@ -94,8 +115,8 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
                 samples[tag] = own[:2000].copy()
     _check_span(spans[0], spans[-1])
     distinct = readings if is_long else rows
-    if distinct < 0.45 * logged:
-        _require_plain_repeats(parts[0](None))
+    if distinct < logged:
+        _audit_repeats(parts, 3 if is_long else 3 * len(tags), cells, markers)
 
     holds = _holds(samples, is_long)
     dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
@@ -107,7 +128,8 @@ def survey(read: Iterable[pa.Table], keep: Keep) -> Export:
     phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
     notes = _notes(holds, step, logged - distinct)
     facts = (list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds)
-    return Export(parts, *facts, notes=notes)
+    found = {tag: sorted(own) for tag, own in markers.items() if own}
+    return Export(parts, *facts, notes=notes, markers=found)
 
 
 def _check_span(start: int, end: int) -> None:
@@ -119,14 +141,23 @@ def _check_span(start: int, end: int) -> None:
         )
 
 
-def _require_plain_repeats(piece: pa.Table) -> None:
-    """Rows may be listed again, but many different ones at one time are more than one series."""
-    different = piece.to_pandas().drop_duplicates()
-    places = pieces.LONG[:2] if pieces.is_long(piece) else [pieces.TIME]
-    if different.duplicated(places).mean() > 0.55:
+def _audit_repeats(
+    parts: Sequence[Part], row_values: int, cells: Counter[str], markers: dict[str, set[float]]
+) -> None:
+    """Rows may be listed again, but many different values at one time are more than one series."""
+    blanks = {tag: list(own) for tag, own in markers.items() if own}
+    for window in pieces.windows([partial(blanked, part, blanks) for part in parts], row_values):
+        if len(pieces.row_times(window)) < sum(map(len, window)):
+            long = pa.concat_tables(map(pieces.as_long, window))
+            long = long.filter(pc.is_finite(long[pieces.VALUE]))
+            unlike, kept = (len(long.group_by(pieces.LONG[:n]).aggregate([])) for n in (3, 2))
+            cells.update({"listed again": len(long) - unlike, OVERWRITTEN: unlike - kept})
+            cells[USED] -= len(long) - kept
+    if cells[OVERWRITTEN] > max(1, MOST_OVERWRITTEN * (cells[USED] + cells[OVERWRITTEN])):
         raise DataError(
-            "most of its times repeat; it needs the time of day, to the second if need be, and a "
-            "column per tag or a column that names the tag"
+            f"its times repeat, and {cells[OVERWRITTEN]:,} values would be lost. For rows of "
+            "several tags, set `tag_column`; for a time of day that is missed, `time_column`; and "
+            "for clocks that went back, `timezone`"
         )
 
 

@@ -2,53 +2,96 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from zoneinfo import available_timezones
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from data_contracts import limits
-from data_contracts.errors import DataError
+from data_contracts.errors import DataError, SettingNeededError
+from data_contracts.readers.audit import EMPTY, IN, USED, Audit
 from data_contracts.readers.historian import pieces, quality, zones
-from data_contracts.readers.historian.roles import VALUE, VALUE_SUFFIX, Stamp, key_of, roles_of
+from data_contracts.readers.historian.cadence import MARKED
+from data_contracts.readers.historian.roles import cause_of_leaving, roles_of
+from data_contracts.readers.historian.stamps import Stamp
 from data_contracts.readers.historian.strays import MOST_NAMED, REASONS, Calendar, LeftOut
 from data_contracts.readers.table import Block, Table, require_distinct
 from data_contracts.readers.text import dates, times
-from data_contracts.readers.text.numbers import as_array, as_numbers, as_text
+from data_contracts.readers.text.headings import VALUE, VALUE_SUFFIX, plain
+from data_contracts.readers.text.numbers import Scales, as_array, as_numbers, as_text
 
 OVERFLOW = 1e37  # loggers write the largest number that they have for "no value"
 SUMMARY = re.compile(r"(grand )?(total|sum|summe|gesamt|average|avg|mean|min|max|mittel)\w*\W*")
+HOUR = np.timedelta64(1, "h")
 FIRST = {"d": "day", "m": "month", "y": "year"}
 
 
 class Readings:
-    """`units`, `notes` and `left_out` are complete once `pieces` has been read to its end.
+    """`units`, `notes`, `found` and `left_out` are complete once `pieces` has been read to its end.
 
     `title` names the tag of a table whose one column is just called `Value`.
     """
 
-    def __init__(self, table: Table, clock: times.Clock, title: str, calendar: Calendar) -> None:
+    def __init__(
+        self, table: Table, clock: times.Clock, title: str, calendar: Calendar, audit: Audit
+    ) -> None:
         self._table, self._clock, self._roles = table, clock, roles_of(table)
         roles = self._roles
         columns = [n for values in roles.groups.values() for n in values]
         self._names = {n: table.name(n) for n in columns}
-        if not roles.keys and len(columns) == 1 and VALUE.fullmatch(key_of(table.name(columns[0]))):
+        if not roles.keys and len(columns) == 1 and VALUE.fullmatch(table.keys[columns[0]]):
             self._names = {columns[0]: title}
         elif len(roles.groups) > 1 or roles.qualities:
             self._names = {n: VALUE_SUFFIX.sub("", name) for n, name in self._names.items()}
         self._names = {n: name + " (2)" * (name == pieces.TIME) for n, name in self._names.items()}
         require_distinct(self._names.values())
         self.units = {} if roles.keys else {v: table.units[n] for n, v in self._names.items()}
-        self.notes = [*table.notes, *roles.notes]
+        self.notes, self.found = list(table.notes), dict(table.found)
         stated = () if table.stated.missing is None else (table.stated.missing,)
         self._missing = (*clock.missing, *stated)
         self._coded = sorted({n for columns in roles.qualities.values() for n in columns})
-        self._judges = {n: self._judge(n) for n in self._coded}
+        self._convention = quality.WORDS
+        self._good, self._zone = self._good_codes(), self._timezone()
+        self._audit, self._scales = audit, Scales()
+        # Whole numbers and fractions may each have a column, of which a row fills one.
+        filled = (as_array(table.head[n].is_valid()) for n in columns)
+        self._is_one_value = (
+            all(VALUE.fullmatch(table.keys[n]) for n in columns) and np.max(sum(filled)) < 2
+        )
+        self._account_for_columns(columns)
         self._orders: dict[int, dates.Order] = {}
         self._in_utc: dict[Stamp, bool] = {}
         self._calendar, self.left_out = calendar, LeftOut()
+
+    def _account_for_columns(self, values: list[int]) -> None:
+        table, roles = self._table, self._roles
+        timed = [n for stamp in roles.groups for n in stamp.columns]
+        used = {*timed, *roles.keys, *values, *self._coded, roles.unit} - {None}
+        causes = {n: cause_of_leaving(table, n) for n in range(len(table.keys)) if n not in used}
+        self._audit["columns"].update({IN: len(table.keys), USED: len(used)})
+        self._audit["columns"].update(causes.values())
+        self.notes += [f'"{table.name(n)}" is {why}' for n, why in causes.items() if why != EMPTY]
+        stated = {"time_column": timed} if len(roles.groups) == 1 else {}
+        if roles.keys:
+            self.notes.append(
+                f'it is long: "{table.name(roles.keys[0])}" names the tag of each row'
+            )
+            stated |= {
+                "tag_column": roles.keys,
+                "value_column": values,
+                "quality_column": self._coded,
+            }
+        for setting, own in stated.items():
+            if own and all(table.headings.count(table.name(n)) < 2 for n in own):
+                self.found[setting] = [table.name(n) for n in own]
+
+    def codes(self, tags: list[str]) -> dict[str, str]:
+        """By tag, the number or standard that was taken for good, where that was a guess."""
+        coded = tags if self._roles.keys else [self._names[n] for n in self._roles.qualities]
+        return dict.fromkeys(coded, self._convention) if self._convention else {}
 
     def named(self, rows: LeftOut) -> list[tuple[str, str]]:
         """The places of the first rows, each with its reason."""
@@ -60,55 +103,83 @@ class Readings:
     def pieces(self) -> Iterator[pa.Table]:
         local = self._local_pieces()
         try:
-            yield from zones.in_utc(local, self._clock.timezone, self.notes)
+            yield from zones.in_utc(local, self._zone, self._audit)
         except zones.SkippedHourError:  # a mistyped year can put a row there
             deque(local, maxlen=0)
             self._calendar.settle()
             raise
+        self.units |= {tag: max(own) for tag, own in self._scales.items() if max(own)}
         if not all(self._in_utc.values()):
-            self.notes.append(f"times have no UTC offset, and are taken as {self._clock.timezone}")
+            self.notes.append(f"times have no UTC offset, and are taken as {self._zone}")
 
     def _column(self, column: int) -> Iterator[pa.Array]:
         return (as_text(block[column]) for block in self._table.blocks([column]))
 
-    def _judge(self, column: int) -> Callable[[str], bool]:
+    def _timezone(self) -> str:
+        """The one that the preamble states, unless that leaves summer time open."""
+        zone, given = self._table.stated.zone or "", self._clock.timezone
+        if re.fullmatch(r"(UTC|GMT)? ?([+-](0?\d|1[0-4])(:?[034][05])?)?", zone) and zone:
+            minutes = dates.minutes_ahead(zone) or 0
+            return (
+                "UTC"
+                + f"{'+-'[minutes < 0]}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+                * bool(minutes)
+            )
+        if "/" in zone and zone in available_timezones():
+            return zone
+        if zone and given == "UTC":
+            raise SettingNeededError(f'its times are in "{zone}"; set `timezone`', "timezone")
+        return given
+
+    def _good_codes(self) -> dict[int, tuple[str, ...]]:
+        """By column. They are read together, as a dead tag's may show only bad ones."""
+
         def counted(cells: pa.Array) -> Counter[str]:
             counts = cells.drop_null().value_counts().to_pylist()
             return Counter({each["values"]: each["counts"] for each in counts})
 
-        codes, heading = counted(as_text(self._table.head[column])), self._table.name(column)
-        if not quality.settles(codes):
-            codes = sum(map(counted, self._column(column)), Counter())
-        is_good = quality.judge(heading, codes, self._clock.good_quality)
-        if len(self._coded) < 4:
-            good = ", ".join(sorted(filter(is_good, codes))[:8]) or "empty"
-            self.notes.append(f'a value counts only where "{heading}" is {good}')
-        return is_good
+        table, good = self._table, self._clock.good_quality
+        flags = [n for n in self._coded if quality.ONE_IS_BAD.search(table.keys[n])]
+        if (pooled := [n for n in self._coded if n not in flags]) and not good:
+            codes = sum((counted(as_text(table.head[n])) for n in pooled), Counter[str]())
+            if not quality.settles(codes):
+                cells = (as_text(block[n]) for block in table.blocks(pooled) for n in pooled)
+                codes = sum(map(counted, cells), Counter())
+            self._convention = quality.convention(table.name(pooled[0]), codes)
+            good = (quality.WORDS, self._convention)
+            shown = ", ".join(sorted(c for c in codes if quality.is_good(c, good))[:8]) or "empty"
+            self.notes.append(f'a value counts only where "{table.name(pooled[0])}" is {shown}')
+        return dict.fromkeys(pooled, good) | dict.fromkeys(flags, ("0",))
 
     def _date_order(self, column: int) -> dates.Order:
-        if column in self._orders:
-            return self._orders[column]
+        if known := self._orders.get(column) or dates.order_in(self._table.layout.time_format):
+            return known
         found = dates.without_strays(times.dates_in(self._table.head[column]))
         if dates.shown_order(found) is None or len(found) < 3:
             found = dates.without_strays(sum(map(times.dates_in, self._column(column)), Counter()))
         order = dates.shown_order(found) or dates.asked_order(found, self._clock.day_first)
         if any(dates.to_date(date, "dmy") != dates.to_date(date, "mdy") for date in found):
             self.notes.append(f"dates have the {FIRST[order[0]]} first")
+            self.found |= (
+                {"time_format": "%y/%m/%d"} if order == "ymd" else {"day_first": order == "dmy"}
+            )
         return self._orders.setdefault(column, order)
 
     def _times(self, block: Block, stamp: Stamp) -> np.ndarray:
-        cells, decimal = block[stamp.column], self._table.decimal
+        cells, decimal = stamp.cells(block), self._table.decimal
         if stamp.of_day is not None and not stamp.tick and self._has_offset(stamp.of_day):
-            cells = pc.binary_join_element_wise(as_text(cells), as_text(block[stamp.of_day]), " ")
+            cells = stamp.text(block)
         if stamp.tick:
             moments, utc = times.from_numbers(as_array(as_numbers(cells, decimal)), stamp.tick)
         else:
-            order = partial(self._date_order, stamp.column)
+            order = partial(self._date_order, stamp.columns[0])
             moments, utc = times.from_text(cells, order, self._clock.timezone)
         if stamp.of_day is not None and not utc:
             within = times.as_times(times.time_of_day(block[stamp.of_day], decimal))
             moments = moments.astype("datetime64[D]") + (within - np.datetime64(0, "us"))
-        heading = self._table.headings[stamp.column].upper()
+        if not (stamp.tick or stamp.form):
+            _require_noon(moments)
+        heading = self._table.headings[stamp.columns[0]].upper()
         if not utc and (zone := re.search(r"(UTC|GMT)( ?[+-]\d\d?(:?\d\d)?)?", heading)):
             moments, utc = moments - np.timedelta64(dates.minutes_ahead(zone[0]) or 0, "m"), True
         if not np.isnat(moments).all() and self._in_utc.setdefault(stamp, utc) != utc:
@@ -119,27 +190,43 @@ class Readings:
         cells = as_text(self._table.head[column][:50])
         return bool(pc.match_substring_regex(cells, r":.*(Z|[+-][\d:]+|[A-Z]{3})$").true_count)
 
-    def _values(self, block: Block, column: int) -> pa.Array:
+    def _values(self, block: Block, column: int, timed: np.ndarray) -> pa.Array:
+        """Those that are not used, in the rows that are, go into the audit."""
         values = as_numbers(block[column], self._table.decimal)
-        plain = as_array(values)
-        bad = np.abs(plain) >= OVERFLOW
+        numbers = as_array(values)
+        marked, refused = np.abs(numbers) >= OVERFLOW, np.zeros(len(numbers), bool)
         for marker in self._missing:
-            bad |= np.abs(plain - marker) <= 1e-7 * abs(marker)
+            marked |= np.abs(numbers - marker) <= 1e-7 * abs(marker)
         for coded in self._roles.qualities.get(column, ()):
             codes = as_text(block[coded]).dictionary_encode()
-            refused = [not self._judges[coded](code) for code in codes.dictionary.to_pylist()]
-            bad |= as_array(pa.array(refused, pa.bool_()).take(codes.indices).fill_null(False))
-        return pc.if_else(bad, np.nan, values) if bad.any() else values
+            bad = [not quality.is_good(c, self._good[coded]) for c in codes.dictionary.to_pylist()]
+            refused |= as_array(pa.array(bad, pa.bool_()).take(codes.indices).fill_null(False))
+        empty = as_array(values.is_null()) if values.null_count else False
+        left, cells = np.ones(len(numbers), bool), self._audit["cells"]
+        causes = {
+            "in a row that is left out": ~timed,
+            EMPTY: empty,
+            "of bad quality": refused,
+            "no number": np.isnan(numbers),
+            MARKED: marked,
+        }
+        cells[IN] += len(numbers)
+        for cause, flags in causes.items():
+            cells[cause] += np.count_nonzero(flags & left)
+            left &= np.logical_not(flags)
+        return pc.if_else(marked | refused, np.nan, values) if (marked | refused).any() else values
 
     def _local_pieces(self) -> Iterator[pa.Table]:
         roles, row, dated = self._roles, 0, Counter[Stamp]()
         unread, footers = defaultdict[Stamp, LeftOut](LeftOut), defaultdict[Stamp, LeftOut](LeftOut)
-        written = [stamp.column for stamp in roles.groups if not stamp.tick]
+        written = [n for s in roles.groups if not s.tick for n in s.columns if n != s.of_day]
         for block in pieces.ahead(self._table.blocks([*written, *roles.keys, *self._coded])):
+            kept = any_time = np.zeros(len(block[0]), bool)
             for stamp, columns in roles.groups.items():
                 moments = self._times(block, stamp)
-                values = {self._names[n]: self._values(block, n) for n in columns}
                 timed = ~np.isnat(moments)
+                faults = self._calendar.faults(moments, self._in_utc.get(stamp, False))
+                values = {self._names[n]: self._values(block, n, faults == 0) for n in columns}
                 dated[stamp] += int(np.count_nonzero(timed))
                 if stamp in footers and timed.any():
                     unread[stamp].update(footers.pop(stamp))
@@ -147,10 +234,10 @@ class Readings:
                     lost, last = self._lost(block, stamp, timed, values, row)
                     unread[stamp].add(row, lost & ~last, partial(_unread, block, stamp))
                     footers[stamp].add(row, lost & last, partial(_unread, block, stamp))
-                faults = self._calendar.faults(moments, self._in_utc.get(stamp, False))
                 if faults.any():
                     self.left_out.add(row, timed & (faults > 0), partial(_why, moments, faults))
-                    timed = faults == 0
+                any_time, timed = any_time | timed, faults == 0
+                kept = kept | timed
                 zone = "UTC" if self._in_utc.get(stamp) else None
                 piece = pa.table(
                     {pieces.TIME: pa.array(moments, pa.timestamp("us", zone)), **values}
@@ -158,23 +245,31 @@ class Readings:
                 if roles.keys:
                     yield self._named(block, piece, timed)
                 else:
+                    for n in columns:
+                        self._scales.add(self._names[n], block[n])
                     piece = piece if timed.all() else piece.filter(timed)
                     yield pieces.as_long(piece) if len(roles.groups) > 1 else piece
-            row += len(block[0])
+            row += len(kept)
+            causes = {"without a time": ~any_time, "with an impossible time": any_time & ~kept}
+            self._audit["rows"].update({k: v.sum() for k, v in (causes | {USED: kept}).items()})
+            self._audit["rows"][IN] += len(kept)
         for stamp, rows in unread.items():
             if not limits.is_few(count := len(rows), count + dated[stamp]):
                 place, reason = self.named(rows)[0]
-                raise DataError(f"{count:,} rows have no valid time, such as {place}: {reason}")
+                raise DataError(
+                    f"{count:,} rows have no valid time, such as {place}: {reason}; see "
+                    "`time_format`"
+                )
             self.left_out.update(rows)
 
     def _lost(
         self, block: Block, stamp: Stamp, timed: np.ndarray, values: dict[str, pa.Array], row: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The readings without a time, and the rows that are a footer unless a time follows."""
-        cells, headings = as_text(block[stamp.column]), self._table.headings
+        cells, headings = as_text(block[stamp.columns[0]]), self._table.headings
         filled = np.any([np.isfinite(as_array(column)) for column in values.values()], axis=0)
         for again in np.flatnonzero(
-            as_array(pc.equal(cells, headings[stamp.column]).fill_null(False))
+            as_array(pc.equal(cells, headings[stamp.columns[0]]).fill_null(False))
         ):
             if any(
                 as_text(block[n][again : again + 1])[0].as_py() != headings[n] for n in self._names
@@ -194,27 +289,42 @@ class Readings:
     def _named(self, block: Block, piece: pa.Table, timed: np.ndarray) -> pa.Table:
         """The rows of a long export, each with its tag."""
         keys = [as_text(block[n]) for n in self._roles.keys]
-        tags = pc.binary_join_element_wise(*keys, ".", null_handling="replace")
-        tags = pc.if_else(pc.equal(tags, pieces.TIME), f"{pieces.TIME} (2)", tags)
-        names = piece.column_names[1:]
+        tags = pc.binary_join_element_wise(*keys, ".", null_handling="replace").dictionary_encode()
+        shown = [plain(tag) + " (2)" * (tag == pieces.TIME) for tag in tags.dictionary.to_pylist()]
+        tags, names = pa.array(shown, pa.string()).take(tags.indices), piece.column_names[1:]
         if self._roles.unit is not None:
-            pairs = pa.table([tags, as_text(block[self._roles.unit])], ["tag", "unit"]).drop_null()
-            for pair in pairs.group_by(["tag", "unit"]).aggregate([]).to_pylist():
-                self.units[pair["tag"]] = pair["unit"]
-        if len(names) == 1 or all(VALUE.fullmatch(key_of(name)) for name in names):
-            parts = [(tags, pc.coalesce(*piece.columns[1:]).fill_null(np.nan))]
+            self._scales.add(tags.filter(timed), block[self._roles.unit].filter(timed), True)
+        if len(names) == 1 or self._is_one_value:
+            self._scales.add(tags, block[next(iter(self._names))])
+            values = np.fmax.reduce([as_array(column) for column in piece.columns[1:]])
+            parts = [(tags, pa.array(values))]
         else:
             parts = [(pc.binary_join_element_wise(tags, name, "."), piece[name]) for name in names]
         named = timed & as_array(pc.not_equal(tags, ""))
-        if (timed & ~named & np.isfinite(as_array(parts[0][1]))).any():
+        if any((timed & ~named & np.isfinite(as_array(values))).any() for _, values in parts):
             raise DataError("some of its rows have a value but no tag")
         long = [pa.table([piece[pieces.TIME], *part], pieces.LONG).filter(named) for part in parts]
         return pa.concat_tables(long).drop_null()
 
 
+def _require_noon(moments: np.ndarray) -> None:
+    days = moments.astype("datetime64[D]")
+    hours = np.floor((moments - days) / HOUR)
+    wraps = (np.abs(np.diff(hours)) == 11) & (days[1:] == days[:-1])
+    if (
+        wraps.any()
+        and np.nanmin(hours) >= 1
+        and np.nanmax(hours) <= 12
+        and len(set(hours[:9999])) > 2
+    ):
+        raise DataError(
+            "its times look like a 12-hour clock without AM or PM; export them with either, or "
+            "from 0 to 23 hours"
+        )
+
+
 def _unread(block: Block, stamp: Stamp, row: int) -> str:
-    cells = (block[n][row : row + 1] for n in (stamp.column, stamp.of_day) if n is not None)
-    text = " ".join(as_text(cell)[0].as_py() or "" for cell in cells).strip()
+    text = stamp.text([column[row : row + 1] for column in block])[0].as_py().strip()
     return f'"{text[:60]}" is no valid time' if text else "its time is missing"
 
 

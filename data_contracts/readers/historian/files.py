@@ -14,10 +14,12 @@ import pyarrow.compute as pc
 from data_contracts import limits, parquet
 from data_contracts.errors import DataError, SettingNeededError
 from data_contracts.readers import read_tables
+from data_contracts.readers.audit import Audit
 from data_contracts.readers.historian import merging, pieces
 from data_contracts.readers.historian.cadence import Export, Keep, survey
 from data_contracts.readers.historian.exports import Readings
-from data_contracts.readers.historian.roles import stamps_of
+from data_contracts.readers.historian.roles import NO_READINGS
+from data_contracts.readers.historian.stamps import stamps_of
 from data_contracts.readers.historian.strays import MOST_NAMED, Calendar, ReadAgain
 from data_contracts.readers.table import Table
 from data_contracts.readers.text.times import Clock
@@ -33,10 +35,10 @@ def read_history(path: Path, clock: Clock) -> pd.DataFrame:
     return read_export(path, clock)[0]
 
 
-def read_export(path: Path, clock: Clock) -> tuple[pd.DataFrame, list[str]]:
+def read_export(path: Path, clock: Clock, markers: bool = True) -> tuple[pd.DataFrame, list[str]]:
     """The readings as `read_history` gives them, and the rows that were left out."""
     export = _export(path, clock, _held)
-    frames, values = [], 0
+    export, frames, values = export.without(export.markers if markers else {}), [], 0
     for frame in merging.merge([export], clock.interval, own_times=not export.holds):
         values += frame.size
         limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
@@ -64,7 +66,9 @@ def store_export(path: Path, clock: Clock, target: Path) -> Export:
 
 
 def _export(path: Path, clock: Clock, keep: Keep) -> Export:
-    source = partial(_Source, read_tables(path), path.stem, clock, Calendar(clock.timezone))
+    source = partial(
+        _Source, read_tables(path, clock.layout), path.stem, clock, Calendar(clock.timezone)
+    )
     with suppress(ReadAgain):
         return source().export(keep)
     return source().export(keep)
@@ -74,7 +78,7 @@ class _Source:
     """The readings in all of a file's sheets."""
 
     def __init__(self, tables: list[Table], name: str, clock: Clock, calendar: Calendar) -> None:
-        self._calendar, self._several = calendar, len(tables) > 1
+        self._calendar, self._several, self._audit = calendar, len(tables) > 1, Audit()
         dated = [table for table in tables if len(tables) > 1 and stamps_of(table)] or tables[:1]
         self._notes = [f'the sheet "{t.sheet}" has no times' for t in tables if t not in dated]
         self._sheets: dict[str, Readings] = {}
@@ -83,7 +87,7 @@ class _Source:
 
     def _add(self, table: Table, clock: Clock, title: str, last: bool) -> None:
         try:
-            self._sheets[table.sheet] = Readings(table, clock, title, self._calendar)
+            self._sheets[table.sheet] = Readings(table, clock, title, self._calendar, self._audit)
         except DataError as error:
             if isinstance(error, SettingNeededError) or (last and not self._sheets):
                 raise
@@ -100,7 +104,7 @@ class _Source:
         if not found and (left_out := self._left_out()):
             raise DataError(f"none of its times can be used, such as {left_out[0]}")
         if not found:
-            raise DataError("it needs a column of times and at least one of readings")
+            raise DataError(NO_READINGS)
 
     def _joined(self) -> list[pa.Table]:
         """Sheets continue one another, unless two have one tag over the same period."""
@@ -116,11 +120,22 @@ class _Source:
         return list(sheets.values())
 
     def export(self, keep: Keep) -> Export:
-        export = survey(self.pieces(), keep)
-        units = {k: v for sheet in self._sheets.values() for k, v in sheet.units.items() if v}
-        notes = [note for sheet in self._sheets.values() for note in sheet.notes]
-        notes = [*dict.fromkeys(notes), *self._notes, *export.notes]
-        return replace(export, units=units, notes=notes, left_out=self._left_out())
+        export, sheets = survey(self.pieces(), keep, self._audit), self._sheets.values()
+        units = {k: v for sheet in sheets for k, v in sheet.units.items() if v}
+        notes = [*dict.fromkeys(note for sheet in sheets for note in sheet.notes), *self._notes]
+        notes += [
+            f"{m:g} stands for no value in {t}" for t, own in export.markers.items() for m in own
+        ]
+        first, *others = sheets
+        return replace(
+            export,
+            units=units,
+            notes=notes + export.notes,
+            left_out=self._left_out(),
+            codes={tag: code for sheet in sheets for tag, code in sheet.codes(export.tags).items()},
+            found={} if others else first.found,
+            audit=self._audit.closed(),
+        )
 
     def _left_out(self) -> list[str]:
         named = [

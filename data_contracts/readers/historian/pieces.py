@@ -7,7 +7,6 @@ that nothing was logged, and NaN that what was logged is bad. Times count micros
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, pairwise
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +22,8 @@ ALWAYS = (-(2**62), 2**62)
 Series = tuple[np.ndarray, np.ndarray]
 """One tag's rising times, and its values."""
 
-T = TypeVar("T")
 
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
+def ahead[T](items: Iterator[T]) -> Iterator[T]:
     """A second thread makes each item while the one before it is in use. None ends them."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)
@@ -50,6 +47,11 @@ def with_times(piece: pa.Table, times: np.ndarray) -> pa.Table:
 
 def tags_of(piece: pa.Table) -> list[str]:
     return list(piece[TAG].unique().to_pylist() if is_long(piece) else piece.column_names[1:])
+
+
+def count_values(piece: pa.Table) -> int:
+    columns = piece.columns[1 + is_long(piece) :]
+    return sum(int(np.isfinite(column.to_numpy()).sum()) for column in columns)
 
 
 def select(piece: pa.Table, columns: Sequence[str] | None) -> pa.Table:
@@ -116,12 +118,12 @@ def series_in(window: Sequence[pa.Table]) -> dict[str, Series]:
     """Of readings at one time, the last that is not bad wins."""
     found: dict[str, list[Series]] = {}
     for _, alike in groupby(window, key=lambda piece: piece.schema):
-        for tag, series in _by_tag(pa.concat_tables(alike)):
+        for tag, series in by_tag(pa.concat_tables(alike)):
             found.setdefault(tag, []).append(series)
     return {tag: _settled(each) for tag, each in found.items()}
 
 
-def _by_tag(piece: pa.Table) -> Iterator[tuple[str, Series]]:
+def by_tag(piece: pa.Table) -> Iterator[tuple[str, Series]]:
     times = times_of(piece)
     if is_long(piece):
         tags, values = piece[TAG].combine_chunks().dictionary_encode(), piece[VALUE].to_numpy()

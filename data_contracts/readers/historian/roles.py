@@ -5,40 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from data_contracts import limits
 from data_contracts.errors import DataError
 from data_contracts.readers.historian import quality
+from data_contracts.readers.historian.stamps import Stamp, stamps_of
 from data_contracts.readers.table import Table
-from data_contracts.readers.text import dates, headings, times
-from data_contracts.readers.text.numbers import as_array, as_numbers, as_text, is_number
-from data_contracts.readers.text.units import split_unit
+from data_contracts.readers.text import headings
+from data_contracts.readers.text.headings import QUALITY, TAG, VALUE, VALUE_SUFFIX
+from data_contracts.readers.text.numbers import as_array, as_numbers
 
-TAG = re.compile(
-    r"((pi)?(tag|point|item|var|variable|sensor|signal|channel|parameter|metric|measurement|node"
-    r"|datapoint|attribute)(name|id|path|index|no)?|name|id|path|messstelle|variablenname|kks|位号)"
-)
-VALUE = re.compile(
-    r"(var|tag|float|int|real|raw|iptrend|numeric|process|mess|ist)?(value|val|wert|reading|valeur"
-    r"|valor|valore|waarde|verdi|värde)y?|avg|average|pv|数?值"
-)
-QUALITY = re.compile(
-    r"(.*?)(opc|data|iptrendq)?(quality|qualität|qualité|calidad|status|validity|questionable"
-    r"|integrity|质量)(code|flag)?|q|qual|flags?|state|(is)?(good|valid)"
-)
 UNIT = re.compile(r"(eng|engineering)?units?(ofmeasure)?|uom|einheit|unité")
-FASTEST_HISTORY_HZ = 20
-VALUE_SUFFIX = re.compile(r"[ ._:-]+(valuey?|wert|val)$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """Where a time is: in `column`, plus the time of day in `of_day`. `tick` is for numbers."""
-
-    column: int
-    of_day: int | None = None
-    tick: float | None = None
+NUMBERED = re.compile(r".*(id|no|nr|index|key|number)")
+SAMPLE = re.compile(r"([adsvxyz]|acc|val|value|sample|data|point)?\d+")
+FEWEST_SAMPLES = 128
+NO_READINGS = "it needs a column of times and at least one of readings"
 
 
 @dataclass(frozen=True)
@@ -49,203 +29,165 @@ class Roles:
     keys: list[int] = field(default_factory=list)
     qualities: dict[int, list[int]] = field(default_factory=dict)
     unit: int | None = None
-    notes: list[str] = field(default_factory=list)
 
 
-def key_of(heading: str) -> str:
-    return re.sub(r"[\W_]", "", split_unit(heading)[0].casefold())
+def cause_of_leaving(table: Table, column: int) -> str:
+    """Why a column that has no role is of no use."""
+    if not table.texts(column):
+        return "empty"
+    return "a counter" if _is_counter(table, column) else "neither time, tag, value nor quality"
 
 
-class _Columns:
-    """The first cells of each column."""
-
-    def __init__(self, table: Table) -> None:
-        self.table, self.keys = table, [key_of(heading) for heading in table.headings]
-
-    def texts(self, column: int, most: int = 60) -> list[str]:
-        return list(as_text(self.table.head[column].drop_null()[:most]).drop_null().to_pylist())
-
-    def is_text(self, column: int) -> bool:
-        if not pa.types.is_string(self.table.head[column].type):
-            return False
-        cells = self.texts(column, 500)
-        return 10 * sum(map(is_number, cells)) < len(cells)
-
-    def numbers(self, column: int) -> np.ndarray:
-        values = as_array(as_numbers(self.table.head[column][:500], self.table.decimal))
-        return values[np.isfinite(values)]
-
-    def series(self, column: int) -> pd.Series:
-        return self.table.head[column].to_pandas()
-
-    def stamp(self, column: int) -> Stamp | None:
-        kind, heading = self.table.head[column].type, self.table.headings[column]
-        named = headings.is_time(heading) or not (heading or column)
-        if pa.types.is_timestamp(kind):
-            return Stamp(column)
-        if not (named or pa.types.is_string(kind)):
-            return None
-        cells = self.texts(column)
-        dated = [cell for cell in cells if (named or not cell.isdigit()) and dates.date_in(cell)]
-        tick = times.tick_of(values := self.numbers(column)) if named else None
-        if TAG.fullmatch(self.keys[column]):  # a tag such as 10-11-12 is no date
-            dated = [cell for cell in dated if ":" in cell]
-        if 2 * len(dated) > len(cells):
-            return Stamp(column)
-        if not tick:
-            return None
-        strays = min(len(values) // 4, max(limits.FEW_ROWS, len(values) // 10))
-        low, high = np.sort(values)[[strays, -1 - strays]]
-        return Stamp(column, tick=tick) if low > 0.5 * high else None
-
-    def is_time_of_day(self, column: int) -> bool:
-        cells = self.texts(column)
-        if pa.types.is_string(self.table.head[column].type):
-            return 2 * sum(map(dates.is_time_of_day, cells)) > len(cells)
-        named = self.keys[column] in ("time", "zeit", "uhrzeit", "heure", "hora", "timeofday")
-        return named and bool(cells) and all(0 <= value <= 1 for value in self.numbers(column))
-
-    def is_counter(self, column: int) -> bool:
-        if not headings.is_counter(self.table.headings[column]):
-            return False
-        steps = np.abs(np.diff(self.numbers(column)))
-        return len(steps) > 0 and np.mean(steps == 1) > 0.9
-
-    def holds_codes(self, column: int, words_only: bool = False) -> bool:
-        codes = set(self.texts(column, 500))
-        if any(map(quality.is_word, codes)) and self.is_text(column):
-            return True
-        return not words_only and 0 < len(codes) <= 8 and all(map(quality.is_code, codes))
+def _is_counter(table: Table, column: int) -> bool:
+    if not headings.is_counter(table.headings[column]):
+        return False
+    steps = np.abs(np.diff(table.numbers(column)))
+    return len(steps) > 0 and np.mean(steps == 1) > 0.9
 
 
-def stamps_of(table: Table) -> dict[int, Stamp]:
-    """By column. A date takes its time of day from a neighbour."""
-    columns, stamps = _Columns(table), {}
-    for column in range(len(table.headings)):
-        if stamp := columns.stamp(column):
-            beside = [n for n in (column + 1, column - 1) if 0 <= n < len(table.headings)]
-            of_day = next(filter(columns.is_time_of_day, beside), None)
-            stamps[column] = Stamp(column, of_day, stamp.tick)
-    return stamps
+def _holds_codes(table: Table, column: int, words_only: bool = False) -> bool:
+    codes = set(table.texts(column, 500))
+    if any(map(quality.is_word, codes)) and table.is_text(column):
+        return True
+    return not words_only and 0 < len(codes) <= 8 and all(map(quality.is_code, codes))
+
+
+def _head(table: Table, columns: list[int]) -> pd.DataFrame:
+    return pd.DataFrame({n: table.head[n].to_pandas() for n in columns})
 
 
 def roles_of(table: Table) -> Roles:
-    columns, stamps = _Columns(table), stamps_of(table)
-    if not stamps:
-        raise DataError("no column holds dates and times, such as 2026-01-31 13:05")
-    written = {column: stamp for column, stamp in stamps.items() if not stamp.tick}
+    if not (stamps := stamps_of(table)):
+        raise DataError(
+            "no column holds dates and times, such as 2026-01-31 13:05; set `time_column` and "
+            "`time_format`"
+        )
     # Numbers are times only where nothing else is: a "run time" may look like one.
-    paired = len({columns.keys[n][-4:] for n in stamps}) == 1
-    stamps = written or (stamps if paired else dict([next(iter(stamps.items()))]))
-    taken = {*stamps, *(stamp.of_day for stamp in stamps.values())}
-    rest = [n for n in range(len(table.headings)) if n not in taken]
-    counters = [n for n in rest if columns.is_counter(n)]
-    rest = [n for n in rest if n not in counters and (table.headings[n] or columns.texts(n))]
-    notes = [f'"{table.name(n)}" is a counter, and no tag' for n in counters]
+    paired = len({table.keys[stamp.columns[0]][-4:] for stamp in stamps}) == 1
+    stamps = [stamp for stamp in stamps if not stamp.tick] or (stamps if paired else stamps[:1])
+    taken = {n for stamp in stamps for n in stamp.columns}
+    taken |= {
+        n for n, key in enumerate(table.keys) if key[1:].endswith("flags") and table.is_text(n)
+    }
+    rest = [n for n in range(len(table.keys)) if n not in taken and not _is_counter(table, n)]
+    rest = [n for n in rest if table.headings[n] or table.texts(n)]
 
     def detail(stamp: Stamp) -> tuple[int, bool]:
-        parts = [columns.series(n) for n in (stamp.column, stamp.of_day) if n is not None]
-        distinct = len(pd.concat(parts, axis=1).dropna().drop_duplicates())
-        return round(np.log2(distinct + 1)), "utc" in columns.keys[stamp.column]
+        distinct = len(_head(table, list(stamp.columns)).dropna().drop_duplicates())
+        return round(np.log2(distinct + 1)), "utc" in table.keys[stamp.columns[0]]
 
-    main = max(stamps.values(), key=detail) if len(stamps) > 1 else next(iter(stamps.values()))
-    if long := _long(columns, main, rest, notes):
+    main = max(stamps, key=detail) if len(stamps) > 1 else stamps[0]
+    if long := _long(table, main, rest):
         return long
     if not any(table.headings):
         raise DataError("it has no header row that names the tags")
-    values, qualities = _wide(columns, rest)
+    values, qualities = _wide(table, rest)
     if not values:
-        raise DataError("it needs a column of times and at least one of readings")
-    ends = [*list(stamps)[1:], len(table.headings)]
+        raise DataError(NO_READINGS)
+    starts = [stamp.columns[0] for stamp in stamps]
     groups = {
         stamp: [n for n in values if start < n < end]
-        for (start, stamp), end in zip(stamps.items(), ends, strict=True)
+        for stamp, start, end in zip(stamps, starts, [*starts[1:], len(table.keys)], strict=True)
     }
-    if len(groups) == 1 or len(set(map(len, groups.values()))) > 1 or values[0] < min(stamps):
+    if len(groups) == 1 or len(set(map(len, groups.values()))) > 1 or values[0] < starts[0]:
         groups = {main: values}
-    return Roles(groups, qualities=qualities, notes=notes)
+    return Roles(groups, qualities=qualities)
 
 
-def _wide(columns: _Columns, rest: list[int]) -> tuple[list[int], dict[int, list[int]]]:
+def _wide(table: Table, rest: list[int]) -> tuple[list[int], dict[int, list[int]]]:
     """The value columns, and the quality columns of each."""
-    values: list[int] = []
-    qualities: dict[int, list[int]] = {}
-    for column in rest:
-        match = QUALITY.fullmatch(columns.keys[column]) if values else None
-        before = key_of(VALUE_SUFFIX.sub("", columns.table.headings[values[-1]])) if values else ""
+    values, qualities, leading = list[int](), dict[int, list[int]](), list[int]()
+    coded, stated = map(table.columns, (table.layout.quality_column, table.layout.value_column))
+    for column in sorted({*rest, *(coded or ()), *(stated or ())}):
+        match = QUALITY.fullmatch(table.keys[column])
+        before = headings.key_of(VALUE_SUFFIX.sub("", table.name(values[-1]))) if values else ""
         # "Pump status" may be a tag of its own, unless it says Good or Bad.
         words_only = bool(match and (match[3] == "status" or match[0] in ("state", "q", "flag")))
-        if match and match[1] in (None, "", before) and columns.holds_codes(column, words_only):
-            for value in [values[-1]] if match[1] else [n for n in values if n not in qualities]:
+        fits = match and match[1] in (None, "", before) and _holds_codes(table, column, words_only)
+        if fits if coded is None else column in coded:
+            own = values[-1:] if match and match[1] else [n for n in values if n not in qualities]
+            for value in own:
                 qualities.setdefault(value, []).append(column)
-        else:
+            leading += [] if values else [column]
+        elif not stated or column in stated:
             values.append(column)
-    return values, qualities
+    _require_tags(table, [n for n in values if not stated and SAMPLE.fullmatch(table.keys[n])])
+    return values, {n: own for n in values if (own := qualities.get(n, []) + leading)}
 
 
-def _long(columns: _Columns, stamp: Stamp, rest: list[int], notes: list[str]) -> Roles | None:
-    """A row per time and tag: by its headings, or because a column of names parts its times."""
-    keys, table = columns.keys, columns.table
-    named_tag = next((n for n in rest if TAG.fullmatch(keys[n]) and columns.texts(n)), None)
-    values = [n for n in rest if VALUE.fullmatch(keys[n])]
-    texts = [n for n in rest if n not in values and columns.is_text(n)]
-    coded = [
-        n
-        for n in rest
-        if ((match := QUALITY.fullmatch(keys[n])) and not match[1] and columns.texts(n))
-        or (n in texts and all(map(quality.is_word, columns.texts(n))))
-    ]
-    unit = next((n for n in rest if UNIT.fullmatch(keys[n]) and n in texts), None)
-    names = [n for n in texts if n not in coded]
-    others = [n for n in rest if n not in (*texts, *coded, named_tag) and columns.texts(n)]
-    chosen = [] if named_tag is None or not (values or len(others) == 1) else [named_tag]
-    timed = [n for n in (stamp.column, stamp.of_day) if n is not None]
-    names += [named_tag] if named_tag is not None and named_tag not in names else []
-    if names:
-        rows = pd.concat({n: columns.series(n) for n in (*timed, *names)}, axis=1).dropna(
-            subset=timed
-        )
-        while (repeats := rows.duplicated(timed + chosen).sum()) > 0.2 * len(rows):
-            best = min(names, key=lambda n: rows.duplicated([*timed, *chosen, n]).sum())
-            if rows.duplicated([*timed, *chosen, best]).sum() > repeats / 2:
-                break
-            chosen.append(best)
+def _require_tags(table: Table, numbered: list[int]) -> None:
+    """Tags have levels of their own, and the samples of a waveform have not."""
+    if len(numbered) >= FEWEST_SAMPLES:
+        values = pd.DataFrame([table.numbers(n)[:50] for n in numbered[:FEWEST_SAMPLES]])
+        if not values.mean(axis=1).std() > 3 * values.std(axis=1).median():
+            raise DataError(
+                "each of its rows seems to be a waveform; save each as its own file, with one row "
+                "per sample, or name the tags in `value_column`"
+            )
+
+
+def _long(table: Table, stamp: Stamp, rest: list[int]) -> Roles | None:
+    """A row per time and tag: as stated, by its headings, or because a column parts its rows."""
+    keys, layout = table.keys, table.layout
+    values = table.columns(layout.value_column) or [n for n in rest if VALUE.fullmatch(keys[n])]
+    rest = [n for n in rest if n not in values and table.texts(n)]
+    texts = [n for n in rest if table.is_text(n)]
+    if (coded := table.columns(layout.quality_column)) is None:
+        coded = [n for n in rest if (match := QUALITY.fullmatch(keys[n])) and not match[1]]
+        # Such a heading may be the value's too, and says less than `Quality` beside it.
+        vague = [n for n in coded if keys[n] in ("state", "flag", "flags", "q")]
+        valued = values or set(rest) - {*texts, *coded}
+        coded = [n for n in coded if n not in vague] or (vague if valued else [])
+        coded += [n for n in texts if n not in coded and all(map(quality.is_word, table.texts(n)))]
+    unit = next((n for n in texts if UNIT.fullmatch(keys[n])), None)
+    named = [n for n in rest if TAG.fullmatch(keys[n])][:1]
+    others = [n for n in rest if n not in (*texts, *coded, *named)]
+    if (chosen := table.columns(layout.tag_column)) is None:
+        names = [
+            n for n in rest if n not in coded and (n not in others or NUMBERED.fullmatch(keys[n]))
+        ]
+        single = (values or others)[0] if len(values or others) == 1 else None
+        chosen = _keys(table, stamp, names, named * bool(values or single is not None), single)
         # Sorted by tag, the first rows may hold only one. "time, mode, temperature" is not long.
-        unnamed = not any(table.headings) or rows[names[0]].nunique() == 1
-        if (
-            not chosen
-            and (len(values) == 1 or (len(others) == 1 and unnamed))
-            and rows[names[0]].notna().all()
-        ):
-            chosen = names[:1] if names[0] != unit and names[0] < (values or others)[0] else []
+        if not chosen and single is not None and (first := [n for n in texts if n in names][:1]):
+            cells = table.head[first[0]].to_pandas()
+            alike = values or not any(table.headings) or cells.nunique() == 1
+            chosen = first * bool(alike and cells.notna().all() and unit != first[0] < single)
     if not chosen:
         return None
-    if not any(table.headings) and len(others) == 2 and columns.holds_codes(others[1]):
+    others = [n for n in others if n not in chosen]
+    if not any(table.headings) and len(others) == 2 and _holds_codes(table, others[1]):
         coded.append(others.pop())
     if not (values := values or others):
-        raise DataError("it has a column of tags, but none of values")
-    notes.append(f'it is long: "{table.name(chosen[0])}" names the tag of each row')
-    return Roles({stamp: values}, sorted(chosen), dict.fromkeys(values, coded), unit, notes)
+        raise DataError("it has a column of tags, but none of values; set `value_column`")
+    order = chosen if layout.tag_column else sorted(chosen)
+    return Roles({stamp: values}, order, dict.fromkeys(values, coded), unit)
 
 
-def is_history(table: Table) -> bool:
-    """Whether the table has dates, and its rows come too slowly to be samples of vibration."""
-    stamps = list(stamps_of(table).values())
-    if not stamps:
-        return False
-    columns = _Columns(table)
-    stamp, cells = stamps[0], table.head[stamps[0].column]
-    taken = {n for each in stamps for n in (each.column, each.of_day)}
-    if any(TAG.fullmatch(key) and columns.is_text(n) for n, key in enumerate(columns.keys)):
-        return True
-    if stamp.of_day is not None:
-        seconds = times.time_of_day(table.head[stamp.of_day], table.decimal) / times.SECOND
-    elif stamp.tick:
-        seconds = as_array(as_numbers(cells, table.decimal)) * stamp.tick / times.SECOND
-    else:
-        seconds = times.Stopwatch(dated=True).seconds(cells)
-    rows = np.isfinite(seconds).sum()
-    if not rows or rows <= FASTEST_HISTORY_HZ * max(np.nanmax(seconds) - np.nanmin(seconds), 1):
-        return True
-    names = (n for n in range(len(table.headings)) if n not in taken and columns.is_text(n))
-    return any(len(set(columns.texts(n))) > 10 for n in names)
+def _keys(
+    table: Table, stamp: Stamp, names: list[int], chosen: list[int], value: int | None
+) -> list[int]:
+    """Adds the `names` without which rows would share a time, or series would be mixed."""
+    timed = list(stamp.columns)
+    rows = _head(table, [*timed, *names]).dropna(subset=timed)
+
+    def distinct(*more: int) -> int:
+        return len(rows) - int(rows.duplicated([*timed, *chosen, *more]).sum())
+
+    free = [n for n in names if table.is_text(n) or 3 * rows[n].nunique() <= len(rows)]
+    while free and distinct(best := max(free, key=distinct)) > 1.25 * distinct():
+        chosen = [*chosen, best]
+    if chosen or value is None:
+        return chosen
+    values = pd.Series(as_array(as_numbers(table.head[value], table.decimal)))[rows.index]
+    for name in (n for n in free if table.is_text(n)):
+        # Loggers that stamp each reading by itself repeat no time. Their series take turns, or
+        # follow one another, and a state of the plant does neither.
+        turns = rows[name] != rows[name].shift().fillna(rows[name])
+        rough = values.diff().abs().mean() > 3 * values.groupby(rows[name]).diff().abs().mean()
+        if (turns.mean() > 0.3 and rough) or headings.IDENTIFIER.fullmatch(table.keys[name]):
+            return [name]
+        steps = np.sign(pd.Series(stamp.seconds(table))[rows.index].diff())
+        if 0 < turns.sum() < rows[name].nunique() and (steps[turns] == -steps.median()).all():
+            return [name]
+    return []

@@ -105,7 +105,7 @@ class LeftOut:
         for number in np.flatnonzero(marked)[:MOST_NAMED].tolist():
             self.reasons.setdefault(first + number, reason(number))
 
-    def update(self, other: "LeftOut") -> None:
+    def update(self, other: LeftOut) -> None:
         self.reasons = other.reasons | self.reasons
         for first, bits in other._bits.items():
             self._bits[first] |= bits

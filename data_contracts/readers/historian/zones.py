@@ -7,7 +7,15 @@ import pandas as pd
 import pyarrow as pa
 
 from data_contracts.errors import DataError
-from data_contracts.readers.historian.pieces import TAG, TIME, is_long, times_of, with_times
+from data_contracts.readers.audit import Audit
+from data_contracts.readers.historian.pieces import (
+    TAG,
+    TIME,
+    count_values,
+    is_long,
+    times_of,
+    with_times,
+)
 from data_contracts.readers.text.numbers import as_array
 
 
@@ -15,7 +23,7 @@ class SkippedHourError(DataError):
     """A local time lies in the hour that spring skips."""
 
 
-def in_utc(pieces: Iterable[pa.Table], timezone: str, notes: list[str]) -> Iterator[pa.Table]:
+def in_utc(pieces: Iterable[pa.Table], timezone: str, audit: Audit) -> Iterator[pa.Table]:
     """Rows in the hour that autumn repeats come last, when their order can tell them apart."""
     doubtful, direction, earliest = [], 0, np.iinfo(np.int64).max
     for piece in pieces:
@@ -34,7 +42,7 @@ def in_utc(pieces: Iterable[pa.Table], timezone: str, notes: list[str]) -> Itera
             yield with_times(piece.filter(sure), summer[sure])
     if doubtful:
         piece = pa.concat_tables(doubtful)
-        yield _told_apart(piece[::-1] if direction < 0 else piece, timezone, earliest, notes)
+        yield _told_apart(piece[::-1] if direction < 0 else piece, timezone, earliest, audit)
 
 
 def _localised(local: pd.DatetimeIndex, timezone: str, summer: bool) -> np.ndarray:
@@ -47,7 +55,7 @@ def _localised(local: pd.DatetimeIndex, timezone: str, summer: bool) -> np.ndarr
     return np.asarray(times.asi8)
 
 
-def _told_apart(piece: pa.Table, timezone: str, earliest: int, notes: list[str]) -> pa.Table:
+def _told_apart(piece: pa.Table, timezone: str, earliest: int, audit: Audit) -> pa.Table:
     local = pd.DatetimeIndex(as_array(piece[TIME]))
     first, second = np.sort([_localised(local, timezone, dst) for dst in (True, False)], axis=0)
     tags = as_array(piece[TAG]) if is_long(piece) else ""
@@ -66,9 +74,7 @@ def _told_apart(piece: pa.Table, timezone: str, earliest: int, notes: list[str])
             later[rows] = repeated
         else:  # one pass only: the second, if the export begins with it
             later[rows] = first[rows[-1]] < earliest < np.iinfo(np.int64).max
-    if lost.any():
-        notes.append(
-            f"{lost.sum()} rows in the hour that autumn repeats are left out, as their order "
-            "does not tell its two passes apart"
-        )
+    audit["cells"]["in the hour that autumn repeats, out of order"] += count_values(
+        piece.filter(lost)
+    )
     return with_times(piece, first + later * (second - first)).filter(~lost)

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from data_contracts.errors import DataError
+from data_contracts.errors import DataError, listing
 from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.text import headings
 from data_contracts.readers.text.stated import Rate
+from data_contracts.readers.text.times import DAY, SECOND, tick_of
 from data_contracts.readers.text.units import PER_MINUTE, SECONDS_IN, split_unit
 from data_contracts.samples import Samples, stretches
 
@@ -18,9 +19,11 @@ CLOCK = re.compile(
     rf"(?:(?:t|time|times|time_?stamps?|zeit|temps|elapsed|x_value)[ _/]?)?({_UNITS})?"
 )
 SUFFIX = re.compile(rf".*[ _/]({_UNITS})")
-FREQUENCY = re.compile(r"(f|freq|frequency|frequenz)([ _]?k?hz)?")
+FREQUENCY = re.compile(r"(f|freq|frequency|frequenz|fréquence)([ _]?(k?hz|cpm))?|k?hz|cpm|orders?")
 PLAUSIBLE_HZ = (50, 10_000_000)
 MOST_RATE_ERROR = 0.02
+NOMINAL_ERROR = 0.05  # a MEMS logger states the rate that it was set to, and runs by its own clock
+MOST_LOST = 0.002
 HEAD = 65_536
 SPECTRUM = "it holds a spectrum, not a recording; export the time waveform"
 
@@ -40,11 +43,17 @@ def as_signals(columns: dict[str, Channel], clocks: Collection[str] = ()) -> Sig
             rate, note = _clock_rate(name, column)
             rates |= {length: rate} if rate else {}
             notes.append(note)
+            # Hours, minutes and seconds may stand before it, each in a column of its own.
+            if 1 < len(channels) <= 3 and all(
+                map(_is_clock_field, channels, channels.values(), strict=True)
+            ):
+                notes.append(f"{listing(channels)} are the time of day")
+                channels = {}
             continue
         if (rpm := _steady_speed(name, column, head)) is not None:
             speeds.append(rpm)
             notes.append(f'"{name}" gives the speed')
-        channels[name] = _timed(replace(column, is_speed=rpm is not None), rates.get(length))
+        channels[name] = _timed(replace(column, is_speed=rpm is not None), rates.get(length), notes)
     speeds = [rpm for rpm in speeds if rpm] or speeds[:1]
     for name, channel in channels.items():
         rate = channel.rate or rates.get(len(channel.samples))
@@ -53,12 +62,23 @@ def as_signals(columns: dict[str, Channel], clocks: Collection[str] = ()) -> Sig
     return Signals(channels, notes)
 
 
-def _timed(channel: Channel, clock: Rate | None) -> Channel:
+def _is_clock_field(name: str, column: Channel) -> bool:
+    head = column.samples[:HEAD]
+    named = re.fullmatch(r"\d|h|hh|hours?|m|mm|min(utes?)?|s|ss|sec(onds?)?", name.casefold())
+    return bool(named and np.isin(head, range(61)).all() and np.mean(head[1:] != head[:-1]) < 0.02)
+
+
+def _timed(channel: Channel, clock: Rate | None, notes: list[str]) -> Channel:
     stated = channel.rate
     if not (stated and clock):
         return replace(channel, rate=stated or clock)
-    if abs(stated.hz / clock.hz - 1) > 0.01 + stated.error + clock.error:
-        raise DataError(f"it states a rate of {stated.hz:g} Hz, but its times give {clock.hz:g}")
+    apart = abs(stated.hz / clock.hz - 1) - stated.error - clock.error
+    both = f"it states a rate of {stated.hz:g} Hz, but its times give {clock.hz:g}"
+    if apart > NOMINAL_ERROR:
+        raise DataError(f"{both}; correct or remove the one that is wrong")
+    if apart > MOST_LOST:
+        notes.append(f"{both}, which is used")
+        return replace(channel, rate=clock)
     return replace(channel, rate=min(stated, clock, key=lambda rate: rate.error))
 
 
@@ -77,8 +97,10 @@ def _counts(name: str, samples: Samples, head: np.ndarray) -> bool:
         raise DataError(f'"{name}" runs backwards; sort the rows by time')
     if np.mean(steps == 1) > 0.9 or (named and np.mean(steps >= 0) >= 0.99):
         return True
-    if headings.is_time(_stem(name)) and np.mean(steps > 0) >= 0.99:
-        return True
+    if np.mean(steps > 0) >= 0.99 and (
+        headings.is_time(_stem(name)) or steps.min() < 0 < head.min() + 1
+    ):
+        return True  # the second is a clock that wraps
     last = -np.inf
     for _, values in stretches(samples) if all(steps >= 0) else ():
         values = np.append(last, values[np.isfinite(values)])
@@ -106,7 +128,9 @@ def _clock_rate(name: str, column: Channel) -> tuple[Rate | None, str]:
     suffix = CLOCK.fullmatch(stem) or (SUFFIX.fullmatch(stem) if headings.is_time(stem) else None)
     spelt = ((column.unit or "").casefold(), suffix and suffix[1])
     seconds = next((SECONDS_IN[unit] for unit in spelt if unit in SECONDS_IN), None)
-    step = _mean_step(times)
+    step, tick = _mean_step(times), tick_of(times[:100]) if headings.is_time(stem) else None
+    if not seconds and tick and tick != DAY:  # times since 1970 show their unit by their size
+        seconds = tick / SECOND
     if not seconds:
         may_be_time = headings.is_time(stem) or stem.isdigit() or stem == "x"
         if not (may_be_time and step > 0 and PLAUSIBLE_HZ[0] <= 1 / step <= PLAUSIBLE_HZ[1]):
@@ -145,6 +169,17 @@ def _unevenness(name: str, times: Samples, step: float) -> float:
             raise DataError(
                 f'"{name}" jumps after row {rows[wrong.argmax()] + 1}, so samples are missing or '
                 "out of order; save each unbroken stretch as its own file"
+            )
+        # Steps of one and two last digits are rounding. Any other long one is a gap.
+        usual = np.median(steps)
+        rounded = usual <= 0 or abs(np.log10(usual) - np.log10(usual).round()) < 0.01
+        gaps = steps > (2.5 if rounded else 1.75) * usual
+        even = usual > 0 and np.mean(np.abs(steps / usual - 1) < 0.2) > 0.7
+        lost = min((steps[gaps] - usual).sum(), (steps - usual).sum()) / steps.sum() if even else 0
+        if lost > MOST_LOST:
+            raise DataError(
+                f'"{name}" has {gaps.sum()} gaps, in which {lost:.1%} of the samples are lost; '
+                "record at a rate that the logger can keep up"
             )
         furthest = max(furthest, np.abs(values - origin[1] - step * (rows - origin[0])).max())
     return float(2 * furthest / (step * (len(times) - 1)))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from data_contracts.errors import DataError
 from data_contracts.readers import read_signals
+from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.recording.signals import Signals
 from data_contracts.readers.recording.tachometer import Speeds, measured_speed
 from data_contracts.readers.text import units
@@ -35,13 +36,11 @@ class Defaults:
     tacho: str | None = None
     tacho_pulses: int = 1
     point: str | None = field(default=None, repr=False)  # the repr is in the lake's stored keys
-
-
-S = TypeVar("S", bound=Samples)
+    layout: Layout = field(default=UNSTATED, repr=False)
 
 
 @dataclass(frozen=True)
-class Reading(Generic[S]):
+class Reading[S: Samples]:
     """`samples` is float32 (time, channels). `rpm` is the mean speed, and 0 at rest.
 
     `unit` is the manifest's or the file's, with one for each channel where they differ.
@@ -64,7 +63,7 @@ def read_recording(entry: Entry, defaults: Defaults) -> Reading[np.ndarray]:
 
 def open_recording(entry: Entry, defaults: Defaults) -> Reading[Lazy]:
     """Its samples take memory only as they are sliced."""
-    signals, tacho = read_signals(entry.file), None
+    signals, tacho = read_signals(entry.file, defaults.layout), None
     if defaults.tacho and len(signals.channels) > 1:
         name, tacho = next(iter(signals.pick(defaults.tacho).items()))
         signals = Signals({key: c for key, c in signals.channels.items() if key != name})

@@ -4,9 +4,11 @@ import fnmatch
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from data_contracts import limits
 from data_contracts.errors import DataError, listing
+from data_contracts.readers.text.headings import plain
 from data_contracts.readers.text.stated import Rate
 from data_contracts.readers.text.units import split_unit
 from data_contracts.samples import Samples
@@ -27,16 +29,21 @@ class Channel:
 
 @dataclass(frozen=True)
 class Signals:
-    """A file's channels by name. `notes` say what was assumed, or left out."""
+    """A file's channels by name. `notes` say what was assumed, or left out.
+
+    A table has an `audit`, and `found` has the settings that would state its layout.
+    """
 
     channels: dict[str, Channel]
     notes: list[str] = field(default_factory=list)
+    audit: dict[str, Any] | None = None
+    found: dict[str, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         limits.check(len(self.channels), limits.MOST_CHANNELS, "channels")
 
     @classmethod
-    def joined(cls, groups: Mapping[str, "Signals"]) -> "Signals":
+    def joined(cls, groups: Mapping[str, Signals]) -> Signals:
         """The sheets or groups of one file. Where there are several, a name is `group/channel`."""
         filled = {group: part for group, part in groups.items() if part.channels}
         channels = {
@@ -87,20 +94,18 @@ class Signals:
     def _matches(self, wanted: str) -> Sequence[str]:
         if wanted in self.channels:
             return [wanted]
-        pattern = _plain(wanted).replace("[", "[[]")  # brackets hold units, not character sets
+        pattern = (
+            plain(wanted).casefold().replace("[", "[[]")
+        )  # brackets hold units, not character sets
         return [
             name
             for name in self.channels
             for stem in [split_unit(name)[0]]
             if any(
-                fnmatch.fnmatchcase(_plain(form), pattern)
+                fnmatch.fnmatchcase(plain(form).casefold(), pattern)
                 for form in (name, stem, stem.partition("/")[2] or stem)
             )
         ]
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def _shared(values: Iterable[float | None]) -> float | None:

@@ -1,6 +1,7 @@
 """A table as a recording: a row per sample."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,11 +9,12 @@ import pyarrow.compute as pc
 
 from data_contracts import limits
 from data_contracts.errors import DataError
+from data_contracts.readers.audit import EMPTY, IN, USED, Audit
 from data_contracts.readers.recording.columns import as_signals
 from data_contracts.readers.recording.signals import FEWEST_VALUES, Channel, Signals
 from data_contracts.readers.table import Block, Table, require_distinct
-from data_contracts.readers.text import dates, times
-from data_contracts.readers.text.numbers import as_array, as_numbers, as_text
+from data_contracts.readers.text import dates, headings, times
+from data_contracts.readers.text.numbers import Scales, as_array, as_numbers, as_text
 from data_contracts.samples import Spool
 
 LONGEST_FOOTER = 30
@@ -20,17 +22,20 @@ NO_NUMBER = r"^[-+#]?(nan|inf|infinity|n/?a|null|over.*)$"
 
 
 def signals_of(tables: list[Table]) -> Signals:
-    return Signals.joined({table.sheet: _signals(table) for table in tables})
+    audit = Audit()
+    signals = Signals.joined({table.sheet: _signals(table, audit) for table in tables})
+    return replace(signals, audit=audit.closed(), found=tables[0].found)
 
 
-def _signals(table: Table) -> Signals:
+def _signals(table: Table, audit: Audit) -> Signals:
     limits.check(
         len(table.headings), limits.MOST_CHANNELS, "columns", "it needs one row per sample"
     )
     spool, stopwatches, footer = Spool(), {}, 0
-    numeric, filled = Counter[int](), Counter[int]()
-    for block in table.blocks():
-        block = _without_empty_rows(block)
+    numeric, filled, scales = Counter[int](), Counter[int](), Scales()
+    for whole in table.blocks():
+        block = _without_empty_rows(whole)
+        audit["rows"].update({IN: len(whole[0]), EMPTY: len(whole[0]) - len(block[0])})
         if not len(block[0]):
             continue
         if not len(spool):
@@ -43,6 +48,7 @@ def _signals(table: Table) -> Signals:
         ]
         for number, values in enumerate(columns):
             numeric[number] += int(np.count_nonzero(~np.isnan(values)))
+            scales.add(table.name(number), block[number])
             filled[number] += len(values) - block[number].null_count
         kept = [number for number in numeric if 2 * numeric[number] > filled[number]]
         ending = _footer(block, columns, kept)
@@ -50,10 +56,13 @@ def _signals(table: Table) -> Signals:
         spool.append(columns)
     kept = [number for number in numeric if 2 * numeric[number] > filled[number]]
     if not kept and not table.sheet:
-        raise DataError("it holds no column of numbers")
+        raise DataError("it holds no column of numbers; check its `separator` and `decimal`")
     if len(spool) < FEWEST_VALUES and len(kept) > 4 * FEWEST_VALUES:
         raise DataError("its samples seem to run along the rows; it needs one row per sample")
-    require_distinct([table.name(number) for number in kept if number not in stopwatches])
+    names = [table.name(number) for number in kept if number not in stopwatches]
+    if any(headings.is_time(name) and names.count(name) > 1 for name in names):
+        raise DataError("it has several pairs of time and value side by side; stack them in one")
+    require_distinct(names)
     stated, notes = table.stated, list(table.notes)
     channels = {
         table.name(number): Channel(
@@ -66,7 +75,20 @@ def _signals(table: Table) -> Signals:
     }
     notes += [f"the last {footer} row(s) are a footer"] * bool(footer)
     notes += [f'"{table.name(n)}" holds text, and is no channel' for n in +filled if n not in kept]
-    signals = as_signals(channels, {table.name(number) for number in stopwatches})
+    clocks = [*stopwatches, *(table.columns(table.layout.time_column) or ())]
+    signals = as_signals(channels, set(map(table.name, clocks)))
+    rows, used = len(spool) - footer, [n for n in kept if table.name(n) in signals.channels]
+    audit["rows"].update({USED: rows, "a footer": footer})
+    audit["columns"].update({IN: len(table.headings), USED: len(used)})
+    audit["columns"].update(
+        "a clock or a counter" if n in kept else "text" if filled[n] else EMPTY
+        for n in range(len(table.headings))
+        if n not in used
+    )
+    for n in used:
+        last = np.count_nonzero(~np.isnan(spool.column(n, len(spool))[rows:]))
+        audit["cells"].update({IN: len(spool), USED: numeric[n] - last, "in a footer": footer})
+        audit["cells"]["empty, or no number"] += rows - numeric[n] + last
     return Signals(signals.channels, notes + signals.notes)
 
 

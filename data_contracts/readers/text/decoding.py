@@ -7,17 +7,18 @@ import charset_normalizer
 
 from data_contracts.errors import DataError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+NOT_TEXT = 'it is not text in the expected encoding; set `encoding`, such as "cp1251" or "gbk"'
 # The last two may also lie within a value.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 
-def encoding_of(content: bytes) -> str:
-    allowed = ENCODINGS if b"\0" in content else ["utf_8", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=allowed, threshold=1).best()
-    if match is None or "\0" in str(match):
-        raise DataError("it is not text, or is only partly written; save it as CSV in UTF-8")
-    return "utf_8_sig" if match.encoding in ("utf_8", "ascii") else match.encoding
+def decoded(content: bytes, code_page: str | None = None) -> charset_normalizer.CharsetMatch:
+    """As Unicode, or else in the code page."""
+    allowed = ["utf_8", "utf_16", code_page or "cp1252"]
+    if not (matches := charset_normalizer.from_bytes(content, cp_isolation=allowed, threshold=1)):
+        raise DataError(NOT_TEXT)
+    # The library's own `best` goes by language, and finds valid UTF-8 likelier when garbled.
+    return min(matches, key=lambda match: not match.encoding.startswith("utf"))
 
 
 def separator_that(fits: Callable[[str], bool], single_column: str) -> str:

@@ -1,6 +1,7 @@
 """Names a table's columns from the rows above its data."""
 
 import re
+import unicodedata
 
 from data_contracts.readers.text.dates import date_in
 from data_contracts.readers.text.numbers import is_number
@@ -13,11 +14,35 @@ TIME = re.compile(
 )
 COUNTER = re.compile(
     r"record|index|idx|n[or]?|num|number|row|id|#|sample( ?(no|number|index))?|count(er)?|scan"
-    r"|unnamed: 0|__index_level_0__|"
+    r"|sequence|unnamed: 0|__index_level_0__|"
 )
 STATISTIC = re.compile(r"avg|average|mean|smp|min|max|tot|std|wvc|value|float\d*|double|real")
 NAMES_ROW = re.compile(r"(tag|point|item|channel|signal) ?(names?|s)?:?|names?:?")
 UNITS_ROW = re.compile(r"(eng\w*\.? ?)?units?:?|einheit|uom|ts")
+TAG = re.compile(
+    r"((pi)?(tag|point|item|var|variable|sensor|signal|channel|parameter|metric|measurement|node"
+    r"|datapoint|attribute)(name|id|path|index|no)?|name|id|path|messstelle|variablenname|kks|位号)"
+)
+IDENTIFIER = re.compile(r"(entity|series|object|value|topic)(id|name|key)?")
+VALUE = re.compile(
+    r"(var|tag|float|int|real|raw|iptrend|numeric|process|mess|ist)?(value|val|wert|reading|valeur"
+    r"|valor|valore|waarde|verdi|värde)y?|avg|average|pv|数?值"
+)
+VALUE_SUFFIX = re.compile(r"[ ._:-]+(valuey?|wert|val)$", re.IGNORECASE)
+QUALITY = re.compile(
+    r"(.*?)(opc|data|iptrendq)?(quality|qualität|qualité|calidad|status|validity|questionable"
+    r"|integrity|质量)(code|flag)?|q|qual|flags?|state|(is)?(good|valid)"
+)
+
+
+def plain(name: str) -> str:
+    """Names that look the same are the same."""
+    shown = re.sub("[\u00ad\u200b\u200e\u200f\u2060\ufeff]", "", name)
+    return " ".join(unicodedata.normalize("NFC", shown).replace("\u2011", "-").split())
+
+
+def key_of(heading: str) -> str:
+    return re.sub(r"[\W_]", "", split_unit(heading)[0].casefold())
 
 
 def is_time(heading: str) -> bool:
@@ -29,14 +54,16 @@ def is_counter(heading: str) -> bool:
 
 
 def name_columns(
-    above: list[list[str]], width: int, usual: int
+    above: list[list[str]], width: int, usual: int, stated: bool
 ) -> tuple[list[str], list[str | None], int]:
     """Each column's heading and unit, and the number of the row in `above` that gave the headings.
 
-    The table is `width` wide at most, and `usual` in most rows.
+    The table is `width` wide at most, and `usual` in most rows. If `stated`, it is the first row.
     """
-    rows = {n: [" ".join(c.split()) for c in row] for n, row in enumerate(above) if row}
-    rows = {n: [rows[n][0].lstrip("#% ") or rows[n][0], *rows[n][1:]] for n in [*rows][-MOST_ROWS:]}
+    rows = {n: list(map(plain, row)) for n, row in enumerate(above) if row}
+    rows = {
+        n: [rows[n][0].lstrip("#%; ") or rows[n][0], *rows[n][1:]] for n in [*rows][-MOST_ROWS:]
+    }
     # What stands above a line of the preamble is preamble too, unless it heads a time.
     preamble = [n for n, row in rows.items() if _is_remark(row, usual)]
     spanning = [
@@ -48,6 +75,7 @@ def name_columns(
     ]
     if usual == 1:  # any line spans one column, so only the last counts, or the last two
         spanning = spanning[-2:] if spanning and _is_units(rows[spanning[-1]]) else spanning[-1:]
+    spanning = [*rows][:1] if stated else spanning
     if not spanning:
         return [""] * width, [None] * width, len(above)
 
@@ -112,5 +140,9 @@ def _is_units(row: list[str]) -> bool:
         return True
     cells = [cell for cell in row[1:] or row if cell]
     units = sum(is_unit(c) or c == "-" or bool(re.fullmatch(r"[\[(].*[\])]", c)) for c in cells)
-    labelled = len(row) == 2 and row[0] and not (is_time(row[0]) or is_unit(row[0].strip("[]()")))
+    labelled = (
+        len(row) == 2
+        and row[0]
+        and not (is_time(row[0]) or is_counter(row[0]) or is_unit(row[0].strip("[]()")))
+    )
     return 2 * units > len(cells) and not (labelled and not UNITS_ROW.fullmatch(row[0].casefold()))

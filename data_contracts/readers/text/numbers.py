@@ -17,6 +17,8 @@ _SPACES = " \u00a0\u202f'\u2019"
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
 GROUPED = re.compile(rf"[-+−]?[1-9]\d{{0,2}}([.,{_SPACES}]\d{{3}})+([.,]\d+)?")
 EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_SUFFIX = r"^[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?[\s\p{Zs}]*(?P<unit>[^\d\s]\S*|)$"
+MULTIPLES = {"k", "K", "M", "G", "B", "Mil", "Bil", "m", "µ"}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -53,9 +55,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
         if separator == ";":
             return ","
         if len(commas) == len(marked):
-            raise DataError(
-                f'"{commas[0]}" can be a decimal or thousands; save it without grouping'
-            )
+            raise DataError(f'"{commas[0]}" can be a decimal or thousands; set `decimal`')
     return "." if marked or separator == "," else ""
 
 
@@ -106,11 +106,30 @@ def _unusual(cells: list[str], decimal: str) -> list[float]:
 def _bare(cell: str) -> str:
     """Without a unit, a spreadsheet's guard or an accountant's minus."""
     cell = unicodedata.normalize("NFKC", cell[:80]).lstrip("'=\"").replace("\u2013", "-")
-    if cell.lower() in ("true", "false"):
-        return str(int(cell.lower() == "true"))
+    if cell.lower() in ("true", "false", "on", "off"):
+        return str(int(cell.lower() in ("true", "on")))
     if (match := re.fullmatch(r"(.*\d)\s*([^\d\s.,)-]\S*)", cell)) and is_unit(match[2]):
         cell = match[1]
     return re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", cell)
+
+
+class Scales(dict[str, set[str]]):
+    """The units in each series' cells. A number is read without its unit, so they must be one."""
+
+    def add(self, names: pa.Array | str, cells: pa.Array, are_units: bool = False) -> None:
+        if not pa.types.is_string(cells.type):
+            return
+        text = as_text(cells)
+        units = text if are_units else pc.extract_regex(text, _SUFFIX).flatten()[0]
+        names = pa.repeat(names, len(cells)) if isinstance(names, str) else names
+        pairs = pa.table([names, units], ["name", "unit"]).drop_null().group_by(["name", "unit"])
+        for name, unit in map(dict.values, pairs.aggregate([]).to_pylist()):
+            if are_units or not unit or is_unit(unit) or unit in MULTIPLES:
+                (seen := self.setdefault(name, set())).add(unit)
+                kinds = {re.sub(r"(?i:deg)|[° ]", "", each) for each in seen}
+                if len(kinds - {""}) > 1 or (len(kinds) > 1 and kinds & MULTIPLES):
+                    both = " and ".join(sorted(each or "no unit" for each in seen))
+                    raise DataError(f'"{name}" has values in {both}; export them in one unit')
 
 
 def as_array(values: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -14,7 +14,7 @@ RATE = re.compile(
     r"|abtast(rate|frequenz)|messrate|fréquencedéchantillonnage|采样频?率)(in)?(?P<unit>k?hz|sps)?"
 )
 STEP = re.compile(
-    r"(dt|deltat|timestep|timeincrement|sampl(e|ing)(interval|period)|abtastintervall)"
+    r"(dt|deltat|timestep|(time|x)?increment|sampl(e|ing)(interval|period)|abtastintervall)"
     r"(in)?(?P<unit>[mun]?s|sec)?"
 )
 SPEED = re.compile(r"(shaft|motor|rotation|rotational|running|nominal)?speed|drehzahl")
@@ -23,6 +23,7 @@ AT_REST = re.compile(rf"({SPEED.pattern}|shaft|motor)?(rpm)+")
 NOT_THE_SPEED = re.compile(r"max|min(?!al)|limit|range|rated|delta|tol")
 UNIT = re.compile(r"(y|eu|engineering|physical)?(units?|einheit|unité)(string|label)?")
 MISSING = re.compile(r"(missing|nodata|fill|invalid|null)(data)?(value|values)?(marker|code)?")
+ZONE = re.compile(r"(time)?zone|tz|zeitzone|utcoffset")
 HERTZ_IN = {
     **dict.fromkeys(("", "hz", "sps", "s/s", "sa/s", "samples/s", "samples/sec", "1/s"), 1.0),
     **dict.fromkeys(("khz", "ksps", "ks/s", "ksa/s"), 1e3),
@@ -38,7 +39,7 @@ class Rate:
     error: float = 0.0
 
     @classmethod
-    def of_step(cls, seconds: float, error: float = 1e-7) -> "Rate":
+    def of_step(cls, seconds: float, error: float = 1e-7) -> Rate:
         """The roundest figure that the step allows: 12000, not 11999.97."""
         rounded = (float(f"{1 / seconds:.{digits}g}") for digits in range(2, 18))
         return cls(next(hz for hz in rounded if abs(hz * seconds - 1) <= error + 1e-9), error)
@@ -50,6 +51,7 @@ class Stated:
     rpm: float | None = None
     unit: str | None = None
     missing: float | None = None
+    zone: str | None = None
 
     @classmethod
     def among(cls, values: Mapping[str, object]) -> Self:
@@ -60,7 +62,8 @@ class Stated:
                 found.setdefault(fact, set()).add(meaning)
         if len(found.get("rpm", ())) > 1:  # an input that is not in use reads 0
             found["rpm"].discard(0)
-        rates = sorted(found.pop("rate", ()), key=lambda rate: rate.error)
+        vague = found.pop("some rate", ())  # a bare `rate` may be the shaft's
+        rates = sorted(found.pop("rate", vague), key=lambda rate: rate.error)
         agree = all(abs(rate.hz / rates[0].hz - 1) <= rate.error + 1e-3 for rate in rates)
         facts = {fact: each.pop() for fact, each in found.items() if len(each) == 1}
         return cls(rates[0] if rates and agree else None, **facts)
@@ -93,6 +96,8 @@ def _facts(name: str, value: object) -> Iterator[tuple[str, object]]:
         if len(units) == 1 and not (unit := units.pop()).isdigit():
             yield "unit", unit
         return
+    if ZONE.fullmatch(key) and isinstance(value, str) and (key != "zone" or "UTC" in value):
+        yield "zone", value.strip()
     number, error, suffix = _quantity(value)
     unit = (suffix or bracketed or "").casefold()
     if MISSING.fullmatch(key) and math.isfinite(number) and number:
@@ -104,7 +109,7 @@ def _facts(name: str, value: object) -> Iterator[tuple[str, object]]:
     if match := RATE.fullmatch(key):
         hz = number * HERTZ_IN.get(unit or match["unit"] or "", 0)
         if hz > 1:
-            yield "rate", Rate(round(hz, 6))
+            yield "some " * (key == "rate") + "rate", Rate(round(hz, 6))
     elif match := STEP.fullmatch(key):
         unit = unit or match["unit"] or ""
         seconds = number * SECONDS_IN.get(unit or "s", 0)

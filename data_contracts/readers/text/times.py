@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from data_contracts.errors import DataError
+from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.text import dates
 from data_contracts.readers.text.numbers import as_array, as_numbers, as_text
 
@@ -35,6 +36,7 @@ class Clock:
     missing: tuple[float, ...] = ()
     good_quality: tuple[str, ...] = ()
     interval: str | None = None
+    layout: Layout = UNSTATED
 
 
 def as_times(microseconds: np.ndarray) -> np.ndarray:
@@ -127,7 +129,10 @@ def time_of_day(cells: pa.Array, decimal: str) -> np.ndarray:
 def from_text(
     cells: pa.Array, order: Callable[[], dates.Order], timezone: str | None
 ) -> tuple[np.ndarray, bool]:
-    """Times, with NaT where a cell is none, and whether they are in UTC rather than local."""
+    """Times, with NaT where a cell is none, and whether they are in UTC rather than local.
+
+    With no `timezone`, only their pace is of interest.
+    """
     if not pa.types.is_timestamp(cells.type):
         cells = _quickly(as_text(cells))
     if pa.types.is_timestamp(cells.type):
@@ -138,7 +143,7 @@ def from_text(
         return (day.toordinal() - 719_163) * DAY if day else None
 
     def ahead_of(zone: str) -> float | None:
-        minutes = dates.minutes_ahead(zone)
+        minutes = dates.minutes_ahead(zone, timezone or "UTC")
         if minutes is None and zone.isupper() and len(zone) > 2 and timezone == "UTC":
             raise DataError(f'its times are in "{zone}", which names no one zone; set `timezone`')
         return None if minutes is None else minutes * 60 * SECOND
@@ -146,7 +151,7 @@ def from_text(
     parts, places = _parts(cells)
     local = _mapped(parts["date"], day_of) + _within_day(parts)
     ahead, valid = _mapped(parts["zone"], ahead_of), ~np.isnan(local)
-    zoned = bool((valid & ~np.isnan(ahead)).any())
+    zoned = bool(timezone and (valid & ~np.isnan(ahead)).any())
     if zoned and (valid & np.isnan(ahead)).any():
         raise DataError("some of its times have no UTC offset, while others have one")
     moments = pa.array(local - ahead if zoned else local, pa.float64())
@@ -164,19 +169,21 @@ def _quickly(text: pa.Array) -> pa.Array:
     return text
 
 
-def to_utc(cells: pd.Series, clock: Clock) -> pd.Series:
-    """Times that were typed one by one, with NaT where a cell is none."""
+def to_utc(cells: pd.Series) -> pd.Series:
+    """Times that were typed one by one, in UTC unless they have an offset. NaT for none."""
     text = pa.array(cells.astype("str").tolist(), pa.string(), from_pandas=True)
 
     @cache
     def order() -> dates.Order:
         found = dates_in(text)
-        return dates.shown_order(found) or dates.asked_order(found, clock.day_first)
+        return dates.shown_order(found) or dates.asked_order(found, None)
 
-    moments, zoned = from_text(text, order, clock.timezone)
-    zone = "UTC" if zoned else clock.timezone
-    local = pd.Series(moments, cells.index).dt.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
-    return local.dt.tz_convert("UTC")
+    parts, places = _parts(text)
+    zoned = _mapped(parts["zone"].take(places), dates.minutes_ahead)
+    moments = np.full(len(text), np.datetime64("NaT", "us"))
+    for own in filter(np.any, (np.isnan(zoned), ~np.isnan(zoned))):
+        moments[own] = from_text(text.filter(own), order, "UTC")[0]
+    return pd.Series(moments, cells.index).dt.tz_localize("UTC")
 
 
 def tick_of(values: Iterable[float]) -> float | None:

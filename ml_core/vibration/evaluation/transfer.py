@@ -1,7 +1,6 @@
 """What to expect at a speed or a load that training has not seen: each is held out in turn."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import pandas as pd
 
@@ -13,7 +12,6 @@ from ml_core.vibration.thresholds import DEFAULTS
 
 MOST_HELD_OUT = 3  # of the speeds, and of the loads: the ends and the middle
 CLIPS_PER_CLASS = 12
-T = TypeVar("T")
 
 
 def transfer_scores(
@@ -52,7 +50,7 @@ def transfer_scores(
     return pd.DataFrame(rows, columns=columns).set_index("held_out")
 
 
-def ends_and_middle(ordered: Sequence[T]) -> list[T]:
+def ends_and_middle[T](ordered: Sequence[T]) -> list[T]:
     return [ordered[pick] for pick in evenly_spaced(len(ordered) - 1, MOST_HELD_OUT)]
 
 

@@ -12,7 +12,7 @@ LONGEST_NAME = 40
 
 
 @contextmanager
-def drawing(png: io.BytesIO, width: float, height: float) -> Iterator["Figure"]:
+def drawing(png: io.BytesIO, width: float, height: float) -> Iterator[Figure]:
     import matplotlib
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure

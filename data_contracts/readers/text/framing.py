@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from data_contracts import limits
 from data_contracts.errors import DataError
+from data_contracts.readers.layout import Layout
 from data_contracts.readers.text import dates, headings, numbers
 from data_contracts.readers.text.decoding import separator_that, split_line
 
@@ -19,7 +20,7 @@ CLOSED = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class Frame:
     """`skipped` lines come before the data. `preamble` is those of them above the headings."""
 
     separator: str
@@ -30,31 +31,43 @@ class Layout:
     preamble: list[str]
 
 
-def find_layout(lines: list[str], separator: str = "", decimal: str | None = None) -> Layout:
-    records = _records(lines)
-    separator = separator or _separator(records)
+def find_frame(lines: list[str], layout: Layout, above_lines: list[str]) -> Frame:
+    """`above_lines` are those that the layout skips."""
+    records, decimal = _records(lines), layout.decimal
+    separator = layout.separator or _separator(records)
     rows = [split_line(record, separator) for record in records]
     data = [number for number, row in enumerate(rows) if _is_data(row)]
+    if not data and layout.time_format:  # times in a form of their own, beside words
+        data = [number for number, row in enumerate(rows) if any(map(numbers.is_number, row))]
     if not data:
-        raise DataError("it holds no rows of numbers" if any(rows) else "it is empty")
+        hint = "check its `separator`" if layout.separator else "set `separator` and `decimal`"
+        raise DataError(f"it holds no rows of numbers; {hint}" if any(rows) else "it is empty")
     usual = Counter(len(rows[number]) for number in data).most_common(1)[0][0]
     first = _first_row(rows, data, usual)
+    # A logger may state its settings once, in columns of their own below their names.
+    beside = [row for row in rows[:first] if row][-2:]
+    facts = [*zip(*beside, strict=False)][usual:] if len(beside) == 2 else []
+    if facts := [f"{name}={value}" for name, value in facts if numbers.is_number(value)]:
+        del beside[1][usual:]
     above = _mended(rows[:first], rows[first], usual, separator)
     widths = Counter(len(rows[number]) for number in data if number >= first)
     # One long row among many is a fault, and is reported as such when it is read.
     width = max(usual, *(w for w, count in widths.items() if count > 1 or len(data) < 8), 1)
     limits.check(width, limits.MOST_COLUMNS, "columns", "it needs one row per sample or time")
     widest = max([width, *map(len, above[-headings.MOST_ROWS :])])
-    names, units, heading_row = headings.name_columns(above, widest, usual)
+    names, units, heading_row = headings.name_columns(
+        above, widest, usual, layout.skip_rows is not None
+    )
     if heading_row < len(above):
         width = max(width, len(above[heading_row]))
     limits.check(width, limits.MOST_COLUMNS, "columns")
     if decimal is None:
         cells = [cell for row in rows[first:] for cell in row]
         decimal = numbers.decimal_mark(cells[:5000], separator)
-    skipped = sum(record.count("\n") + 1 for record in records[:first])
+    skipped = len(above_lines) + sum(record.count("\n") + 1 for record in records[:first])
     preamble = [record for number, record in enumerate(records[:first]) if number != heading_row]
-    return Layout(separator, decimal, skipped, names[:width], units[:width], preamble)
+    preamble = [*map(str.strip, above_lines), *preamble, *facts]
+    return Frame(separator, decimal, skipped, names[:width], units[:width], preamble)
 
 
 def row_starts(lines: list[str], separator: str) -> list[int]:
@@ -129,7 +142,7 @@ def _first_row(rows: list[list[str]], data: list[int], usual: int) -> int:
 
 def _is_spoilt_data(row: list[str], usual: int, column: int, kind: str) -> bool:
     """A first row with a value missing or spoilt, which must not pass for a header."""
-    values = [cell for cell in row if _kind(cell)]
+    values = [cell for cell in row[:usual] if _kind(cell)]
     if kind == MOMENT:
         return len(row) >= usual and len(values) > 0 and row[column][:1].isdigit() and usual > 1
     gaps = sum(cell.lower().lstrip("+-") in ("nan", "inf", "#n/a") for cell in row)
@@ -159,6 +172,12 @@ def _mended(
             last = [last[0], *last]  # one heading for the date and the time
         elif separator != " " and not headings.is_time(last[0]) and _labels_rows(first):
             last = ["", *last]  # R leaves out the heading of its row names
+    elif len(last) == usual + 1 and headings.is_time(last[1]) and not headings.is_time(last[0]):
+        # The row of headings has a label of its own, unless the times are in the second column.
+        labelled = _kind(first[0]) == MOMENT or not (
+            headings.is_counter(last[0]) or _labels_rows(first)
+        )
+        last = last[labelled and MOMENT not in map(_kind, first[1:2]) :]
     above[filled[-1]] = last
     return above
 
@@ -172,13 +191,14 @@ def _separator(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip(" \t;,|")]
     tail = filled[-40:]
 
-    def parts_values(separator: str) -> bool:
-        rows = [split_line(line, separator) for line in tail if separator in line.strip(" ")]
-        fits = sum(map(_is_data, rows))
-        most = 2 * fits >= len(tail) or (fits > 0 and len(tail) < 40 and _is_data(rows[-1]))
+    def parts_values(lines: list[str], separator: str) -> bool:
+        rows = [split_line(line, separator) for line in lines if separator in line.strip(" ")]
+        most = 2 * sum(map(_is_data, rows)) >= max(len(lines), 1)
         return most and not (separator == "," and _commas_are_decimal(filled, tail))
 
-    return separator_that(parts_values, "\t")
+    # A short table may have more lines above it than in it.
+    last = separator_that(partial(parts_values, tail[-3:]), "\t") if len(tail) < 40 else "\t"
+    return separator_that(lambda s: parts_values(tail, s) or (s == last != "\t"), last)
 
 
 def _commas_are_decimal(lines: list[str], tail: list[str]) -> bool:
