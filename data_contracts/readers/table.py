@@ -60,7 +60,7 @@ class Table:
         if -1 in found:
             names = listing(map(self.name, range(len(self.headings))))
             raise DataError(f'it has no column "{stated[found.index(-1)]}", only {names}')
-        return found
+        return list(dict.fromkeys(found))
 
     def texts(self, column: int, most: int = 60) -> list[str]:
         return list(as_text(self.head[column].drop_null()[:most]).drop_null().to_pylist())

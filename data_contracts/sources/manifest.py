@@ -78,10 +78,15 @@ def _is_no_recording(row: list[str], file: str) -> bool:
     """A spreadsheet's row of totals or units, or the header again where two lists were joined."""
     if "." in file[-6:] and not file.endswith("."):
         return False
-    if not file and all(units.is_unit(c.strip("[]()")) or c == "-" for c in row if c):
+    bare = [cell.strip("[]()") for cell in row if cell not in ("", "-")]
+    if not file and all(units.is_unit(c) or c.casefold() in UNITS.values() for c in bare):
         return True
     word = (file or next(filter(None, row))).casefold()
-    return bool(TOTAL.match(word)) or "file" in LAYOUT.headings([file])
+    return (
+        bool(TOTAL.match(word))
+        or not any(map(str.isalnum, word))
+        or "file" in LAYOUT.headings([file])
+    )
 
 
 def as_cell(value: str) -> str:

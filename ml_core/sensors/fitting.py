@@ -96,7 +96,7 @@ class Fitting:
             estimator = self._new(replace(self.settings, epochs=max(1, epochs // folds)))
             estimator.fit(rest, held, self.on_epoch, f"fold {fold + 1}")
             for block in range(fold, blocks, folds):
-                start, stop = np.searchsorted(block_of, [block, block + 1])
+                start, stop = np.searchsorted(block_of, [block, block + 1]).tolist()
                 lead = min(start, estimator.memory)
                 unseen[:, start:stop] = estimator.estimate(rows[start - lead : stop], lead)
         return unseen

@@ -125,4 +125,4 @@ def _counts(values: np.ndarray, steps: np.ndarray) -> bool:
     rises, falls = np.count_nonzero(steps > 0), steps < 0
     resets = falls & (values[1:] < 0.1 * values[:-1]) & (values[1:] >= 0)
     slips = np.count_nonzero(falls & ~resets)
-    return bool(rises >= max(FEWEST_RISES, 5 * falls.sum()) and slips <= 0.005 * rises)
+    return bool(rises >= max(FEWEST_RISES, 5 * int(falls.sum())) and slips <= 0.005 * rises)

@@ -111,7 +111,7 @@ def _envelope(seen: Evidence, machine: Kinematics) -> Chart:
     caption = "The envelope spectrum from {:.0f} to {:.0f} Hz".format(*seen.band_hz)
     if not seen.shaft_hz:
         return charts.chart(traces, "Hz", "depth", f"{caption}. With an rpm, it is in orders.")
-    lines = {fault: list(HARMONICS * order) for fault, order in machine.faults.items()}
+    lines = {fault: (HARMONICS * order).tolist() for fault, order in machine.faults.items()}
     traces[:0] = _marks(lines, x[-1], seen.depth, machine)
     marked = (
         "A fault shows as peaks on its dotted lines" if lines else "A geometry would mark faults"

@@ -74,6 +74,7 @@ def test_na_is_a_name_but_no_number(tmp_path):
 def test_one_time_with_an_offset_leaves_the_others_dated():
     times = to_utc(pd.Series(["2026-01-13 10:00", "2026-01-14T10:00+02:00", "15.01.2026 10:00"]))
     assert times.dt.strftime("%d %H").tolist() == ["13 10", "14 08", "15 10"]
+    assert to_utc(pd.Series(["46093.5"]))[0] == pd.Timestamp("2026-03-12 12:00", tz="UTC")
 
 
 def test_a_stated_code_page_holds_unless_the_manifest_is_unicode(tmp_path):

@@ -43,7 +43,7 @@ def read(path: Path, layout: Layout) -> list[Table]:
 
 def table_in(opened: Callable[[], TextIO], layout: Layout) -> Table:
     with opened() as source:
-        skipped = [_lines(source, 0) for _ in range(layout.skip_rows or 0)]
+        above = [_lines(source, 0) for _ in range(layout.skip_rows or 0)]
         lines = _lines(source, HEAD).removeprefix("\ufeff").split("\n")
         if len(lines) < 40:
             lines = ("\n".join(lines) + _lines(source, 16 * HEAD)).split("\n")
@@ -51,7 +51,7 @@ def table_in(opened: Callable[[], TextIO], layout: Layout) -> Table:
         raise DataError("its lines are too long for a table; it needs one row per sample or time")
     digits = sum(line.lstrip('"-+ ')[:1].isdigit() for line in lines[: HEAD_LINES[0]])
     try:
-        frame = find_frame(lines[: HEAD_LINES[digits < 40]], layout, skipped)
+        frame = find_frame(lines[: HEAD_LINES[digits < 40]], layout, above)
     except csv.Error as error:
         raise DataError(f"its rows do not form a table: {error}") from error
     notes, found = [], dict[str, object]()

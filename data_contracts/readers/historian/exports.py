@@ -212,7 +212,7 @@ class Readings:
         }
         cells[IN] += len(numbers)
         for cause, flags in causes.items():
-            cells[cause] += np.count_nonzero(flags & left)
+            cells[cause] += int(np.count_nonzero(flags & left))
             left &= np.logical_not(flags)
         return pc.if_else(marked | refused, np.nan, values) if (marked | refused).any() else values
 

@@ -15,6 +15,7 @@ from data_contracts.readers.text.headings import QUALITY, TAG, VALUE, VALUE_SUFF
 from data_contracts.readers.text.numbers import as_array, as_numbers
 
 UNIT = re.compile(r"(eng|engineering)?units?(ofmeasure)?|uom|einheit|unité")
+REMARK = re.compile(r".+flags|(remark|comment|note|annotation|bemerkung|kommentar)(s|en|e)?")
 NUMBERED = re.compile(r".*(id|no|nr|index|key|number)")
 SAMPLE = re.compile(r"([adsvxyz]|acc|val|value|sample|data|point)?\d+")
 FEWEST_SAMPLES = 128
@@ -66,9 +67,7 @@ def roles_of(table: Table) -> Roles:
     paired = len({table.keys[stamp.columns[0]][-4:] for stamp in stamps}) == 1
     stamps = [stamp for stamp in stamps if not stamp.tick] or (stamps if paired else stamps[:1])
     taken = {n for stamp in stamps for n in stamp.columns}
-    taken |= {
-        n for n, key in enumerate(table.keys) if key[1:].endswith("flags") and table.is_text(n)
-    }
+    taken |= {n for n, key in enumerate(table.keys) if REMARK.fullmatch(key) and table.is_text(n)}
     rest = [n for n in range(len(table.keys)) if n not in taken and not _is_counter(table, n)]
     rest = [n for n in rest if table.headings[n] or table.texts(n)]
 
@@ -89,7 +88,7 @@ def roles_of(table: Table) -> Roles:
         stamp: [n for n in values if start < n < end]
         for stamp, start, end in zip(stamps, starts, [*starts[1:], len(table.keys)], strict=True)
     }
-    if len(groups) == 1 or len(set(map(len, groups.values()))) > 1 or values[0] < starts[0]:
+    if {len(own) * len(groups) for own in groups.values()} != {len(values)}:
         groups = {main: values}
     return Roles(groups, qualities=qualities)
 

@@ -99,7 +99,7 @@ def stamps_of(table: Table) -> list[Stamp]:
     form = None if dates.order_in(table.layout.time_format) else table.layout.time_format
     if stated and (form or len(stated) > 1):
         first = None if form or len(stated) > 2 else _stamp(table, stated[0], True)
-        return [Stamp(tuple(stated), first and first.tick, form)]
+        return [Stamp(tuple(stated), first.tick if first else None, form)]
     for column in range(width) if stated is None else stated:
         if stamp := _stamp(table, column, bool(stated)):
             beside = (n for n in (column + 1, column - 1) if 0 <= n < width)

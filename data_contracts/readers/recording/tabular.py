@@ -86,7 +86,7 @@ def _signals(table: Table, audit: Audit) -> Signals:
         if n not in used
     )
     for n in used:
-        last = np.count_nonzero(~np.isnan(spool.column(n, len(spool))[rows:]))
+        last = int(np.count_nonzero(~np.isnan(spool.column(n, len(spool))[rows:])))
         audit["cells"].update({IN: len(spool), USED: numeric[n] - last, "in a footer": footer})
         audit["cells"]["empty, or no number"] += rows - numeric[n] + last
     return Signals(signals.channels, notes + signals.notes)

@@ -40,14 +40,14 @@ def find_frame(lines: list[str], layout: Layout, above_lines: list[str]) -> Fram
     if not data and layout.time_format:  # times in a form of their own, beside words
         data = [number for number, row in enumerate(rows) if any(map(numbers.is_number, row))]
     if not data:
-        hint = "check its `separator`" if layout.separator else "set `separator` and `decimal`"
-        raise DataError(f"it holds no rows of numbers; {hint}" if any(rows) else "it is empty")
+        hint = "; check its `separator`" * (sum(map(bool, rows)) > 3)
+        raise DataError(f"it holds no rows of numbers{hint}" if any(rows) else "it is empty")
     usual = Counter(len(rows[number]) for number in data).most_common(1)[0][0]
     first = _first_row(rows, data, usual)
     # A logger may state its settings once, in columns of their own below their names.
     beside = [row for row in rows[:first] if row][-2:]
-    facts = [*zip(*beside, strict=False)][usual:] if len(beside) == 2 else []
-    if facts := [f"{name}={value}" for name, value in facts if numbers.is_number(value)]:
+    pairs = [*zip(*beside, strict=False)][usual:] if len(beside) == 2 else []
+    if facts := [f"{name}={value}" for name, value in pairs if numbers.is_number(value)]:
         del beside[1][usual:]
     above = _mended(rows[:first], rows[first], usual, separator)
     widths = Counter(len(rows[number]) for number in data if number >= first)

@@ -183,6 +183,9 @@ def to_utc(cells: pd.Series) -> pd.Series:
     moments = np.full(len(text), np.datetime64("NaT", "us"))
     for own in filter(np.any, (np.isnan(zoned), ~np.isnan(zoned))):
         moments[own] = from_text(text.filter(own), order, "UTC")[0]
+    serial = as_array(as_numbers(text, "."))  # as a spreadsheet saves a date that has no format
+    own = (SERIAL_DAYS[0] <= serial) & (serial <= SERIAL_DAYS[1])
+    moments[own] = from_numbers(serial[own], DAY)[0]
     return pd.Series(moments, cells.index).dt.tz_localize("UTC")
 
 

@@ -143,7 +143,7 @@ def _levels(recording: Recording, units: list[str], shaft_order: float) -> list[
 
 def _pooled(stretches: list[Values]) -> Values:
     each = np.array([list(values.values()) for values in stretches])
-    pooled = dict(zip(stretches[0], np.sqrt(np.square(each).mean(axis=0)), strict=True))
+    pooled = dict(zip(stretches[0], np.sqrt(np.square(each).mean(axis=0)).tolist(), strict=True))
     pooled["peak_g"] = max(values["peak_g"] for values in stretches)
     return pooled | {"crest_factor": pooled["peak_g"] / (pooled["acceleration_rms_g"] or np.inf)}
 

@@ -85,7 +85,7 @@ def _search(
 def strongest_line(spectra: Spectra, shaft_hz: float, thresholds: Thresholds = DEFAULTS) -> Line:
     """At any order, for a fault that the geometry does not name."""
     orders = np.array([thresholds.any_line_lowest_order, thresholds.any_line_highest_order])
-    low, high = np.searchsorted(spectra.envelope_hz, orders * shaft_hz)
+    low, high = np.searchsorted(spectra.envelope_hz, orders * shaft_hz).tolist()
     low = min(low, len(spectra.envelope_hz) - 1)
     depths = spectra.depths[:, low : max(high, low + 1)]
     decibels = 20 * np.log10(depths / medians(depths)[:, None])

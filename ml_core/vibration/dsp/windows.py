@@ -54,7 +54,7 @@ def draw(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fresh random windows and their classes, shuffled. Classes, then recordings, weigh equally."""
     classes = rng.permutation(len(by_class))[np.arange(count) % len(by_class)]
-    picks = sorted((k, int(rng.integers(len(by_class[k]))), rng.random()) for k in classes)
+    picks = sorted((k, int(rng.integers(len(by_class[k]))), rng.random()) for k in classes.tolist())
     windows = []
     for k, index, position in picks:  # in stored order, which is the cheapest to read
         samples = by_class[k][index]

@@ -23,9 +23,8 @@ def augmented(windows: Tensor, rng: np.random.Generator) -> Tensor:
     width = KNOCK_WIDTHS[0] * (KNOCK_WIDTHS[1] / KNOCK_WIDTHS[0]) ** width
     places = torch.linspace(0, 1, window, device=windows.device)
     bell = torch.exp(-0.5 * ((places - centre) / width) ** 2)
-    knocks = (
-        (chance < KNOCK_CHANCE) * LOUDEST_KNOCK * level * bell * signals[rng.permutation(count)]
-    )
+    others = signals[torch.from_numpy(rng.permutation(count))]
+    knocks = (chance < KNOCK_CHANCE) * LOUDEST_KNOCK * level * bell * others
 
     bands = windows.new_tensor(rng.normal(0, COLOUR, (count, 1, BANDS)))
     gains = nn.functional.interpolate(bands, window // 2 + 1, mode="linear", align_corners=True)

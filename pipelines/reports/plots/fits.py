@@ -51,6 +51,11 @@ def _heat_map(counts: pd.DataFrame, title: str) -> bytes:
         for row, column in np.argwhere(shares) if len(names) <= MOST_CELLS_LABELLED else ():
             colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(
-                column, row, str(counts.iat[row, column]), ha="center", va="center", color=colour
+                int(column),
+                int(row),
+                str(counts.iat[row, column]),
+                ha="center",
+                va="center",
+                color=colour,
             )
     return png.getvalue()
