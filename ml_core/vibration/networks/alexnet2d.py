@@ -5,7 +5,7 @@ That image is a few dozen samples a side, so the first convolution strides by tw
 
 from torch import nn
 
-from ml_core.vibration.networks.layers import AsImage, Stages, dense
+from ml_core.vibration.networks.layers import AsImage, Stages, dense, pooled
 
 SIDE = 2  # of the maps that the head reads
 
@@ -22,7 +22,7 @@ class AlexNet2d(Stages):
             block_4=nn.Sequential(
                 layer(6 * width, 4 * width, 3),
                 layer(4 * width, 4 * width, 3),
-                nn.AdaptiveMaxPool2d(SIDE),
+                pooled(SIDE),
             ),
             last_layer=dense(4 * width * SIDE**2, 16 * width, 16 * width, classes, dropout=0.2),
         )

@@ -1,6 +1,6 @@
 """A bidirectional LSTM. Two convolutions first shorten the window to a few dozen steps."""
 
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,11 @@ class Recurrence(nn.Module):
     def __init__(self, inputs: int, units: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(inputs, units, num_layers=2, batch_first=True, bidirectional=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's weights lie apart, and cuDNN would gather them at every call."""
+        super().__setstate__(state)
+        self.lstm.flatten_parameters()
 
     def train(self, mode: bool = True) -> Self:
         """cuDNN gives an LSTM's gradient only in training mode, which changes nothing else here."""

@@ -37,6 +37,11 @@ def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.S
     )
 
 
+def pooled(side: int) -> nn.Sequential:
+    """To a square, one axis at a time. Both at once, a GPU adds the gradients in any order."""
+    return nn.Sequential(nn.AdaptiveMaxPool2d((side, None)), nn.AdaptiveMaxPool2d((None, side)))
+
+
 def dense(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
     """Flattens, then linear layers from each size to the next, with ReLU between them."""
     head = nn.Sequential(nn.Flatten(), nn.Linear(sizes[0], sizes[1]))

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from ml_core.vibration.networks.layers import AsImage, Stages, dense
+from ml_core.vibration.networks.layers import AsImage, Stages, dense, pooled
 
 SIDE = 5  # of the maps that the head reads
 
@@ -14,8 +14,6 @@ class LeNet2d(Stages):
             block_1=nn.Sequential(
                 AsImage(), nn.Conv2d(channels, width, 5, padding=2), nn.MaxPool2d(2), nn.ReLU()
             ),
-            block_2=nn.Sequential(
-                nn.Conv2d(width, second, 5, padding=2), nn.AdaptiveMaxPool2d(SIDE), nn.ReLU()
-            ),
+            block_2=nn.Sequential(nn.Conv2d(width, second, 5, padding=2), pooled(SIDE), nn.ReLU()),
             last_layer=dense(second * SIDE**2, 20 * width, 14 * width, classes),
         )
