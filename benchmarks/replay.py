@@ -7,7 +7,6 @@ is a regular expression, or empty for all. Readings within a day of one are not 
 """
 
 import argparse
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,7 +24,11 @@ def replay(history: pd.DataFrame, first: pd.Timestamp, folder: Path) -> Site:
     (folder / "plantwatch.toml").write_text(SETTINGS)
     site, weeks = Site(folder), ((history.index - first) // WEEK).to_numpy().clip(min=-1)
     for week, rows in history.groupby(weeks):
-        rows.reset_index().to_parquet(folder / f"week_{week + 1:03}.parquet")
+        if max(folder.glob("week_*"), default=folder) > (
+            file := folder / f"week_{week + 1:03}.parquet"
+        ):
+            continue
+        rows.reset_index().to_parquet(file)
         if week >= 0:
             site.run(train=False)
         site.run()
@@ -67,16 +70,17 @@ def main() -> None:
     parser.add_argument("first", help="the first day in service")
     parser.add_argument("--until", help="the last")
     parser.add_argument("--known", type=Path)
-    parser.add_argument("--keep", type=Path, help="a new folder to copy the site to")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the site; a replay that was cut off goes on in it"
+    )
     options = parser.parse_args()
     history = pd.read_parquet(options.history).set_index("time").astype(float)[: options.until]
     first, known = pd.Timestamp(options.first, tz="UTC"), pd.DataFrame()
     if options.known:
         known = pd.read_csv(options.known, parse_dates=["start", "end"])
     with TemporaryDirectory() as scratch:
-        found = figures(replay(history, first, Path(scratch)), history[first:], known)
-        if options.keep:
-            shutil.copytree(scratch, options.keep)
+        (folder := options.keep or Path(scratch)).mkdir(exist_ok=True)
+        found = figures(replay(history, first, folder), history[first:], known)
     print({name: round(float(value), 3) for name, value in found.items()})
 
 

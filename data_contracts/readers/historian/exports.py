@@ -4,29 +4,27 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from functools import partial
-from zoneinfo import available_timezones
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from data_contracts import limits
-from data_contracts.errors import DataError, SettingNeededError
+from data_contracts.errors import DataError
 from data_contracts.readers.audit import EMPTY, IN, USED, Audit
 from data_contracts.readers.historian import pieces, quality, zones
 from data_contracts.readers.historian.cadence import MARKED
 from data_contracts.readers.historian.roles import cause_of_leaving, roles_of
 from data_contracts.readers.historian.stamps import Stamp
 from data_contracts.readers.historian.strays import MOST_NAMED, REASONS, Calendar, LeftOut
+from data_contracts.readers.historian.timing import Timing
 from data_contracts.readers.table import Block, Table, require_distinct
-from data_contracts.readers.text import dates, times
+from data_contracts.readers.text import times
 from data_contracts.readers.text.headings import VALUE, VALUE_SUFFIX, plain
 from data_contracts.readers.text.numbers import Scales, as_array, as_numbers, as_text
 
 OVERFLOW = 1e37  # loggers write the largest number that they have for "no value"
 SUMMARY = re.compile(r"(grand )?(total|sum|summe|gesamt|average|avg|mean|min|max|mittel)\w*\W*")
-HOUR = np.timedelta64(1, "h")
-FIRST = {"d": "day", "m": "month", "y": "year"}
 
 
 class Readings:
@@ -54,7 +52,7 @@ class Readings:
         self._missing = (*clock.missing, *stated)
         self._coded = sorted({n for columns in roles.qualities.values() for n in columns})
         self._convention = quality.WORDS
-        self._good, self._zone = self._good_codes(), self._timezone()
+        self._good, self._timing = self._good_codes(), Timing(table, clock, self.notes, self.found)
         self._audit, self._scales = audit, Scales()
         # Whole numbers and fractions may each have a column, of which a row fills one.
         filled = (as_array(table.head[n].is_valid()) for n in columns)
@@ -62,8 +60,6 @@ class Readings:
             all(VALUE.fullmatch(table.keys[n]) for n in columns) and np.max(sum(filled)) < 2
         )
         self._account_for_columns(columns)
-        self._orders: dict[int, dates.Order] = {}
-        self._in_utc: dict[Stamp, bool] = {}
         self._calendar, self.left_out = calendar, LeftOut()
 
     def _account_for_columns(self, values: list[int]) -> None:
@@ -76,14 +72,9 @@ class Readings:
         self.notes += [f'"{table.name(n)}" is {why}' for n, why in causes.items() if why != EMPTY]
         stated = {"time_column": timed} if len(roles.groups) == 1 else {}
         if roles.keys:
-            self.notes.append(
-                f'it is long: "{table.name(roles.keys[0])}" names the tag of each row'
-            )
-            stated |= {
-                "tag_column": roles.keys,
-                "value_column": values,
-                "quality_column": self._coded,
-            }
+            names = " with ".join(f'"{table.name(n)}"' for n in roles.keys)
+            self.notes.append(f"it is long: {names} names the tag of each row")
+            stated.update(tag_column=roles.keys, value_column=values, quality_column=self._coded)
         for setting, own in stated.items():
             if own and all(table.headings.count(table.name(n)) < 2 for n in own):
                 self.found[setting] = [table.name(n) for n in own]
@@ -103,33 +94,14 @@ class Readings:
     def pieces(self) -> Iterator[pa.Table]:
         local = self._local_pieces()
         try:
-            yield from zones.in_utc(local, self._zone, self._audit)
+            yield from zones.in_utc(local, self._timing.zone, self._audit)
         except zones.SkippedHourError:  # a mistyped year can put a row there
             deque(local, maxlen=0)
             self._calendar.settle()
             raise
         self.units |= {tag: max(own) for tag, own in self._scales.items() if max(own)}
-        if not all(self._in_utc.values()):
-            self.notes.append(f"times have no UTC offset, and are taken as {self._zone}")
-
-    def _column(self, column: int) -> Iterator[pa.Array]:
-        return (as_text(block[column]) for block in self._table.blocks([column]))
-
-    def _timezone(self) -> str:
-        """The one that the preamble states, unless that leaves summer time open."""
-        zone, given = self._table.stated.zone or "", self._clock.timezone
-        if re.fullmatch(r"(UTC|GMT)? ?([+-](0?\d|1[0-4])(:?[034][05])?)?", zone) and zone:
-            minutes = dates.minutes_ahead(zone) or 0
-            return (
-                "UTC"
-                + f"{'+-'[minutes < 0]}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
-                * bool(minutes)
-            )
-        if "/" in zone and zone in available_timezones():
-            return zone
-        if zone and given == "UTC":
-            raise SettingNeededError(f'its times are in "{zone}"; set `timezone`', "timezone")
-        return given
+        if not all(self._timing.in_utc.values()):
+            self.notes.append(f"times have no UTC offset, and are taken as {self._timing.zone}")
 
     def _good_codes(self) -> dict[int, tuple[str, ...]]:
         """By column. They are read together, as a dead tag's may show only bad ones."""
@@ -150,45 +122,6 @@ class Readings:
             shown = ", ".join(sorted(c for c in codes if quality.is_good(c, good))[:8]) or "empty"
             self.notes.append(f'a value counts only where "{table.name(pooled[0])}" is {shown}')
         return dict.fromkeys(pooled, good) | dict.fromkeys(flags, ("0",))
-
-    def _date_order(self, column: int) -> dates.Order:
-        if known := self._orders.get(column) or dates.order_in(self._table.layout.time_format):
-            return known
-        found = dates.without_strays(times.dates_in(self._table.head[column]))
-        if dates.shown_order(found) is None or len(found) < 3:
-            found = dates.without_strays(sum(map(times.dates_in, self._column(column)), Counter()))
-        order = dates.shown_order(found) or dates.asked_order(found, self._clock.day_first)
-        if any(dates.to_date(date, "dmy") != dates.to_date(date, "mdy") for date in found):
-            self.notes.append(f"dates have the {FIRST[order[0]]} first")
-            self.found |= (
-                {"time_format": "%y/%m/%d"} if order == "ymd" else {"day_first": order == "dmy"}
-            )
-        return self._orders.setdefault(column, order)
-
-    def _times(self, block: Block, stamp: Stamp) -> np.ndarray:
-        cells, decimal = stamp.cells(block), self._table.decimal
-        if stamp.of_day is not None and not stamp.tick and self._has_offset(stamp.of_day):
-            cells = stamp.text(block)
-        if stamp.tick:
-            moments, utc = times.from_numbers(as_array(as_numbers(cells, decimal)), stamp.tick)
-        else:
-            order = partial(self._date_order, stamp.columns[0])
-            moments, utc = times.from_text(cells, order, self._clock.timezone)
-        if stamp.of_day is not None and not utc:
-            within = times.as_times(times.time_of_day(block[stamp.of_day], decimal))
-            moments = moments.astype("datetime64[D]") + (within - np.datetime64(0, "us"))
-        if not (stamp.tick or stamp.form):
-            _require_noon(moments)
-        heading = self._table.headings[stamp.columns[0]].upper()
-        if not utc and (zone := re.search(r"(UTC|GMT)( ?[+-]\d\d?(:?\d\d)?)?", heading)):
-            moments, utc = moments - np.timedelta64(dates.minutes_ahead(zone[0]) or 0, "m"), True
-        if not np.isnat(moments).all() and self._in_utc.setdefault(stamp, utc) != utc:
-            raise DataError("some of its times have no UTC offset, while others have one")
-        return moments
-
-    def _has_offset(self, column: int) -> bool:
-        cells = as_text(self._table.head[column][:50])
-        return bool(pc.match_substring_regex(cells, r":.*(Z|[+-][\d:]+|[A-Z]{3})$").true_count)
 
     def _values(self, block: Block, column: int, timed: np.ndarray) -> pa.Array:
         """Those that are not used, in the rows that are, go into the audit."""
@@ -223,9 +156,9 @@ class Readings:
         for block in pieces.ahead(self._table.blocks([*written, *roles.keys, *self._coded])):
             kept = any_time = np.zeros(len(block[0]), bool)
             for stamp, columns in roles.groups.items():
-                moments = self._times(block, stamp)
+                moments = self._timing.moments(block, stamp)
                 timed = ~np.isnat(moments)
-                faults = self._calendar.faults(moments, self._in_utc.get(stamp, False))
+                faults = self._calendar.faults(moments, self._timing.in_utc.get(stamp, False))
                 values = {self._names[n]: self._values(block, n, faults == 0) for n in columns}
                 dated[stamp] += int(np.count_nonzero(timed))
                 if stamp in footers and timed.any():
@@ -238,7 +171,7 @@ class Readings:
                     self.left_out.add(row, timed & (faults > 0), partial(_why, moments, faults))
                 any_time, timed = any_time | timed, faults == 0
                 kept = kept | timed
-                zone = "UTC" if self._in_utc.get(stamp) else None
+                zone = "UTC" if self._timing.in_utc.get(stamp) else None
                 piece = pa.table(
                     {pieces.TIME: pa.array(moments, pa.timestamp("us", zone)), **values}
                 )
@@ -305,22 +238,6 @@ class Readings:
             raise DataError("some of its rows have a value but no tag")
         long = [pa.table([piece[pieces.TIME], *part], pieces.LONG).filter(named) for part in parts]
         return pa.concat_tables(long).drop_null()
-
-
-def _require_noon(moments: np.ndarray) -> None:
-    days = moments.astype("datetime64[D]")
-    hours = np.floor((moments - days) / HOUR)
-    wraps = (np.abs(np.diff(hours)) == 11) & (days[1:] == days[:-1])
-    if (
-        wraps.any()
-        and np.nanmin(hours) >= 1
-        and np.nanmax(hours) <= 12
-        and len(set(hours[:9999])) > 2
-    ):
-        raise DataError(
-            "its times look like a 12-hour clock without AM or PM; export them with either, or "
-            "from 0 to 23 hours"
-        )
 
 
 def _unread(block: Block, stamp: Stamp, row: int) -> str:
