@@ -47,7 +47,7 @@ ROWS = {
         outside=True,
     ),
     "diagnosis": Row(
-        "Default diagnosis, scoring",
+        "Indicators and diagnosis",
         "MiniRocket",
         "benchmarks.speed.diagnosis",
         "million samples/s",
