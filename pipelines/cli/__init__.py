@@ -27,7 +27,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Importing Dagster and MLflow makes a million lasting objects, and each sweep walks them all.
     gc.set_threshold(200_000, 20, 20)
-    atexit.register(gc.freeze)
+    # Triton, which comes with torch on Linux, would report all that is left as leaked.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     try:
         app()
     except (*USER_ERRORS, OSError) as error:

@@ -52,7 +52,7 @@ def test_medians_by_sorting(count):
 
 def test_the_margin_is_one_at_a_centre_and_an_empty_group_is_no_rival():
     known = Discriminant.fit(noise(30, 5), np.arange(30) % 3, 4, np.eye(5))
-    signature = np.append(known.centres[1, :4], np.nan)
+    signature = np.append(known.centres[1, :4], [np.nan])
     distances = known.distances(signature[None])[0]
     assert distances[3] == np.inf
     assert known.margin(signature, np.arange(4)) == pytest.approx(1, abs=0.05)

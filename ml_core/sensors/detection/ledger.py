@@ -49,6 +49,10 @@ class Ledger:
         lasting = {e.group for e in state.episodes if e.group}
         alarms += map(self._alarm, self._gathered([e for e in own if e.group not in lasting]))
         named = {tags.index(name)} if name and name in tags else set()
+        if not name and any(e.ongoing and family_of(e.group) == PROCESS for e in own):
+            # An upset has also raised the sums of tags that it does not name.
+            for tag in set(range(len(tags))) - {e.tag for e in state.episodes if e.ongoing}:
+                state.cusums.restart(tag, state.window.stop)
         for tag in named | {e.tag for e in own if e.ongoing}:
             state.cusums.restart(tag, state.window.stop)
             state.screens.restart(tag)

@@ -50,7 +50,7 @@ def evaluate(
     truth, guesses = list(judged.truth), list(judged.best_guess)
     labels = sorted({*model.labels, *map(str, truth), *guesses})
     precision, recall, f1, clips = precision_recall_fscore_support(
-        truth, guesses, labels=labels, zero_division=0.0
+        truth, guesses, labels=labels, average=None, zero_division=0.0
     )
     figures = {"precision": precision, "recall": recall, "f1": f1, "clips": clips.astype(int)}
     classes = pd.DataFrame(figures, pd.Index(labels, name="label"))

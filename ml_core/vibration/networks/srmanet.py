@@ -5,8 +5,6 @@ kernels and the linear maps both run fastest, so nothing is copied between them.
 follow one another, their weights are multiplied first, and the feature maps pass through only one.
 """
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 
@@ -79,11 +77,6 @@ def _chained(maps: Tensor, weight: Tensor, bias: Tensor, then: Tensor | None) ->
     return nn.functional.linear(maps, weight, bias)
 
 
-def _over_time(softmax: Callable[[Tensor, int], Tensor], scores: Tensor) -> Tensor:
-    """A GPU's softmax is fast only along the last axis."""
-    return softmax(scores, 1) if scores.is_cpu else softmax(scores.mT.contiguous(), 2).mT
-
-
 class SqueezeAttention(nn.Module):
     """A gate over time on half the channels (Eq. 11)."""
 
@@ -95,7 +88,7 @@ class SqueezeAttention(nn.Module):
 
     def forward(self, maps: Tensor, then: Tensor | None = None) -> Tensor:
         # Scaled to a mean weight of one, or this branch would fade as the window grows.
-        weights = _over_time(torch.softmax, self.scores(maps)) * maps.shape[1]
+        weights = self.scores(maps).softmax(1) * maps.shape[1]
         return _chained(weights * self.values(maps), self.expand.weight, self.expand.bias, then)
 
 
@@ -112,7 +105,7 @@ class ExternalAttention(nn.Module):
     def forward(self, maps: Tensor, then: Tensor | None = None) -> Tensor:
         scores = _chained(maps, self.project.weight, self.project.bias, self.memory_keys.weight)
         # The same as dividing the softmax by its sum over the slots, but that sum can underflow.
-        weights = _over_time(torch.log_softmax, scores.float()).softmax(2)
+        weights = scores.float().log_softmax(1).softmax(2)
         recall = self.expand.weight @ self.memory_values.weight
         return _chained(weights, recall, self.expand.bias, then)
 

@@ -95,7 +95,7 @@ def test_a_higher_rate_is_brought_to_the_models(model):
         (hum("inner", 100), RATE_HZ, "too short"),
         (hum("inner", 300), 4 * RATE_HZ, "too short"),
         (np.array([]), RATE_HZ, "too short"),
-        (np.append(hum("inner"), np.nan), RATE_HZ, "non-finite"),
+        (np.append(hum("inner"), [np.nan]), RATE_HZ, "non-finite"),
         (hum("inner"), RATE_HZ / 8, "too slowly"),
     ],
 )
