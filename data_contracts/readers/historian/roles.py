@@ -18,6 +18,7 @@ UNIT = re.compile(r"(eng|engineering)?units?(ofmeasure)?|uom|einheit|unité")
 REMARK = re.compile(r".+flags|(remark|comment|note|annotation|bemerkung|kommentar)(s|en|e)?")
 NUMBERED = re.compile(r".*(id|no|nr|index|key|number)")
 SAMPLE = re.compile(r"([adsvxyz]|acc|val|value|sample|data|point)?\d+")
+MOST_NAMES = 20  # columns that are tried as the tag
 FEWEST_SAMPLES = 128
 NO_READINGS = "it needs a column of times and at least one of readings"
 
@@ -167,8 +168,8 @@ def _keys(
     table: Table, stamp: Stamp, names: list[int], chosen: list[int], value: int | None
 ) -> list[int]:
     """Adds the `names` without which rows would share a time, or series would be mixed."""
-    timed = list(stamp.columns)
-    rows = _head(table, [*timed, *names]).dropna(subset=timed)
+    timed, names = list(stamp.columns), names[:MOST_NAMES]
+    rows = _head(table, [*timed, *chosen, *names]).dropna(subset=timed)
 
     def distinct(*more: int) -> int:
         return len(rows) - int(rows.duplicated([*timed, *chosen, *more]).sum())
