@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ml_core.sensors.validator import SensorValidator
 
 GRADUAL = ("bias", "drift")
+LEAD_IN = pd.Timedelta(days=7)
 LEARNED = ("dropout", "ageing")
 TIME = "datetime64[us, UTC]"
 STRETCH = {"tag": "str", "kind": "str", "alarmed": TIME, "start": TIME, "end": TIME}
@@ -23,9 +24,14 @@ STRETCH = {"tag": "str", "kind": "str", "alarmed": TIME, "start": TIME, "end": T
 def alarmed_stretches(
     model: "SensorValidator", history: pd.DataFrame, learned_to: pd.Timestamp
 ) -> pd.DataFrame:
-    """A row per alarm and suspect tag. `tag` is null where a released model names none."""
-    validation = model.validate(history)
-    return _stretches(model, validation, validation.alarms, learned_to)
+    """A row per alarm and suspect tag. `tag` is null where a released model names none.
+
+    Only what is new counts. A model is worst where its training had gaps, so if each judged the
+    past again, the gaps would widen until a tag had no history left.
+    """
+    validation = model.validate(history[learned_to - LEAD_IN :])
+    found = _stretches(model, validation, validation.alarms, learned_to)
+    return found.assign(start=found.start.clip(lower=learned_to))[found.end > learned_to]
 
 
 def drifted_stretches(

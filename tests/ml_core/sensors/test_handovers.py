@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from ml_core.sensors.detection.alarms import FAULTY, OK
+from ml_core.sensors.detection.exclusions import alarmed_stretches
 from tests.ml_core.sensors.test_steps import READINGS, spoiled, unsized
 
 SOUND, CUT = READINGS[:2300], 500
@@ -105,3 +106,9 @@ def test_a_lead_in_warms_the_estimates_and_screens_and_raises_nothing(model):
     assert len(step.pending) == 1
     estimates = (found.columns["estimate"][-2:] for found in (step.validation, whole))
     assert next(estimates) == pytest.approx(next(estimates), abs=1e-3, nan_ok=True)
+
+
+def test_a_champion_excludes_nothing_more_of_the_past_that_it_learned_from(model):
+    readings = spoiled(faulty("bias", 700)[0], "bias", "flow_1", 1900)
+    (found,) = alarmed_stretches(model, readings, readings.index[2000]).itertuples()
+    assert (found.tag, found.start, found.end) == ("flow_1", *readings.index[[2000, -1]])
