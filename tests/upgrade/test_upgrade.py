@@ -181,7 +181,10 @@ def test_a_changed_constant_changes_no_stored_answer_and_calls_for_a_training(
         text = (code / file).read_text()
         assert old in text
         (code / file).write_text(text.replace(old, new))
-    assert scores(changed) == [answers[name][0] | {"file": 0} for name in ("pumps", "plant")]
+    found = scores(changed)
+    for alarm in found[1]["alarms"]:  # the keys that were added since the release
+        del alarm["cause"], alarm["evidence"], alarm["parts"], alarm["unit"]
+    assert found == [answers[name][0] | {"file": 0} for name in ("pumps", "plant")]
     changed("run", "--no-train")
 
     run(site)
