@@ -28,7 +28,7 @@ def main() -> None:
     # Importing Dagster and MLflow makes a million lasting objects, and each sweep walks them all.
     gc.set_threshold(200_000, 20, 20)
     # Triton, which comes with torch on Linux, would report all that is left as leaked.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
     try:
         app()
     except (*USER_ERRORS, OSError) as error:
