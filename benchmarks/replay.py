@@ -7,6 +7,7 @@ is a regular expression, or empty for all. Readings within a day of one are not 
 """
 
 import argparse
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,12 +24,9 @@ def replay(history: pd.DataFrame, first: pd.Timestamp, folder: Path) -> Site:
     """Each week is judged by the champion of its time, and only then learned from."""
     (folder / "plantwatch.toml").write_text(SETTINGS)
     site, weeks = Site(folder), ((history.index - first) // WEEK).to_numpy().clip(min=-1)
-    for week, rows in history.groupby(weeks):
-        if max(folder.glob("week_*"), default=folder) > (
-            file := folder / f"week_{week + 1:03}.parquet"
-        ):
-            continue
-        rows.reset_index().to_parquet(file)
+    begun = len(list(folder.glob("week_*.parquet")))  # the last of these may have been cut off
+    for week, rows in islice(history.groupby(weeks), max(begun - 1, 0), None):
+        rows.reset_index().to_parquet(folder / f"week_{week + 1:03}.parquet")
         if week >= 0:
             site.run(train=False)
         site.run()

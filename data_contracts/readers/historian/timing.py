@@ -79,7 +79,7 @@ def _zone(stated: str | None, given: str) -> str:
         return given
     if re.fullmatch(r"(UTC|GMT)? ?([+-](0?\d|1[0-4])(:?[034][05])?)?", stated):
         return str(dt.timezone(dt.timedelta(minutes=dates.minutes_ahead(stated) or 0)))
-    if stated in available_timezones() and "/" in stated:
+    if "/" in stated and stated in available_timezones():
         return stated
     if given == "UTC":
         raise SettingNeededError(f'its times are in "{stated}"; set `timezone`', "timezone")
