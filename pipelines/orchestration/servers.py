@@ -13,9 +13,11 @@ from pathlib import Path
 import psutil
 import typer
 
-from pipelines.errors import SiteError, without_secrets
+from pipelines.errors import SiteError
 from pipelines.orchestration.instance import home_of, open_instance
+from pipelines.registry import access
 from pipelines.registry.store import open_store
+from pipelines.site import addresses
 from pipelines.site.file import SITE_VARIABLE, load_site
 
 HOST = "127.0.0.1"
@@ -87,41 +89,26 @@ def serve(root: Path, dagster_port: int | None, mlflow_port: int | None) -> None
 
         with open_store(site.state) as store:
             own_ui = store.artifacts and _port(mlflow_port, 5000)
-        servers = [
-            start(
-                "Dagster",
-                _port(dagster_port, 3000),
-                "dagster",
-                "dev",
-                "-m",
-                "pipelines.definitions",
-            )
-        ]
+        ports = {"dagster": _port(dagster_port, 3000)} | ({"mlflow": own_ui} if own_ui else {})
+        links = addresses.record(site, **{ui: f"http://{HOST}:{n}" for ui, n in ports.items()})
+        definitions = ("-m", addresses.CODE_LOCATION)
+        servers = [start("Dagster", ports["dagster"], "dagster", "dev", *definitions)]
         if own_ui:
+            environment |= access.allowing(links.mlflow)
             where = (
                 "--backend-store-uri",
                 store.uri,
                 "--default-artifact-root",
                 str(store.artifacts),
             )
-            servers.append(
-                start(
-                    "MLflow",
-                    own_ui,
-                    "mlflow",
-                    "server",
-                    *where,
-                    "--no-serve-artifacts",
-                    "--workers",
-                    "1",
-                )
-            )
+            options = ("--no-serve-artifacts", "--workers", "1")
+            servers.append(start("MLflow", own_ui, "mlflow", "server", *where, *options))
         stack.callback(_ignore_further_signals)
         for server in servers:
             server.wait_until_up()
-            typer.echo(f"{server.name}: http://{HOST}:{server.port}")
-        if not own_ui:
-            typer.echo(f"MLflow: {without_secrets(store.uri)}")
+        typer.echo(f"Dagster: {links.dagster}")
+        hosted = store.uri.startswith("databricks")  # which is no address
+        typer.echo(f"MLflow: {store.uri if hosted else links.mlflow_home()}")
         typer.echo("Press Ctrl-C to stop.", err=True)
         while True:
             time.sleep(0.5)

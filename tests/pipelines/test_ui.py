@@ -17,7 +17,7 @@ def check_servers(addresses, family):
     query = {"query": "{ assetNodes { assetKey { path } } }"}
     assets = web.post(f"{addresses['Dagster:']}/graphql", json=query).text
     assert {"assetKey": {"path": ["pump", "report"]}} in json.loads(assets)["data"]["assetNodes"]
-    assert web.get(f"{addresses['MLflow:']}/health").status_code == 200
+    assert web.get(addresses["MLflow:"].partition("#")[0] + "health").status_code == 200
     pids = {process.pid for process in family}
     listening = [c for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in pids]
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
