@@ -32,6 +32,10 @@ def run(
     site: SiteOption = None,
 ) -> None:
     """Ingest, train, assess and report. What is up to date is skipped."""
+    from pipelines.orchestration import site_watch
+    from pipelines.site.file import root_of
+
+    site_watch.check(root_of(site))  # under cron, nobody reads the terminal
     plant = opened(site)
     try:
         plant.run(*monitors or (), train=train, on_done=printing.steps_of(plant))

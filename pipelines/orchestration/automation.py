@@ -11,13 +11,12 @@ import pandas as pd
 
 from data_contracts import fingerprints, storage
 from data_contracts.sources import filesystem
-from pipelines.errors import USER_ERRORS, SiteError
+from pipelines.errors import USER_ERRORS
 from pipelines.findings import feeds
-from pipelines.orchestration import liveness, retention
+from pipelines.orchestration import liveness, retention, site_watch
 from pipelines.roles import Inbox
 from pipelines.site.file import load_site
 from pipelines.site.monitor import SITE_FILE, Monitor
-from pipelines.site.settings import CRON_HINT
 
 Job = Literal["run", "assess"]
 STATE = "plantwatch/state"  # a run's tag: the state of the files that it was started for
@@ -36,18 +35,14 @@ def has_champion(instance: dg.DagsterInstance, monitor: Monitor) -> bool:
 
 
 def retraining_schedule(monitor: Monitor) -> dg.ScheduleDefinition:
-    try:
-        return dg.ScheduleDefinition(
-            f"retrain_{monitor.slug}",
-            cron_schedule=monitor.settings.retrain,
-            job_name=job_name(monitor, "run"),
-            description="Retrains if the data or the settings have changed.",
-            execution_timezone="UTC",
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-        )
-    except dg.DagsterInvalidDefinitionError:
-        problem = f'"{monitor.settings.retrain}" is no schedule. {CRON_HINT}'
-        raise SiteError(f"monitors.{monitor.name}.retrain: {problem}") from None
+    return dg.ScheduleDefinition(
+        f"retrain_{monitor.slug}",
+        cron_schedule=site_watch.schedule_of(monitor),
+        job_name=job_name(monitor, "run"),
+        description="Retrains if the data or the settings have changed.",
+        execution_timezone="UTC",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
 
 
 def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
@@ -59,7 +54,10 @@ def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
         description="Has new or changed files judged, once they have stopped changing.",
     )
     def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        present = load_site(monitor.root).monitor(monitor.name)
+        if mistake := site_watch.check(monitor.root):
+            raise dg.Failure(mistake)
+        if not (present := load_site(monitor.root).monitors.get(monitor.name)):
+            return dg.SkipReason(f"{SITE_FILE} no longer has this monitor. Reload the definitions.")
         liveness.close_dead_runs(context.instance, monitor.root)
         settled = _settled(context, present)
         return _request(context.instance, present, settled) if settled else dg.SkipReason(WRITING)

@@ -11,7 +11,7 @@ from pipelines import upgrade
 from pipelines.errors import USER_ERRORS
 from pipelines.findings import book, feeds, webhook
 from pipelines.findings.conditions import SOURCE_CHECKS
-from pipelines.orchestration import automation, metadata
+from pipelines.orchestration import automation, metadata, site_watch
 from pipelines.orchestration.resources import SiteResource
 from pipelines.orchestration.study import study_jobs
 from pipelines.roles import Assessor, Dataset, Inbox
@@ -125,6 +125,8 @@ def _asset(monitor: Monitor, link: Link) -> dg.AssetsDefinition:
         try:
             upgrade.ensure(present := site.monitor(monitor.name))
             with present.lock("learning" if name in LEARNING else "judging"):
+                if not link.upstream:
+                    site_watch.note_read(present)
                 outcome = pkgutil.resolve_name(f"pipelines.steps.{link.step}")(present)
                 book.Findings(present).clear(book.failure_of(name))
         except (*USER_ERRORS, OSError) as error:

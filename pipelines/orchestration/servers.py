@@ -14,6 +14,7 @@ import psutil
 import typer
 
 from pipelines.errors import SiteError
+from pipelines.orchestration import site_watch
 from pipelines.orchestration.instance import home_of, open_instance
 from pipelines.registry import access
 from pipelines.registry.store import open_store
@@ -23,6 +24,7 @@ from pipelines.site.file import SITE_VARIABLE, load_site
 HOST = "127.0.0.1"
 START_SECONDS = 180
 STOP_SECONDS = 15
+WATCH_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -110,10 +112,19 @@ def serve(root: Path, dagster_port: int | None, mlflow_port: int | None) -> None
         hosted = store.uri.startswith("databricks")  # which is no address
         typer.echo(f"MLflow: {store.uri if hosted else links.mlflow_home()}")
         typer.echo("Press Ctrl-C to stop.", err=True)
-        while True:
-            time.sleep(0.5)
-            for server in servers:
-                server.check_alive()
+        _watch(site.root, servers)
+
+
+def _watch(root: Path, servers: list[Server]) -> None:
+    """Until a server stops. The terminal hears when the site file breaks, and when it is mended."""
+    said = None
+    while True:
+        time.sleep(WATCH_SECONDS)
+        for server in servers:
+            server.check_alive()
+        if (mistake := site_watch.check(root)) != said:
+            typer.echo(f"Error: {mistake}" if mistake else "The site file is mended.", err=True)
+            said = mistake
 
 
 _STOP_SIGNALS = [

@@ -30,12 +30,20 @@ class SiteFile(Table):
     bearing_catalogue: str | None = None
 
 
-def load_site(folder: Path | str | None = None) -> SiteConfig:
-    """The site in `folder`, else in `PLANTWATCH_SITE`, else in the current folder."""
+def root_of(folder: Path | str | None = None) -> Path:
+    """`folder`, else `PLANTWATCH_SITE`, else the current folder."""
     root = storage.located(folder or os.environ.get(SITE_VARIABLE) or ".")
-    root = root.parent if root.name == SITE_FILE else root
+    return root.parent if root.name == SITE_FILE else root
+
+
+def load_site(folder: Path | str | None = None) -> SiteConfig:
+    return read_site(root := root_of(folder), root / SITE_FILE)
+
+
+def read_site(root: Path, file: Path) -> SiteConfig:
+    """`file` is the site file, or a copy of it."""
     try:
-        content = (root / SITE_FILE).read_bytes()
+        content = file.read_bytes()
     except FileNotFoundError, NotADirectoryError:
         raise SiteError(
             f"There is no {SITE_FILE} in {root}. Name the site's folder with --site, or try "
