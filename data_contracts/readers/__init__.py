@@ -1,7 +1,7 @@
 """One module per file format, imported when a file of that format is first read.
 
-A format of tables has a `read(path, layout) -> list[Table]`, and serves recordings and histories
-alike. Any other has a `read(path) -> Signals`. Either takes a line below.
+A format of text or tables has a `read(path, layout)`. Its `Table`s serve recordings and histories
+alike. A binary one has a `read(source, size) -> Signals`. Either takes a line below.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from data_contracts.errors import DataError, listing
+from data_contracts.errors import DataError, listing, parsing
 from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.recording.signals import Signals
 from data_contracts.readers.recording.tabular import signals_of
@@ -34,20 +34,22 @@ READERS = {
 
 
 def _read(path: Path, readers: Mapping[str, str], layout: Layout) -> Any:
-    filesystem.size_of(path)
-    if path.suffix.lower() not in readers:
+    size, suffix = filesystem.size_of(path), path.suffix.lower()
+    if suffix not in readers:
         raise DataError(f"its format is not one of {listing(readers, len(readers))}")
-    with filesystem.opening():
-        read = import_module(f"{__name__}.formats.{readers[path.suffix.lower()]}").read
-        return read(path, layout) if path.suffix.lower() in (*TABLES, ".lvm") else read(path)
+    read = import_module(f"{__name__}.formats.{readers[suffix]}").read
+    if suffix in (*TABLES, ".lvm"):
+        return read(path, layout)
+    with path.open("rb") as source, parsing(readers[suffix].upper()):
+        return read(source, size)
 
 
+@filesystem.opening()
 def read_tables(path: Path, layout: Layout = UNSTATED) -> list[Table]:
-    tables: list[Table] = _read(path, TABLES, layout)
-    return tables
+    return list(_read(path, TABLES, layout))
 
 
+@filesystem.opening()
 def read_signals(path: Path, layout: Layout = UNSTATED) -> Signals:
     found = _read(path, READERS, layout)
-    with filesystem.opening():
-        return found if isinstance(found, Signals) else signals_of(found)
+    return found if isinstance(found, Signals) else signals_of(found)

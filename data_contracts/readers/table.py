@@ -26,15 +26,14 @@ HEAD_ROWS = 20_000
 class Table:
     """`headings` has "" for a column without one. `decimal` is the mark in cells that are text.
 
-    `read` streams the rows, and leaves the columns that it is given as text. `sample` streams the
-    first of them more cheaply. `lines` finds those lines of some rising rows that are certain.
+    `read` streams the rows, in small blocks if so told, and leaves the columns that it is given as
+    text. `lines` finds those lines of some rising rows that are certain.
     `layout` is as the user stated it, and `found` has the settings that would state the rest.
     """
 
     headings: list[str]
     units: list[str | None]
-    read: Callable[[Collection[int]], Iterator[Block]]
-    sample: Callable[[], Iterator[Block]]
+    read: Callable[[Collection[int], bool], Iterator[Block]]
     decimal: str = "."
     stated: Stated = field(default_factory=Stated)
     notes: list[str] = field(default_factory=list)
@@ -80,10 +79,10 @@ class Table:
         word = "line" if self.lines and not self.sheet else "row"
         return [f"{word} {lines[row]}" if row in lines else f"data row {row + 1}" for row in rows]
 
-    def blocks(self, as_text: Collection[int] = ()) -> Iterator[Block]:
+    def blocks(self, as_text: Collection[int] = (), small: bool = False) -> Iterator[Block]:
         values = 0
         with filesystem.opening():
-            for block in self.read(as_text):
+            for block in self.read(as_text, small):
                 values += len(block) * len(block[0])
                 limits.check(values, limits.MOST_VALUES, "values or more")
                 if len(block[0]):
@@ -92,10 +91,8 @@ class Table:
     @cached_property
     def head(self) -> Block:
         """The first rows, from which the columns' roles are told."""
-        with filesystem.opening():
-            for block in self.sample():
-                if len(block[0]):
-                    return [column[:HEAD_ROWS] for column in block]
+        for block in self.blocks(small=True):
+            return [column[:HEAD_ROWS] for column in block]
         raise DataError("it holds no rows")
 
 

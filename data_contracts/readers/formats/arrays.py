@@ -31,9 +31,7 @@ def signals_among(found: Mapping[Place, object]) -> Signals:
     # A struct of settings, such as `header`, holds no series, and so speaks for its neighbours.
     enclosing = {place[:depth] for place in series for depth in range(len(place) + 1)}
     for scope in sorted(facts.keys() - enclosing, key=len):
-        parent = next(
-            scope[:n] for n in range(len(scope), -1, -1) if scope[:n] in enclosing or not n
-        )
+        parent = max((scope[:n] for n in range(len(scope)) if scope[:n] in enclosing), default=())
         facts[parent] = facts.get(parent, Stated()).over(facts[scope])
 
     columns = {}

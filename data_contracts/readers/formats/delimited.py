@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +26,7 @@ HEAD = 2**18  # characters in which the layout is sought
 HEAD_LINES = (400, 5000)  # the second, where a preamble fills the first
 BLOCK = 2**23
 NOT_ASCII = bytes(range(128, 256))
+NUMERIC = (pa.float64(), pa.int64(), pa.null())
 SPARE = 8  # further columns, which catch rows that are too long
 
 
@@ -57,9 +57,8 @@ def table_in(opened: Callable[[], TextIO], layout: Layout) -> Table:
     notes, found = [], dict[str, object]()
     if not layout.separator and len(frame.headings) > 1:
         notes.append(f"columns are parted by {SEPARATORS[frame.separator]}")
-        found = {"separator": frame.separator} | (
-            {"decimal": frame.decimal} if frame.decimal else {}
-        )
+        marks = {"separator": frame.separator, "decimal": frame.decimal}
+        found = {setting: mark for setting, mark in marks.items() if mark}
     if frame.decimal == ",":
         notes.append("the comma is the decimal mark")
     if skipped := sum(map(bool, frame.preamble)):
@@ -69,8 +68,7 @@ def table_in(opened: Callable[[], TextIO], layout: Layout) -> Table:
     return Table(
         frame.headings,
         frame.units,
-        partial(_blocks, opened, frame, BLOCK),
-        partial(_blocks, opened, frame, 4 * HEAD, ()),
+        lambda text, small: (block for _, block in _blocks(opened, frame, text, small)),
         frame.decimal,
         Stated.among(in_preamble(frame.preamble)),
         notes,
@@ -93,40 +91,32 @@ def _lines(source: TextIO, size: int) -> str:
 
 
 def _blocks(
-    opened: Callable[[], TextIO], frame: Frame, size: int, text: Collection[int]
-) -> Iterator[Block]:
-    worded, before = set(text), 0
-    for lines in _texts(opened, frame, size):
-        if not lines.isspace():
-            block = _parse(lines, frame, worded, before)
-            before += len(block[0])
-            yield block
-
-
-def _texts(opened: Callable[[], TextIO], frame: Frame, size: int) -> Iterator[str]:
+    opened: Callable[[], TextIO], frame: Frame, text: Collection[int] = (), small: bool = False
+) -> Iterator[tuple[str, Block]]:
+    """Each block's lines, and its rows."""
+    before = 0
     with opened() as source:
         for _ in range(frame.skipped):  # a parser would heed a stray quote in a title
             source.readline()
-        while lines := _lines(source, size).removeprefix("\ufeff"):
+        while lines := _lines(source, 4 * HEAD if small else BLOCK).removeprefix("\ufeff"):
             if '"' in lines and lines.count('"') % 2:  # the block may end within a quoted cell
                 lines += _rest_of_cell(source)
             if not lines.endswith("\n"):
                 lines = lines.rstrip("\x1a")
                 _require_whole_last_line(lines, frame.separator)
-            if lines:
-                yield lines
+            block = _parse(lines, frame, text, before)
+            before += len(block[0])
+            yield lines, block
 
 
 def _lines_of(opened: Callable[[], TextIO], frame: Frame, rows: Sequence[int]) -> dict[int, int]:
     """The parsers count no lines, so a block's are trusted only if they come to as many rows."""
-    found, worded, before, above = dict[int, int](), set[int](), 0, frame.skipped
-    for lines in _texts(opened, frame, BLOCK):
-        count = 0 if lines.isspace() else len(_parse(lines, frame, worded, before)[0])
-        if here := [row for row in rows if before <= row < before + count]:
-            starts = row_starts(lines.split("\n"), frame.separator)
-            if len(starts) == count:
-                found |= {row: above + starts[row - before] + 1 for row in here}
-        before, above = before + count, above + lines.count("\n")
+    found, before, above = dict[int, int](), 0, frame.skipped
+    for lines, (cells, *_) in _blocks(opened, frame):
+        here = [row for row in rows if before <= row < before + len(cells)]
+        if here and len(starts := row_starts(lines.split("\n"), frame.separator)) == len(cells):
+            found |= {row: above + starts[row - before] + 1 for row in here}
+        before, above = before + len(cells), above + lines.count("\n")
         if before > rows[-1]:
             break
     return found
@@ -158,19 +148,9 @@ def _require_whole_last_line(lines: str, separator: str) -> None:
         raise DataError("it is cut short in the middle of its last line")
 
 
-def _parse(lines: str, frame: Frame, worded: set[int], before: int) -> Block:
-    """`worded` are the columns to leave as text. It gains those that turn out to hold any."""
+def _parse(lines: str, frame: Frame, text: Collection[int], before: int) -> Block:
     width, content = len(frame.headings), lines.encode()
-    columns = None
-    if frame.separator != " ":
-        if not before:
-            worded |= _worded_in(content[: content.find(b"\n", HEAD // 4) + 1 or None], frame)
-        columns = _even_rows(content, frame, worded)
-        if columns is None and (more := _worded_in(content, frame) - worded):
-            worded |= more
-            columns = _even_rows(content, frame, worded)
-    if columns is None:
-        columns = _ragged_rows(content, frame)
+    columns = _even_rows(content, frame, text) or _ragged_rows(content, frame)
     for spare in columns[width:]:
         if (filled := as_text(spare).is_valid()).true_count:
             row = before + pc.index(filled, True).as_py() + 1
@@ -183,50 +163,38 @@ def _parse(lines: str, frame: Frame, worded: set[int], before: int) -> Block:
 
 def _require_closed_quotes(columns: Block, separator: str) -> None:
     swallowed = rf"\n([^\n{separator}]*[{separator}]){{{min(len(columns) - 1, 20)}}}[^\n]*\n"
-    for column in columns:
-        if (
-            pa.types.is_string(column.type)
-            and pc.match_substring_regex(column, swallowed).true_count
-        ):
-            raise DataError("a quote in it is not closed, and swallows the rows that follow")
+    texts = (column for column in columns if pa.types.is_string(column.type))
+    if any(pc.match_substring_regex(column, swallowed).true_count for column in texts):
+        raise DataError("a quote in it is not closed, and swallows the rows that follow")
 
 
-def _even_rows(content: bytes, frame: Frame, worded: Collection[int]) -> Block | None:
-    """The quick way, for rows of one length in which all other columns hold plain numbers."""
-    types = {
-        f"f{number}": pa.string() if number in worded else pa.float64()
-        for number in range(len(frame.headings))
-    }
-    with suppress(pa.ArrowInvalid):
+def _even_rows(content: bytes, frame: Frame, text: Collection[int]) -> Block | None:
+    """The quick way, for rows of one length. Arrow finds the columns that hold only numbers."""
+    if frame.separator == " " or content.isspace():
+        return None
+    try:
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
             arrow_csv.ReadOptions(block_size=2**20, autogenerate_column_names=True),
             arrow_csv.ParseOptions(delimiter=frame.separator, newlines_in_values=b'"' in content),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
-                column_types=types,
+                column_types={f"f{number}": pa.string() for number in text},
                 null_values=[""],
                 strings_can_be_null=True,
                 decimal_point=frame.decimal or ".",
+                true_values=[],  # flags and timestamps stay as they are written
+                false_values=[],
+                timestamp_parsers=["%%"],
             ),
         )
-        return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-    return None
-
-
-def _worded_in(content: bytes, frame: Frame) -> set[int]:
-    """The columns that hold more than plain numbers."""
-    worded = set()
-    for number, cells in enumerate(_even_rows(content, frame, range(len(frame.headings))) or []):
-        text = pc.utf8_trim(cells.cast(pa.string()), " ")
-        if frame.decimal == ",":
-            text = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
-        try:
-            text[:20].cast(pa.float64())  # a cast that fails is slow, so first try a short one
-            text.cast(pa.float64())
-        except pa.ArrowInvalid:
-            worded.add(number)
-    return worded
+    except pa.ArrowInvalid:
+        return None
+    whole = [number for number, kind in enumerate(table.schema.types) if kind == pa.int64()]
+    if whole and b"0x" in content:  # a code or a name, which Arrow takes for a number
+        return _even_rows(content, frame, [*text, *whole])
+    cast = (c.cast("double" if c.type in NUMERIC else "string", safe=False) for c in table.columns)
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in cast]
 
 
 def _ragged_rows(content: bytes, frame: Frame) -> Block:

@@ -1,45 +1,37 @@
 """Recordings as HDF5 files, MATLAB's version 7.3 among them."""
 
+import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from itertools import islice
+from typing import IO
 
 import h5py
 import numpy as np
 
 from data_contracts import limits
-from data_contracts.errors import DataError, parsing
+from data_contracts.errors import DataError
 from data_contracts.readers.formats.arrays import MOST_ARRAYS, Place, signals_among
 from data_contracts.readers.recording.signals import Signals
-from data_contracts.sources import filesystem
 
-MATLAB_NUMBERS = (
-    "",
-    "double",
-    "single",
-    *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)),
-)
+MATLAB_NUMBER = re.compile(r"|double|single|u?int\d+")
 
 
-def read(path: Path) -> Signals:
-    size, unpacked = filesystem.size_of(path), 0
+def read(source: IO[bytes], size: int) -> Signals:
     found: dict[Place, object] = {}
-    with path.open("rb") as source, parsing("HDF5"), h5py.File(source) as file:
-        nodes = []
-        for place, node in _nodes((), file, set()):
-            nodes.append((place, node))
-            limits.check(len(nodes), MOST_ARRAYS, "arrays or more")
-            if isinstance(node, h5py.Dataset) and node.shape is not None:
-                unpacked += max(node.nbytes, int(np.prod(node.chunks or 0)) * node.dtype.itemsize)
-                limits.check_unpacked(unpacked, size)
+    with h5py.File(source) as file:
+        nodes = list(islice(_nodes((), file, set()), MOST_ARRAYS + 1))
+        limits.check(len(nodes), MOST_ARRAYS, "arrays or more")
+        filled = (n for _, n in nodes if isinstance(n, h5py.Dataset) and n.shape is not None)
+        sizes = (max(n.size, math.prod(n.chunks or ())) * n.dtype.itemsize for n in filled)
+        limits.check_unpacked(sum(sizes), size)
         for place, node in nodes:
             if "pandas_type" in node.attrs:
                 raise DataError("it is a pandas store; save the table as Parquet or CSV")
-            for name in node.attrs:
+            for name in (name for name in node.attrs if not name.startswith(("MATLAB_", "H5PATH"))):
                 with suppress(OSError, TypeError):  # of a type that h5py does not know
-                    if np.size(value := node.attrs[name]) == 1 and not name.startswith(
-                        ("MATLAB_", "H5PATH")
-                    ):
+                    if np.size(value := node.attrs[name]) == 1:
                         found[(*place, name)] = value
             if isinstance(node, h5py.Dataset):
                 found[place] = _content(node)
@@ -76,6 +68,6 @@ def _content(dataset: h5py.Dataset) -> object:
         return []
     if kind == "char":
         return "".join(map(chr, dataset[()].ravel()[:200]))
-    if kind not in MATLAB_NUMBERS or (dataset.dtype.hasobject and dataset.size > 1):
+    if not MATLAB_NUMBER.fullmatch(kind) or (dataset.dtype.hasobject and dataset.size > 1):
         return []
     return dataset[()].T if kind else dataset[()]

@@ -5,37 +5,33 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 import numpy as np
 from scipy.io import loadmat, matlab, whosmat
 
 from data_contracts import limits
-from data_contracts.errors import DataError, parsing
+from data_contracts.errors import DataError
 from data_contracts.readers.formats.arrays import MOST_ARRAYS, Place, signals_among
 from data_contracts.readers.recording.signals import Signals
-from data_contracts.sources import filesystem
 
 HEADER_BYTES = 128
 COMPRESSED = 15
 
 
-def read(path: Path) -> Signals:
-    size = filesystem.size_of(path)
-    with path.open("rb") as source, parsing("MAT"), warnings.catch_warnings(action="ignore"):
-        version = matlab.matfile_version(source)[0]
-        if version == 2:
-            from data_contracts.readers.formats import hdf5
+def read(source: IO[bytes], size: int) -> Signals:
+    version = matlab.matfile_version(source)[0]
+    if version == 2:
+        from data_contracts.readers.formats import hdf5
 
-            return hdf5.read(path)
-        if version == 1:
-            _check_unpacked(source, size)
-        declared = [(math.prod(shape), kind) for _, shape, kind in whosmat(source)]
-        limits.check_unpacked(sum(count for count, kind in declared if kind != "sparse"), size)
+        return hdf5.read(source, size)
+    if version == 1:
+        _check_unpacked(source, size)
+    with warnings.catch_warnings(action="ignore"):
+        declared = (math.prod(shape) for _, shape, kind in whosmat(source) if kind != "sparse")
+        limits.check_unpacked(sum(declared), size)
         variables = loadmat(source, simplify_cells=True)
-        named = {name: value for name, value in variables.items() if not name.startswith("__")}
-        found = dict(_leaves((), named))
+    found = dict(_leaves((), {k: v for k, v in variables.items() if not k.startswith("__")}))
     limits.check(len(found), MOST_ARRAYS, "arrays")
     return signals_among(found)
 

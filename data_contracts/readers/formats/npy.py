@@ -2,37 +2,30 @@
 
 import math
 import zipfile
-from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
 from data_contracts import limits
-from data_contracts.errors import DataError, parsing
-from data_contracts.readers.formats.arrays import MOST_ARRAYS, Place, signals_among
+from data_contracts.errors import DataError
+from data_contracts.readers.formats.arrays import MOST_ARRAYS, signals_among
 from data_contracts.readers.recording.signals import Signals
-from data_contracts.sources import filesystem
 
 
-def read(path: Path) -> Signals:
-    size = filesystem.size_of(path)
-    found: dict[Place, np.ndarray | None] = {}
-    with path.open("rb") as source, parsing("NumPy"):
-        if source.read(2) != b"PK":
-            limits.check_unpacked(size, size)
-            found[("",)] = _array(source, size)
-        else:
-            with zipfile.ZipFile(source) as archive:
-                members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
-                limits.check(len(members), MOST_ARRAYS, "arrays")
-                limits.check_unpacked(sum(member.file_size for member in members), size)
-                for member in members:
-                    with archive.open(member) as packed:
-                        found[(member.filename[:-4],)] = _array(packed, member.file_size)
+def read(source: IO[bytes], size: int) -> Signals:
+    if source.read(2) != b"PK":
+        limits.check_unpacked(size, size)
+        found = {"": _array(source, size)}
+    else:
+        archive = zipfile.ZipFile(source)
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        limits.check(len(members), MOST_ARRAYS, "arrays")
+        limits.check_unpacked(sum(member.file_size for member in members), size)
+        found = {m.filename[:-4]: _array(archive.open(m), m.file_size) for m in members}
     if found and all(array is None for array in found.values()):
         raise DataError("it holds pickled Python objects, which can run code; save plain arrays")
-    return signals_among({place: array for place, array in found.items() if array is not None})
+    return signals_among({(name,): array for name, array in found.items() if array is not None})
 
 
 def _array(source: IO[bytes], size: int) -> np.ndarray | None:
@@ -44,5 +37,4 @@ def _array(source: IO[bytes], size: int) -> np.ndarray | None:
     if math.prod(shape) * kind.itemsize > size:
         raise DataError("it is cut short")
     source.seek(0)
-    array: np.ndarray = npy.read_array(source, allow_pickle=False)
-    return array
+    return npy.read_array(source, allow_pickle=False)

@@ -1,6 +1,6 @@
 """Tables as Parquet files, streamed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -34,20 +34,10 @@ def read(path: Path, layout: Layout) -> list[Table]:
     limits.check(values, limits.MOST_VALUES, "values")
     unpacked = max(4 * values, sum(group.total_byte_size for group in groups))
     limits.check_unpacked(unpacked, filesystem.size_of(path), 8 * limits.MOST_VALUES)
-    names = [field.name for field in fields]
-    texts = [field.name for field in fields if "string" in str(field.type)]
-    blocks = partial(_blocks, path, names, texts)
-    return [
-        Table(
-            ["" if name.startswith("__index_level_") else plain(name) for name in names],
-            [_stated(field).unit or split_unit(field.name)[1] for field in fields],
-            blocks,
-            partial(blocks, ()),
-            layout.decimal or "",
-            _stated(schema),
-            layout=layout,
-        )
-    ]
+    headings = ["" if f.name.startswith("__index_level_") else plain(f.name) for f in fields]
+    units = [_stated(field).unit or split_unit(field.name)[1] for field in fields]
+    blocks = partial(_blocks, path, fields)
+    return [Table(headings, units, blocks, layout.decimal or "", _stated(schema), layout=layout)]
 
 
 def _stated(holder: pa.Field | pa.Schema) -> Stated:
@@ -55,7 +45,9 @@ def _stated(holder: pa.Field | pa.Schema) -> Stated:
     return Stated.among({k.decode(errors="replace"): v.decode(errors="replace") for k, v in pairs})
 
 
-def _blocks(path: Path, names: list[str], texts: list[str], _: Collection[int]) -> Iterator[Block]:
+def _blocks(path: Path, fields: list[pa.Field], *_: object) -> Iterator[Block]:
+    names = [field.name for field in fields]
+    texts = [field.name for field in fields if "string" in str(field.type)]
     with path.open("rb") as source, parsing("Parquet"):
         stored = pq.ParquetFile(source, read_dictionary=texts, buffer_size=2**16, pre_buffer=False)
         for batch in stored.iter_batches(BLOCK_VALUES // len(names), columns=names):

@@ -3,7 +3,6 @@
 import io
 import logging
 import struct
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -11,35 +10,32 @@ from nptdms import TdmsChannel, TdmsFile
 from nptdms.log import log_manager
 
 from data_contracts import limits
-from data_contracts.errors import DataError, parsing
+from data_contracts.errors import DataError
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
 from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.text.stated import Rate, Stated
 from data_contracts.readers.text.units import SECONDS_IN
-from data_contracts.sources import filesystem
 
 log_manager.set_level(logging.ERROR)  # what it warns of is reported as the file's reason
 LEAD_IN, RAW_DATA, BIG_ENDIAN = 28, 8, 64
 
 
-def read(path: Path) -> Signals:
-    size, groups, spectra = filesystem.size_of(path), {}, False
+def read(source: IO[bytes], size: int) -> Signals:
     limits.check(size, limits.MOST_LOADED_BYTES, "bytes")
-    with path.open("rb") as source, parsing("TDMS"):
-        about = TdmsFile.read_metadata(source)
-        if about.file_status.incomplete_final_segment:
-            raise DataError("it is cut short, or is still being written")
-        limits.check_unpacked(sum(len(c) for g in about.groups() for c in g.channels()), size)
-        _require_one_recording(_first_segments(source), about)
-        source.seek(0)
-        file = TdmsFile.read(source)
-        for group in file.groups():
-            wider = Stated.among(group.properties).over(Stated.among(file.properties))
-            series = [c for c in group.channels() if len(c) > 1 and c.dtype.kind in "iufM"]
-            timed = [c for c in series if _x_unit(c) not in ("hz", "frequency")]
-            spectra |= len(timed) < len(series)
-            clocks = [channel.name for channel in timed if channel.dtype.kind == "M"]
-            groups[group.name] = as_signals({c.name: _channel(c, wider) for c in timed}, clocks)
+    about = TdmsFile.read_metadata(source)
+    if about.file_status.incomplete_final_segment:
+        raise DataError("it is cut short, or is still being written")
+    limits.check_unpacked(sum(len(c) for g in about.groups() for c in g.channels()), size)
+    _require_one_recording(_first_segments(source), about)
+    source.seek(0)
+    file, groups, spectra = TdmsFile.read(source), {}, False
+    for group in file.groups():
+        wider = Stated.among(group.properties).over(Stated.among(file.properties))
+        series = [c for c in group.channels() if len(c) > 1 and c.dtype.kind in "iufM"]
+        timed = [c for c in series if _x_unit(c) not in ("hz", "frequency")]
+        spectra |= len(timed) < len(series)
+        clocks = [channel.name for channel in timed if channel.dtype.kind == "M"]
+        groups[group.name] = as_signals({c.name: _channel(c, wider) for c in timed}, clocks)
     if not any(group.channels for group in groups.values()):
         raise DataError(SPECTRUM if spectra else "it holds no signal, or is cut short")
     return Signals.joined(groups)

@@ -1,19 +1,16 @@
 """Recordings as Universal Files: the time responses among data sets 58 and 58b."""
 
-import os
 from collections import Counter
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyuff
 
 from data_contracts import limits
-from data_contracts.errors import DataError, listing, parsing
+from data_contracts.errors import DataError, listing
 from data_contracts.readers.recording.columns import SPECTRUM, as_signals
 from data_contracts.readers.recording.signals import Channel, Signals
 from data_contracts.readers.text.stated import Rate, Stated, in_preamble
 from data_contracts.readers.text.units import KNOWN, SECONDS_IN, is_unit, standard
-from data_contracts.sources import filesystem
 
 MOST_BYTES = 500_000_000
 FUNCTION, UNITS = 58, 164
@@ -23,25 +20,22 @@ TIME_AXIS = 17
 STEP_ERROR = 5e-6  # the format keeps six digits
 
 
-def read(path: Path) -> Signals:
-    size = filesystem.size_of(path)
+def read(source: IO[bytes], size: int) -> Signals:
     limits.check(size, MOST_BYTES, "bytes")
-    with path.open("rb") as source:
-        source.seek(-min(size, 400), os.SEEK_END)
-        if not source.read().rstrip(b" \r\n\x1a").endswith(b"    -1"):
-            raise DataError("it is cut short or is no UFF file")
-    with parsing("UFF"):
-        file = pyuff.UFF(str(path))
-        kinds = list(file.get_dataset_types())
-        functions = [file.read_datasets(n) for n, kind in enumerate(kinds) if kind == FUNCTION]
-        metre = file.read_datasets(kinds.index(UNITS))["length"] if UNITS in kinds else 0
+    source.seek(max(0, size - 400))
+    if not source.read().rstrip(b" \r\n\x1a").endswith(b"    -1"):
+        raise DataError("it is cut short or is no UFF file")
+    file = pyuff.UFF(source.name)
+    kinds = list(file.get_dataset_types())
+    functions = [file.read_datasets(n) for n, kind in enumerate(kinds) if kind == FUNCTION]
+    metre = file.read_datasets(kinds.index(UNITS))["length"] if UNITS in kinds else 0
     if not functions:
         held = listing(map(str, sorted(set(kinds)))) or "none"
         raise DataError(f"it holds no data set 58, or is cut short; its data sets are: {held}")
     responses = [function for function in functions if _is_time_response(function)]
     if not responses:
         raise DataError(SPECTRUM)
-    names = [_name(response) for response in responses]
+    names = [_given(each, "id1") or _given(each, "rsp_ent_name") for each in responses]
     counts, channels = Counter(names), dict[str, Channel]()
     for number, (name, response) in enumerate(zip(names, responses, strict=True), 1):
         key = name if name and counts[name] == 1 else f"{name}.{number}".lstrip(".")
@@ -61,10 +55,6 @@ def _is_time_response(function: dict[str, Any]) -> bool:
 def _given(function: dict[str, Any], key: str) -> str:
     text = str(function.get(key, "")).strip()
     return "" if text.casefold() == "none" else text
-
-
-def _name(function: dict[str, Any]) -> str:
-    return _given(function, "id1") or _given(function, "rsp_ent_name")
 
 
 def _channels(name: str, function: dict[str, Any], metre: float) -> dict[str, Channel]:
