@@ -13,10 +13,11 @@ from data_contracts.errors import DataError
 from data_contracts.lake.history import History
 from data_contracts.readers import read_signals
 from data_contracts.readers.audit import Audit
-from data_contracts.readers.historian.files import read_history, store_export
+from data_contracts.readers.historian.files import store_export
 from data_contracts.readers.historian.markers import markers_in
 from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.text.times import Clock
+from tests.data_contracts.histories import read_history
 
 RNG = np.random.default_rng(0)
 TIMES = pd.date_range("2026-03-01", periods=72, freq="h", tz="UTC", unit="us", name="time")

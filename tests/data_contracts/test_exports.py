@@ -8,8 +8,8 @@ from data_contracts.errors import DataError
 from data_contracts.lake.history import History
 from data_contracts.readers.formats import delimited
 from data_contracts.readers.historian import pieces
-from data_contracts.readers.historian.files import read_history
 from data_contracts.readers.text.times import Clock
+from tests.data_contracts.histories import read_history
 
 TIMES = pd.date_range("2026-10-24 22:00", periods=36, freq="10min", tz="UTC", unit="us")
 NUMBERS = np.random.default_rng(0).normal(50, 9, (36, 2)).round(2)

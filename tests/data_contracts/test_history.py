@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.errors import DataError
-from data_contracts.readers.historian.files import read_history
 from data_contracts.readers.text import dates, times
 from data_contracts.readers.text.times import Clock
+from tests.data_contracts.histories import read_history
 
 TIMES = pd.date_range(
     "2026-10-24 20:00", periods=48, freq="10min", tz="UTC", name="time", unit="us"

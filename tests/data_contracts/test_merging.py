@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from data_contracts.lake import planning
 from data_contracts.lake.forgetting import Selection
 from data_contracts.lake.history import History
-from data_contracts.readers.historian.files import read_history
 from data_contracts.readers.text.times import Clock
+from tests.data_contracts.histories import read_history
 
 TIMES = pd.date_range(
     "2026-10-24 20:00", periods=48, freq="10min", tz="UTC", name="time", unit="us"

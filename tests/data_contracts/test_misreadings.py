@@ -9,10 +9,10 @@ from scipy.io import savemat
 
 from data_contracts.errors import DataError
 from data_contracts.readers import read_signals, read_tables
-from data_contracts.readers.historian.files import read_history
 from data_contracts.readers.historian.stamps import is_history
 from data_contracts.readers.layout import Layout
 from data_contracts.readers.text.times import Clock
+from tests.data_contracts.histories import read_history
 
 RNG = np.random.default_rng(0)
 TIMES = pd.date_range("2026-03-14", periods=48, freq="10min", tz="UTC", unit="us", name="time")
@@ -296,3 +296,14 @@ def test_uff_units_come_from_their_data_set_where_no_label_says(tmp_path, label,
     channel = read_signals(tmp_path / "a.uff").channels["acc"]
     assert channel.unit == unit
     np.testing.assert_allclose(channel.samples, WAVE * factor)
+
+
+def test_tags_in_hexadecimal_are_names(saved):
+    names = {"oil": "0x1A", "feed": "0x2B"}
+    same(history(saved(long("Source").replace(names))), PLANT.rename(columns=names))
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S.%f", "%m/%d/%Y %H:%M:%S.%f"])
+def test_a_recording_may_run_past_midnight(saved, form):
+    clock = pd.date_range("2026-01-12 23:59:59.9", periods=1200, freq="200us").strftime(form)
+    assert only_channel(saved(pd.DataFrame({"time": clock, "a": WAVE}))) == ("a", 5000)

@@ -83,7 +83,7 @@ def _step_of(times: np.ndarray) -> int:
 def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
     """The pieces are counted on their way to `keep`, so that few columns need be loaded again."""
     tags, empty, logged, is_long = dict[str, None](), Counter[str](), 0, False
-    markers, cells = dict[str, set[float]](), audit["cells"]
+    markers, cells = dict[str, list[float]](), audit["cells"]
 
     def counted() -> Iterator[pa.Table]:
         nonlocal is_long, logged
@@ -93,7 +93,8 @@ def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
             limits.check(len(tags), limits.MOST_COLUMNS, "tags or more")
             empty.update({} if is_long else {tag: piece[tag].null_count for tag in tags})
             for tag, (_, values) in pieces.by_tag(piece):
-                own = markers[tag] = markers.get(tag, set()) | markers_in(values)
+                if own := markers_in(values).union(markers.get(tag, ())):
+                    markers[tag] = sorted(own)
                 marked = int(np.isin(values, list(own)).sum()) if own else 0
                 cells.update({USED: np.isfinite(values).sum() - marked, MARKED: marked})
             yield piece
@@ -114,9 +115,9 @@ def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
             if len(own[:2000]) > len(samples.get(tag, ())):
                 samples[tag] = own[:2000].copy()
     _check_span(spans[0], spans[-1])
-    distinct = readings if is_long else rows
-    if distinct < logged:
-        _audit_repeats(parts, 3 if is_long else 3 * len(tags), cells, markers)
+    if repeats := logged - (readings if is_long else rows):
+        unmarked = [partial(blanked, part, markers) for part in parts]
+        _audit_repeats(unmarked, 3 if is_long else 3 * len(tags), cells)
 
     holds = _holds(samples, is_long)
     dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
@@ -126,10 +127,9 @@ def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
     if holds.get(usual) == ON_CHANGE and step >= 10**6:
         step = int(ROUND_SECONDS[np.abs(np.log(ROUND_SECONDS * 1e6 / step)).argmin()]) * 10**6
     phase = 0 if holds.get(usual) == ON_CHANGE else _phase(samples.get(usual, row_sample), step)
-    notes = _notes(holds, step, logged - distinct)
     facts = (list(tags), rows, spans[0], spans[-1], step, phase, is_long, holds)
-    found = {tag: sorted(own) for tag, own in markers.items() if own}
-    return Export(parts, *facts, notes=notes, markers=found)
+    notes = [f"{m:g} stands for no value in {tag}" for tag, own in markers.items() for m in own]
+    return Export(parts, *facts, notes=notes + _notes(holds, step, repeats), markers=markers)
 
 
 def _check_span(start: int, end: int) -> None:
@@ -141,12 +141,9 @@ def _check_span(start: int, end: int) -> None:
         )
 
 
-def _audit_repeats(
-    parts: Sequence[Part], row_values: int, cells: Counter[str], markers: dict[str, set[float]]
-) -> None:
+def _audit_repeats(parts: Sequence[Part], row_values: int, cells: Counter[str]) -> None:
     """Rows may be listed again, but many different values at one time are more than one series."""
-    blanks = {tag: list(own) for tag, own in markers.items() if own}
-    for window in pieces.windows([partial(blanked, part, blanks) for part in parts], row_values):
+    for window in pieces.windows(parts, row_values):
         if len(pieces.row_times(window)) < sum(map(len, window)):
             long = pa.concat_tables(map(pieces.as_long, window))
             long = long.filter(pc.is_finite(long[pieces.VALUE]))
@@ -179,9 +176,8 @@ def _phase(times: np.ndarray, step: int) -> int:
         return int(phases[counts.argmax()])
     mean = np.average(np.exp(2j * np.pi * phases / step), weights=counts)
     grain = max(1, step // 10)  # coarse, so that a jittering clock gives each export the same
-    return int(round(np.angle(mean) / (2 * np.pi) * step / grain) * grain % step) * (
-        abs(mean) > 0.5
-    )
+    phase = int(round(np.angle(mean) / (2 * np.pi) * step / grain) * grain % step)
+    return phase if abs(mean) > 0.5 else 0
 
 
 def _notes(holds: dict[str, int], step: int, repeats: int) -> list[str]:

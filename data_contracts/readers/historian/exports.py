@@ -1,6 +1,5 @@
 """Streams one table of a historian's export as pieces of readings."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from functools import partial
@@ -16,15 +15,22 @@ from data_contracts.readers.historian import pieces, quality, zones
 from data_contracts.readers.historian.cadence import MARKED
 from data_contracts.readers.historian.roles import cause_of_leaving, roles_of
 from data_contracts.readers.historian.stamps import Stamp
-from data_contracts.readers.historian.strays import MOST_NAMED, REASONS, Calendar, LeftOut
+from data_contracts.readers.historian.strays import REASONS, Calendar, LeftOut
 from data_contracts.readers.historian.timing import Timing
 from data_contracts.readers.table import Block, Table, require_distinct
 from data_contracts.readers.text import times
 from data_contracts.readers.text.headings import VALUE, VALUE_SUFFIX, plain
-from data_contracts.readers.text.numbers import Scales, as_array, as_numbers, as_text
+from data_contracts.readers.text.numbers import (
+    Scales,
+    as_array,
+    as_numbers,
+    as_text,
+    counted,
+    mapped,
+)
 
 OVERFLOW = 1e37  # loggers write the largest number that they have for "no value"
-SUMMARY = re.compile(r"(grand )?(total|sum|summe|gesamt|average|avg|mean|min|max|mittel)\w*\W*")
+SUMMARY = r"^(grand )?(total|sum|gesamt|average|avg|mean|min|max|mittel)[\pL\d_]*[^\pL\d_]*$"
 
 
 class Readings:
@@ -36,8 +42,8 @@ class Readings:
     def __init__(
         self, table: Table, clock: times.Clock, title: str, calendar: Calendar, audit: Audit
     ) -> None:
-        self._table, self._clock, self._roles = table, clock, roles_of(table)
-        roles = self._roles
+        roles = roles_of(table)
+        self.table, self._clock, self._roles = table, clock, roles
         columns = [n for values in roles.groups.values() for n in values]
         self._names = {n: table.name(n) for n in columns}
         if not roles.keys and len(columns) == 1 and VALUE.fullmatch(table.keys[columns[0]]):
@@ -63,7 +69,7 @@ class Readings:
         self._calendar, self.left_out = calendar, LeftOut()
 
     def _account_for_columns(self, values: list[int]) -> None:
-        table, roles = self._table, self._roles
+        table, roles = self.table, self._roles
         timed = [n for stamp in roles.groups for n in stamp.columns]
         used = {*timed, *roles.keys, *values, *self._coded, roles.unit} - {None}
         causes = {n: cause_of_leaving(table, n) for n in range(len(table.keys)) if n not in used}
@@ -84,13 +90,6 @@ class Readings:
         coded = tags if self._roles.keys else [self._names[n] for n in self._roles.qualities]
         return dict.fromkeys(coded, self._convention) if self._convention else {}
 
-    def named(self, rows: LeftOut) -> list[tuple[str, str]]:
-        """The places of the first rows, each with its reason."""
-        first = sorted(rows.reasons)[:MOST_NAMED]
-        return list(
-            zip(self._table.places(first), map(rows.reasons.__getitem__, first), strict=True)
-        )
-
     def pieces(self) -> Iterator[pa.Table]:
         local = self._local_pieces()
         try:
@@ -105,12 +104,7 @@ class Readings:
 
     def _good_codes(self) -> dict[int, tuple[str, ...]]:
         """By column. They are read together, as a dead tag's may show only bad ones."""
-
-        def counted(cells: pa.Array) -> Counter[str]:
-            counts = cells.drop_null().value_counts().to_pylist()
-            return Counter({each["values"]: each["counts"] for each in counts})
-
-        table, good = self._table, self._clock.good_quality
+        table, good = self.table, self._clock.good_quality
         flags = [n for n in self._coded if quality.ONE_IS_BAD.search(table.keys[n])]
         if (pooled := [n for n in self._coded if n not in flags]) and not good:
             codes = sum((counted(as_text(table.head[n])) for n in pooled), Counter[str]())
@@ -125,15 +119,14 @@ class Readings:
 
     def _values(self, block: Block, column: int, timed: np.ndarray) -> pa.Array:
         """Those that are not used, in the rows that are, go into the audit."""
-        values = as_numbers(block[column], self._table.decimal)
+        values = as_numbers(block[column], self.table.decimal)
         numbers = as_array(values)
         marked, refused = np.abs(numbers) >= OVERFLOW, np.zeros(len(numbers), bool)
         for marker in self._missing:
             marked |= np.abs(numbers - marker) <= 1e-7 * abs(marker)
         for coded in self._roles.qualities.get(column, ()):
-            codes = as_text(block[coded]).dictionary_encode()
-            bad = [not quality.is_good(c, self._good[coded]) for c in codes.dictionary.to_pylist()]
-            refused |= as_array(pa.array(bad, pa.bool_()).take(codes.indices).fill_null(False))
+            is_good = partial(quality.is_good, good=self._good[coded])
+            refused |= mapped(as_text(block[coded]), is_good) == 0
         empty = as_array(values.is_null()) if values.null_count else False
         left, cells = np.ones(len(numbers), bool), self._audit["cells"]
         causes = {
@@ -153,7 +146,7 @@ class Readings:
         roles, row, dated = self._roles, 0, Counter[Stamp]()
         unread, footers = defaultdict[Stamp, LeftOut](LeftOut), defaultdict[Stamp, LeftOut](LeftOut)
         written = [n for s in roles.groups if not s.tick for n in s.columns if n != s.of_day]
-        for block in pieces.ahead(self._table.blocks([*written, *roles.keys, *self._coded])):
+        for block in pieces.ahead(self.table.blocks([*written, *roles.keys, *self._coded])):
             kept = any_time = np.zeros(len(block[0]), bool)
             for stamp, columns in roles.groups.items():
                 moments = self._timing.moments(block, stamp)
@@ -172,9 +165,8 @@ class Readings:
                 any_time, timed = any_time | timed, faults == 0
                 kept = kept | timed
                 zone = "UTC" if self._timing.in_utc.get(stamp) else None
-                piece = pa.table(
-                    {pieces.TIME: pa.array(moments, pa.timestamp("us", zone)), **values}
-                )
+                column = pa.array(moments, pa.timestamp("us", zone))
+                piece = pa.table({pieces.TIME: column, **values})
                 if roles.keys:
                     yield self._named(block, piece, timed)
                 else:
@@ -188,7 +180,7 @@ class Readings:
             self._audit["rows"][IN] += len(kept)
         for stamp, rows in unread.items():
             if not limits.is_few(count := len(rows), count + dated[stamp]):
-                place, reason = self.named(rows)[0]
+                place, reason = rows.named(self.table)[0]
                 raise DataError(
                     f"{count:,} rows have no valid time, such as {place}: {reason}; see "
                     "`time_format`"
@@ -199,25 +191,21 @@ class Readings:
         self, block: Block, stamp: Stamp, timed: np.ndarray, values: dict[str, pa.Array], row: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The readings without a time, and the rows that are a footer unless a time follows."""
-        cells, headings = as_text(block[stamp.columns[0]]), self._table.headings
+        cells, headings = as_text(block[stamp.columns[0]]), self.table.headings
         filled = np.any([np.isfinite(as_array(column)) for column in values.values()], axis=0)
-        for again in np.flatnonzero(
-            as_array(pc.equal(cells, headings[stamp.columns[0]]).fill_null(False))
-        ):
-            if any(
-                as_text(block[n][again : again + 1])[0].as_py() != headings[n] for n in self._names
-            ):
+        is_heading = pc.equal(cells, headings[stamp.columns[0]]).fill_null(False)
+        for again in np.flatnonzero(as_array(is_heading)):
+            if any(as_text(block[n][again:][:1])[0].as_py() != headings[n] for n in self._names):
                 raise DataError(
                     f"data row {row + again + 1} starts a table with other headings; save each "
                     "as its own file"
                 )
             filled[again] = False
         labels = pc.coalesce(cells, as_text(block[0]), "")
-        found = labels.filter(filled & ~timed).unique().to_pylist()
-        totals = pa.array([text for text in found if SUMMARY.fullmatch(text.casefold())], "string")
+        total = as_array(pc.match_substring_regex(labels, SUMMARY, ignore_case=True))
         worded = ~as_array(pc.match_substring_regex(cells, r"^\d").fill_null(False))
         below = ~np.logical_or.accumulate(timed[::-1])[::-1]
-        return filled & ~timed & ~as_array(pc.is_in(labels, totals)), worded & below
+        return filled & ~timed & ~total, worded & below
 
     def _named(self, block: Block, piece: pa.Table, timed: np.ndarray) -> pa.Table:
         """The rows of a long export, each with its tag."""

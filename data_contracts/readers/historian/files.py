@@ -27,19 +27,14 @@ from data_contracts.readers.text.times import Clock
 SHORTEN = "export a shorter period or a longer interval"
 
 
-def read_history(path: Path, clock: Clock) -> pd.DataFrame:
-    """Sorted by time. Whatever is not a finite number of good quality, such as `Bad`, is NaN.
+def read_export(path: Path, clock: Clock, markers: bool = True) -> tuple[pd.DataFrame, list[str]]:
+    """The readings by time, with NaN for a bad one, and the rows that were left out.
 
     Readings keep their own times if all tags share them, and are otherwise put on one interval.
     """
-    return read_export(path, clock)[0]
-
-
-def read_export(path: Path, clock: Clock, markers: bool = True) -> tuple[pd.DataFrame, list[str]]:
-    """The readings as `read_history` gives them, and the rows that were left out."""
     export = _export(path, clock, _held)
     export, frames, values = export.without(export.markers if markers else {}), [], 0
-    for frame in merging.merge([export], clock.interval, own_times=not export.holds):
+    for frame in merging.merge(export, clock.interval):
         values += frame.size
         limits.check(values, limits.MOST_HISTORY_VALUES, "values or more", SHORTEN)
         frames.append(frame)
@@ -66,85 +61,66 @@ def store_export(path: Path, clock: Clock, target: Path) -> Export:
 
 
 def _export(path: Path, clock: Clock, keep: Keep) -> Export:
-    source = partial(
-        _Source, read_tables(path, clock.layout), path.stem, clock, Calendar(clock.timezone)
-    )
+    tables, calendar = read_tables(path, clock.layout), Calendar(clock.timezone)
     with suppress(ReadAgain):
-        return source().export(keep)
-    return source().export(keep)
+        return _read(tables, path.stem, clock, calendar, keep)
+    return _read(tables, path.stem, clock, calendar, keep)
 
 
-class _Source:
-    """The readings in all of a file's sheets."""
-
-    def __init__(self, tables: list[Table], name: str, clock: Clock, calendar: Calendar) -> None:
-        self._calendar, self._several, self._audit = calendar, len(tables) > 1, Audit()
-        dated = [table for table in tables if len(tables) > 1 and stamps_of(table)] or tables[:1]
-        self._notes = [f'the sheet "{t.sheet}" has no times' for t in tables if t not in dated]
-        self._sheets: dict[str, Readings] = {}
-        for table in dated:
-            self._add(table, clock, table.sheet if len(dated) > 1 else name, table is dated[-1])
-
-    def _add(self, table: Table, clock: Clock, title: str, last: bool) -> None:
+def _read(tables: list[Table], name: str, clock: Clock, calendar: Calendar, keep: Keep) -> Export:
+    several, audit, sheets = len(tables) > 1, Audit(), list[Readings]()
+    dated = [table for table in tables if several and stamps_of(table)] or tables[:1]
+    notes = [f'the sheet "{table.sheet}" has no times' for table in tables if table not in dated]
+    for table in dated:
+        title = table.sheet if len(dated) > 1 else name
         try:
-            self._sheets[table.sheet] = Readings(table, clock, title, self._calendar, self._audit)
+            sheets.append(Readings(table, clock, title, calendar, audit))
         except DataError as error:
-            if isinstance(error, SettingNeededError) or (last and not self._sheets):
+            if isinstance(error, SettingNeededError) or (table is dated[-1] and not sheets):
                 raise
-            self._notes.append(f'the sheet "{table.sheet}" is left out: {error}')
+            notes.append(f'the sheet "{table.sheet}" is left out: {error}')
 
-    def pieces(self) -> Iterator[pa.Table]:
-        first, *others = self._sheets.values()
-        found = 0
-        for piece in self._joined() if others else first.pieces():
-            if len(piece):
-                found += 1
-                yield piece
-        self._calendar.settle()
-        if not found and (left_out := self._left_out()):
-            raise DataError(f"none of its times can be used, such as {left_out[0]}")
-        if not found:
-            raise DataError(NO_READINGS)
+    def read() -> Iterator[pa.Table]:
+        piece = None
+        for piece in filter(len, _joined(sheets, notes) if sheets[1:] else sheets[0].pieces()):
+            yield piece
+        calendar.settle()
+        if piece is None:
+            rows = _left_out(sheets, several)
+            reason = f"none of its times can be used, such as {rows[0]}" if rows else NO_READINGS
+            raise DataError(reason)
 
-    def _joined(self) -> list[pa.Table]:
-        """Sheets continue one another, unless two have one tag over the same period."""
-        read = {name: list(sheet.pieces()) for name, sheet in self._sheets.items()}
-        sheets = {
-            name: pa.concat_tables(parts) for name, parts in read.items() if sum(map(len, parts))
-        }
-        if any(_overlap(*pair) for pair in combinations(sheets.values(), 2)):
-            self._notes.append("sheets have the same tags and times, so tags are `sheet/tag`")
-            sheets = {name: _prefixed(f"{name}/", piece) for name, piece in sheets.items()}
-        if len({tuple(piece.column_names) for piece in sheets.values()}) > 1:
-            return [pieces.as_long(piece) for piece in sheets.values()]
-        return list(sheets.values())
+    export = survey(read(), keep, audit)
+    return replace(
+        export,
+        units={tag: unit for sheet in sheets for tag, unit in sheet.units.items() if unit},
+        notes=[*dict.fromkeys(n for sheet in sheets for n in sheet.notes), *notes, *export.notes],
+        left_out=_left_out(sheets, several),
+        codes={tag: code for sheet in sheets for tag, code in sheet.codes(export.tags).items()},
+        found={} if sheets[1:] else sheets[0].found,
+        audit=audit.closed(),
+    )
 
-    def export(self, keep: Keep) -> Export:
-        export, sheets = survey(self.pieces(), keep, self._audit), self._sheets.values()
-        units = {k: v for sheet in sheets for k, v in sheet.units.items() if v}
-        notes = [*dict.fromkeys(note for sheet in sheets for note in sheet.notes), *self._notes]
-        notes += [
-            f"{m:g} stands for no value in {t}" for t, own in export.markers.items() for m in own
-        ]
-        first, *others = sheets
-        return replace(
-            export,
-            units=units,
-            notes=notes + export.notes,
-            left_out=self._left_out(),
-            codes={tag: code for sheet in sheets for tag, code in sheet.codes(export.tags).items()},
-            found={} if others else first.found,
-            audit=self._audit.closed(),
-        )
 
-    def _left_out(self) -> list[str]:
-        named = [
-            f'{place} of "{name}": {reason}' if self._several else f"{place}: {reason}"
-            for name, sheet in self._sheets.items()
-            for place, reason in sheet.named(sheet.left_out)
-        ][:MOST_NAMED]
-        more = sum(len(sheet.left_out) for sheet in self._sheets.values()) - len(named)
-        return [*named, f"and {more} more row{'s' * (more > 1)}"] if more else named
+def _left_out(sheets: list[Readings], several: bool) -> list[str]:
+    named = [
+        f'{place} of "{sheet.table.sheet}": {reason}' if several else f"{place}: {reason}"
+        for sheet in sheets
+        for place, reason in sheet.left_out.named(sheet.table)
+    ][:MOST_NAMED]
+    more = sum(len(sheet.left_out) for sheet in sheets) - len(named)
+    return [*named, f"and {more} more row{'s' * (more > 1)}"] if more else named
+
+
+def _joined(sheets: list[Readings], notes: list[str]) -> list[pa.Table]:
+    """Sheets continue one another, unless two have one tag over the same period."""
+    read = {sheet.table.sheet: list(filter(len, sheet.pieces())) for sheet in sheets}
+    whole = {name: pa.concat_tables(parts) for name, parts in read.items() if parts}
+    if any(_overlap(*pair) for pair in combinations(whole.values(), 2)):
+        notes.append("sheets have the same tags and times, so tags are `sheet/tag`")
+        return [_prefixed(f"{name}/", piece) for name, piece in whole.items()]
+    alike = len({tuple(piece.column_names) for piece in whole.values()}) == 1
+    return [piece if alike else pieces.as_long(piece) for piece in whole.values()]
 
 
 def _overlap(one: pa.Table, other: pa.Table) -> bool:

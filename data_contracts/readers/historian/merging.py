@@ -68,14 +68,11 @@ def microseconds(interval: str) -> int:
     return int(pd.Timedelta(interval) // pd.Timedelta(microseconds=1))
 
 
-def merge(
-    exports: Sequence[Export], interval: str | None, own_times: bool = False
-) -> Iterator[pd.DataFrame]:
-    """A file's readings on one interval. With `own_times`, there is none."""
-    (export,) = exports
-    step = 1 if own_times else microseconds(interval) if interval else export.step
+def merge(export: Export, interval: str | None) -> Iterator[pd.DataFrame]:
+    """A file's readings on one interval, or at their own times if no value stands for longer."""
+    step = 1 if not export.holds else microseconds(interval) if interval else export.step
     plan = Plan.of(export.tags, [export.holds], (export.step, export.phase), step)
-    return (frame for _, frame, _ in _Merger(exports, plan, {}).frames(pieces.ALWAYS, None))
+    return (frame for _, frame, _ in _Merger([export], plan, {}).frames(pieces.ALWAYS, None))
 
 
 def periods(
@@ -127,7 +124,7 @@ class _Merger:
         row_values = 3 if all(e.is_long for e in self.exports) else 2 + len(plan.tags)
         grid = plan.step, plan.phase - plan.slack
         for window in pieces.windows(parts, row_values, grid=grid, within=within):
-            slots = pieces.distinct(plan.slots(pieces.row_times(window)))
+            slots = pd.unique(plan.slots(pieces.row_times(window)))
             slots, series = self._filled(slots) if plan.fills else slots, self._series(window)
             length = max(1, 2 * pieces.WINDOW_VALUES // len(plan.tags))
             numbers = slots // span if span else np.arange(len(slots)) // length
@@ -161,35 +158,27 @@ class _Merger:
         return found
 
     def _frame(self, series: dict[str, pieces.Series], rows: np.ndarray) -> pd.DataFrame:
-        table = np.empty((len(self.plan.tags), len(rows)))
+        table = np.full((len(self.plan.tags), len(rows)), np.nan)
         for column, tag in zip(table, self.plan.tags, strict=True):
-            column[:] = (
-                self._column(tag, *self._near(series[tag], rows), rows) if tag in series else np.nan
-            )
+            if tag in series:
+                column[:] = self._column(tag, series[tag], rows)
         index = pd.DatetimeIndex(rows.view("datetime64[us]"), tz="UTC", name=pieces.TIME)
         return pd.DataFrame(table.T, index, self.plan.tags, copy=False)
-
-    def _near(self, series: pieces.Series, rows: np.ndarray) -> pieces.Series:
-        """The readings in these rows, and the one before them if it may still stand."""
-        edges = rows[[0, -1]] - self.plan.slack + [0, self.plan.step]
-        first, stop = np.searchsorted(series[0], edges)
-        first = max(0, first - bool(self.plan.held))
-        return series[0][first:stop], series[1][first:stop]
 
     def _filled(self, slots: np.ndarray) -> np.ndarray:
         """With the rows in which nothing changed."""
         gaps = np.diff(slots, prepend=self._last_slot if len(self._last_slot) else slots[:1])
-        self._last_slot = slots[-1:]
-        counts = np.where(gaps <= LONGEST_SILENCE * self.plan.step, gaps // self.plan.step, 1).clip(
-            min=1
-        )
+        self._last_slot, step = slots[-1:], self.plan.step
+        counts = np.where(gaps <= LONGEST_SILENCE * step, gaps // step, 1).clip(min=1)
         limits.check(counts.sum(), 10 * pieces.WINDOW_VALUES, "rows", "set a longer `interval`")
         before = np.repeat(np.cumsum(counts), counts) - np.arange(counts.sum()) - 1
-        return np.repeat(slots, counts) - before * self.plan.step
+        return np.repeat(slots, counts) - before * step
 
-    def _column(
-        self, tag: str, times: np.ndarray, values: np.ndarray, rows: np.ndarray
-    ) -> np.ndarray:
+    def _column(self, tag: str, series: pieces.Series, rows: np.ndarray) -> np.ndarray:
+        edges = rows[[0, -1]] - self.plan.slack + [0, self.plan.step]
+        first, stop = np.searchsorted(series[0], edges)
+        first = max(0, first - bool(self.plan.held))  # the reading before the rows may still stand
+        times, values = series[0][first:stop], series[1][first:stop]
         if np.array_equal(times, rows):
             return values
         own = self.plan.slots(times)

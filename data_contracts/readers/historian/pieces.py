@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from data_contracts.parquet import Part
@@ -49,11 +50,6 @@ def tags_of(piece: pa.Table) -> list[str]:
     return list(piece[TAG].unique().to_pylist() if is_long(piece) else piece.column_names[1:])
 
 
-def count_values(piece: pa.Table) -> int:
-    columns = piece.columns[1 + is_long(piece) :]
-    return sum(int(np.isfinite(column.to_numpy()).sum()) for column in columns)
-
-
 def select(piece: pa.Table, columns: Sequence[str] | None) -> pa.Table:
     return piece if columns is None else piece.select(columns)
 
@@ -80,12 +76,10 @@ def windows(
     spans, marks, weights = [], [], []
     for part in parts:
         times = np.sort(times_of(part([TIME])))
-        spans.append((times[0], times[-1]))
-        if not len(times := times[slice(*np.searchsorted(times, within))]):
-            spans[-1] = ALWAYS[::-1]
-            continue
-        marks.append(times[:: -(-len(times) // MARKS)].copy())
-        weights.append(np.full(len(marks[-1]), len(times) * row_values / len(marks[-1])))
+        if len(own := times[slice(*np.searchsorted(times, within))]):
+            spans.append((part, times[0], times[-1]))
+            marks.append(own[:: -(-len(own) // MARKS)].copy())
+            weights.append(np.full(len(marks[-1]), len(own) * row_values / len(marks[-1])))
     if not marks:
         return
     order = np.argsort(everywhere := np.concatenate(marks))
@@ -94,7 +88,7 @@ def windows(
     cuts = np.unique(cuts - (cuts - grid[1]) % grid[0])
     for start, stop in pairwise([within[0], *cuts[cuts > within[0]], within[1]]):
         found = []
-        for part, (first, last) in zip(parts, spans, strict=True):
+        for part, first, last in spans:
             if first < stop and last >= start:
                 piece = part(columns)
                 if first < start or last >= stop:
@@ -107,11 +101,7 @@ def windows(
 
 def row_times(window: Sequence[pa.Table]) -> np.ndarray:
     """Rising and distinct."""
-    return distinct(np.sort(np.concatenate([times_of(piece) for piece in window]), kind="stable"))
-
-
-def distinct(rising: np.ndarray) -> np.ndarray:
-    return rising[np.append(True, rising[1:] != rising[:-1])] if len(rising) else rising
+    return np.sort(pd.unique(np.concatenate([times_of(piece) for piece in window])))
 
 
 def series_in(window: Sequence[pa.Table]) -> dict[str, Series]:

@@ -53,9 +53,7 @@ def is_good(code: str, good: Sequence[str]) -> bool:
     """`good` has codes, names of `STANDARDS`, or `WORDS` for any word that means good."""
     if (number := _number(code)) is None:
         worded = WORDS in good or any(name.upper() in STANDARDS for name in good)
-        return _folded(code) in map(_folded, good) or (
-            worded and bool(GOOD.fullmatch(_folded(code)))
-        )
+        return bool(worded and GOOD.fullmatch(_folded(code))) or _folded(code) in map(_folded, good)
     standards = (STANDARDS[name.upper()] for name in good if name.upper() in STANDARDS)
     return number in map(_number, good) or any(holds(number) for holds in standards)
 

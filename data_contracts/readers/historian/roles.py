@@ -143,9 +143,8 @@ def _long(table: Table, stamp: Stamp, rest: list[int]) -> Roles | None:
     named = [n for n in rest if TAG.fullmatch(keys[n])][:1]
     others = [n for n in rest if n not in (*texts, *coded, *named)]
     if (chosen := table.columns(layout.tag_column)) is None:
-        names = [
-            n for n in rest if n not in coded and (n not in others or NUMBERED.fullmatch(keys[n]))
-        ]
+        measured = [n for n in others if not NUMBERED.fullmatch(keys[n])]
+        names = [n for n in rest if n not in (*coded, *measured)]
         single = (values or others)[0] if len(values or others) == 1 else None
         chosen = _keys(table, stamp, names, named * bool(values or single is not None), single)
         # Sorted by tag, the first rows may hold only one. "time, mode, temperature" is not long.
@@ -187,7 +186,7 @@ def _keys(
         rough = values.diff().abs().mean() > 3 * values.groupby(rows[name]).diff().abs().mean()
         if (turns.mean() > 0.3 and rough) or headings.IDENTIFIER.fullmatch(table.keys[name]):
             return [name]
-        steps = np.sign(pd.Series(stamp.seconds(table))[rows.index].diff())
+        steps = np.sign(pd.Series(stamp.pace(table))[rows.index].diff())
         if 0 < turns.sum() < rows[name].nunique() and (steps[turns] == -steps.median()).all():
             return [name]
     return []

@@ -54,14 +54,14 @@ class Stamp:
         frame = pd.DataFrame(dict(zip(FIELDS, fields, strict=False)))
         return pa.array(pd.to_datetime(frame.where(frame.abs() < 1e4), "coerce"))
 
-    def seconds(self, table: Table) -> np.ndarray:
-        """Of the first rows, from any origin. Enough to tell their pace and their order."""
+    def pace(self, table: Table) -> np.ndarray:
+        """The first rows' times in microseconds, from any origin."""
         if self.of_day is not None:
-            return times.time_of_day(table.head[self.of_day], table.decimal) / times.SECOND
+            return times.time_of_day(table.head[self.of_day], table.decimal)
+        cells = self.cells(table.head)
         if self.tick:
-            numbers = as_array(as_numbers(self.cells(table.head), table.decimal))
-            return numbers * self.tick / times.SECOND
-        return times.Stopwatch(dated=True).seconds(self.cells(table.head))
+            return as_array(as_numbers(cells, table.decimal)) * self.tick
+        return times.stopwatch(cells)(cells)
 
 
 def _stamp(table: Table, column: int, stated: bool = False) -> Stamp | None:
@@ -123,7 +123,7 @@ def is_history(table: Table) -> bool:
     for n in (n for n in range(len(table.headings)) if n not in taken and table.is_text(n)):
         if len(set(table.texts(n))) > (1 if headings.TAG.fullmatch(table.keys[n]) else 10):
             return True
-    for seconds in (stamp.seconds(table) for stamp in stamps):
+    for seconds in (stamp.pace(table) / times.SECOND for stamp in stamps):
         known = seconds[np.isfinite(seconds)]
         if not len(known) or len(known) <= FASTEST_HISTORY_HZ * max(np.ptp(known), 1):
             return True

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from data_contracts import limits
+from data_contracts.readers.table import Table
 from data_contracts.readers.text.times import DAY
 
 MOST_NAMED = 20
@@ -104,6 +105,11 @@ class LeftOut:
         self._bits[first] |= int.from_bytes(np.packbits(marked).tobytes())
         for number in np.flatnonzero(marked)[:MOST_NAMED].tolist():
             self.reasons.setdefault(first + number, reason(number))
+
+    def named(self, table: Table) -> list[tuple[str, str]]:
+        """The places of the first rows, each with its reason."""
+        first = sorted(self.reasons)[:MOST_NAMED]
+        return list(zip(table.places(first), map(self.reasons.__getitem__, first), strict=True))
 
     def update(self, other: LeftOut) -> None:
         self.reasons = other.reasons | self.reasons

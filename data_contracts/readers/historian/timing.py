@@ -52,19 +52,21 @@ class Timing:
         if stamp.of_day is not None and not stamp.tick and self._has_offset(stamp.of_day):
             cells = stamp.text(block)
         if stamp.tick:
-            moments, utc = times.from_numbers(as_array(as_numbers(cells, decimal)), stamp.tick)
+            moments = times.from_numbers(as_array(as_numbers(cells, decimal)), stamp.tick)
+            zoned = np.full(len(moments), stamp.tick != times.DAY)
         else:
             order = partial(self._date_order, stamp.columns[0])
-            moments, utc = times.from_text(cells, order, self._clock.timezone)
-        if stamp.of_day is not None and not utc:
+            moments, zoned = times.from_text(cells, order, self._clock.timezone)
+        if stamp.of_day is not None and not zoned.any():
             within = times.as_times(times.time_of_day(block[stamp.of_day], decimal))
             moments = moments.astype("datetime64[D]") + (within - np.datetime64(0, "us"))
         if not (stamp.tick or stamp.form):
             _require_noon(moments)
-        heading = self._table.headings[stamp.columns[0]].upper()
-        if not utc and (zone := re.search(r"(UTC|GMT)( ?[+-]\d\d?(:?\d\d)?)?", heading)):
-            moments, utc = moments - np.timedelta64(dates.minutes_ahead(zone[0]) or 0, "m"), True
-        if not np.isnat(moments).all() and self.in_utc.setdefault(stamp, utc) != utc:
+        zoned, heading = zoned[~np.isnat(moments)], self._table.headings[stamp.columns[0]].upper()
+        if not zoned.any() and (zone := re.search(r"(UTC|GMT)( ?[+-]\d\d?(:?\d\d)?)?", heading)):
+            moments = moments - np.timedelta64(dates.minutes_ahead(zone[0]) or 0, "m")
+            zoned[:] = True
+        if len(zoned) and (zoned != self.in_utc.setdefault(stamp, bool(zoned[0]))).any():
             raise DataError("some of its times have no UTC offset, while others have one")
         return moments
 

@@ -8,15 +8,10 @@ import pyarrow as pa
 
 from data_contracts.errors import DataError
 from data_contracts.readers.audit import Audit
-from data_contracts.readers.historian.pieces import (
-    TAG,
-    TIME,
-    count_values,
-    is_long,
-    times_of,
-    with_times,
-)
+from data_contracts.readers.historian.pieces import TAG, TIME, is_long, times_of, with_times
 from data_contracts.readers.text.numbers import as_array
+
+SHUFFLED = "in the hour that autumn repeats, out of order"
 
 
 class SkippedHourError(DataError):
@@ -74,7 +69,6 @@ def _told_apart(piece: pa.Table, timezone: str, earliest: int, audit: Audit) -> 
             later[rows] = repeated
         else:  # one pass only: the second, if the export begins with it
             later[rows] = first[rows[-1]] < earliest < np.iinfo(np.int64).max
-    audit["cells"]["in the hour that autumn repeats, out of order"] += count_values(
-        piece.filter(lost)
-    )
+    values = (as_array(column)[lost] for column in piece.columns[1 + is_long(piece) :])
+    audit["cells"][SHUFFLED] += sum(np.isfinite(own).sum() for own in values)
     return with_times(piece, first + later * (second - first)).filter(~lost)

@@ -44,9 +44,7 @@ def as_signals(columns: dict[str, Channel], clocks: Collection[str] = ()) -> Sig
             rates |= {length: rate} if rate else {}
             notes.append(note)
             # Hours, minutes and seconds may stand before it, each in a column of its own.
-            if 1 < len(channels) <= 3 and all(
-                map(_is_clock_field, channels, channels.values(), strict=True)
-            ):
+            if 1 < len(channels) <= 3 and all(_is_clock_field(*each) for each in channels.items()):
                 notes.append(f"{listing(channels)} are the time of day")
                 channels = {}
             continue
@@ -88,19 +86,19 @@ def _stem(name: str) -> str:
 
 def _counts(name: str, samples: Samples, head: np.ndarray) -> bool:
     """Whether the column counts samples or time. Missing cells, and a few steps back, may occur."""
-    named = bool(_stem(name)) and bool(CLOCK.fullmatch(_stem(name)))
+    stem = _stem(name)
+    named = bool(stem and CLOCK.fullmatch(stem))
     with np.errstate(invalid="ignore"):
         steps = np.diff(head[np.isfinite(head)])
     if len(steps) < 7:
-        return (named or (bool(_stem(name)) and headings.is_counter(name))) and all(steps > 0)
+        return (named or bool(stem and headings.is_counter(name))) and all(steps > 0)
     if named and np.mean(steps <= 0) >= 0.99 and np.mean(steps < 0) > 0.5:
         raise DataError(f'"{name}" runs backwards; sort the rows by time')
     if np.mean(steps == 1) > 0.9 or (named and np.mean(steps >= 0) >= 0.99):
         return True
-    if np.mean(steps > 0) >= 0.99 and (
-        headings.is_time(_stem(name)) or steps.min() < 0 < head.min() + 1
-    ):
-        return True  # the second is a clock that wraps
+    wraps = steps.min() < 0 < head.min() + 1
+    if np.mean(steps > 0) >= 0.99 and (wraps or headings.is_time(stem)):
+        return True
     last = -np.inf
     for _, values in stretches(samples) if all(steps >= 0) else ():
         values = np.append(last, values[np.isfinite(values)])

@@ -94,9 +94,8 @@ class Signals:
     def _matches(self, wanted: str) -> Sequence[str]:
         if wanted in self.channels:
             return [wanted]
-        pattern = (
-            plain(wanted).casefold().replace("[", "[[]")
-        )  # brackets hold units, not character sets
+        # Brackets hold units, not sets of characters.
+        pattern = plain(wanted).casefold().replace("[", "[[]")
         return [
             name
             for name in self.channels

@@ -1,11 +1,12 @@
 """A table as a recording: a row per sample."""
 
-from collections import Counter
+import re
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from data_contracts import limits
 from data_contracts.errors import DataError
@@ -18,7 +19,7 @@ from data_contracts.readers.text.numbers import Scales, as_array, as_numbers, as
 from data_contracts.samples import Spool
 
 LONGEST_FOOTER = 30
-NO_NUMBER = r"^[-+#]?(nan|inf|infinity|n/?a|null|over.*)$"
+NO_NUMBER = re.compile(r"[-+#]?(nan|inf|infinity|n/?a|null|over.*)", re.IGNORECASE)
 
 
 def signals_of(tables: list[Table]) -> Signals:
@@ -28,67 +29,62 @@ def signals_of(tables: list[Table]) -> Signals:
 
 
 def _signals(table: Table, audit: Audit) -> Signals:
-    limits.check(
-        len(table.headings), limits.MOST_CHANNELS, "columns", "it needs one row per sample"
-    )
-    spool, stopwatches, footer = Spool(), {}, 0
-    numeric, filled, scales = Counter[int](), Counter[int](), Scales()
+    width = len(table.headings)
+    limits.check(width, limits.MOST_CHANNELS, "columns", "it needs one row per sample")
+    spool, clocks, scales = Spool(), {}, Scales()
+    labels = deque[str | None](maxlen=LONGEST_FOOTER)
+    numeric, filled = np.zeros((2, width), int)
     for whole in table.blocks():
         block = _without_empty_rows(whole)
         audit["rows"].update({IN: len(whole[0]), EMPTY: len(whole[0]) - len(block[0])})
         if not len(block[0]):
             continue
         if not len(spool):
-            stopwatches = {n: watch for n, c in enumerate(block) if (watch := _stopwatch(c))}
+            clocks = {n: clock for n, cells in enumerate(block) if (clock := _clock(cells))}
         columns = [
-            stopwatches[n].seconds(c)
-            if n in stopwatches
-            else as_array(as_numbers(c, table.decimal))
-            for n, c in enumerate(block)
+            clocks[n](cells) if n in clocks else as_array(as_numbers(cells, table.decimal))
+            for n, cells in enumerate(block)
         ]
-        for number, values in enumerate(columns):
-            numeric[number] += int(np.count_nonzero(~np.isnan(values)))
-            scales.add(table.name(number), block[number])
-            filled[number] += len(values) - block[number].null_count
-        kept = [number for number in numeric if 2 * numeric[number] > filled[number]]
-        ending = _footer(block, columns, kept)
-        footer = ending + (footer if ending == len(block[0]) else 0)
+        for n, cells in enumerate(block):
+            numeric[n] += np.count_nonzero(~np.isnan(columns[n]))
+            filled[n] += len(cells) - cells.null_count
+            scales.add(table.name(n), cells)
+        labels += as_text(block[0][-LONGEST_FOOTER:]).to_pylist()
         spool.append(columns)
-    kept = [number for number in numeric if 2 * numeric[number] > filled[number]]
+    kept = np.flatnonzero(2 * numeric > filled).tolist()
     if not kept and not table.sheet:
         raise DataError("it holds no column of numbers; check its `separator` and `decimal`")
     if len(spool) < FEWEST_VALUES and len(kept) > 4 * FEWEST_VALUES:
         raise DataError("its samples seem to run along the rows; it needs one row per sample")
-    names = [table.name(number) for number in kept if number not in stopwatches]
+    names = [table.name(number) for number in kept if number not in clocks]
     if any(headings.is_time(name) and names.count(name) > 1 for name in names):
         raise DataError("it has several pairs of time and value side by side; stack them in one")
     require_distinct(names)
-    stated, notes = table.stated, list(table.notes)
+    tails = {n: ~np.isnan(spool.column(n, len(spool))[-LONGEST_FOOTER:]) for n in kept}
+    footer = _footer(tails, labels) if kept else 0
+    rows, stated, notes = len(spool) - footer, table.stated, list(table.notes)
     channels = {
         table.name(number): Channel(
-            spool.column(number, len(spool) - footer),
+            spool.column(number, rows),
             stated.rate,
-            "s" if number in stopwatches else table.units[number] or stated.unit,
+            "us" if number in clocks else table.units[number] or stated.unit,
             stated.rpm,
         )
         for number in kept
     }
     notes += [f"the last {footer} row(s) are a footer"] * bool(footer)
-    notes += [f'"{table.name(n)}" holds text, and is no channel' for n in +filled if n not in kept]
-    clocks = [*stopwatches, *(table.columns(table.layout.time_column) or ())]
-    signals = as_signals(channels, set(map(table.name, clocks)))
-    rows, used = len(spool) - footer, [n for n in kept if table.name(n) in signals.channels]
+    texts = [n for n in np.flatnonzero(filled) if n not in kept]
+    notes += [f'"{table.name(n)}" holds text, and is no channel' for n in texts]
+    timed = [*clocks, *(table.columns(table.layout.time_column) or ())]
+    signals = as_signals(channels, set(map(table.name, timed)))
+    used = [n for n in kept if table.name(n) in signals.channels]
     audit["rows"].update({USED: rows, "a footer": footer})
-    audit["columns"].update({IN: len(table.headings), USED: len(used)})
-    audit["columns"].update(
-        "a clock or a counter" if n in kept else "text" if filled[n] else EMPTY
-        for n in range(len(table.headings))
-        if n not in used
-    )
+    causes = {"a clock or a counter": len(kept) - len(used), "text": len(texts)}
+    audit["columns"].update({IN: width, USED: len(used), EMPTY: sum(filled == 0), **causes})
     for n in used:
-        last = int(np.count_nonzero(~np.isnan(spool.column(n, len(spool))[rows:])))
-        audit["cells"].update({IN: len(spool), USED: numeric[n] - last, "in a footer": footer})
-        audit["cells"]["empty, or no number"] += rows - numeric[n] + last
+        values = numeric[n] - tails[n][::-1][:footer].sum()
+        causes = {"in a footer": footer, "empty, or no number": rows - values}
+        audit["cells"].update({IN: len(spool), USED: values, **causes})
     return Signals(signals.channels, notes + signals.notes)
 
 
@@ -99,27 +95,22 @@ def _without_empty_rows(block: Block) -> Block:
     return [column.filter(filled) for column in block]
 
 
-def _stopwatch(cells: pa.Array) -> times.Stopwatch | None:
-    """For a column of timestamps or of times of day."""
-    if pa.types.is_timestamp(cells.type):
-        return times.Stopwatch(dated=True)
-    if pa.types.is_string(cells.type):
-        head = as_text(cells[:50]).drop_null().to_pylist()
-        if 2 * sum(map(dates.is_time_of_day, head)) > len(head):
-            return times.Stopwatch(dated=False)
-        if 2 * sum(bool(dates.date_in(cell)) and not cell.isdigit() for cell in head) > len(head):
-            return times.Stopwatch(dated=True)
-    return None
+def _clock(first: pa.Array) -> Callable[[pa.Array], np.ndarray] | None:
+    """For a column of timestamps or of times of day: gives its cells in microseconds."""
+    head = as_text(first[:50]).drop_null().to_pylist() if pa.types.is_string(first.type) else []
+    if 2 * sum(map(dates.is_time_of_day, head)) > len(head):
+        start = next(filter(np.isfinite, times.time_of_day(first[:50], ".")), 0)
+        return lambda cells: (times.time_of_day(cells, ".") - start) % times.DAY
+    dated = 2 * sum(bool(dates.date_in(cell)) and not cell.isdigit() for cell in head) > len(head)
+    return times.stopwatch(first) if dated or pa.types.is_timestamp(first.type) else None
 
 
-def _footer(block: Block, columns: list[np.ndarray], kept: list[int]) -> int:
-    """How many of the last rows have no number, or begin with a word such as `Total`."""
-    if not kept:
-        return 0
-    is_footer = np.all([np.isnan(columns[number][-LONGEST_FOOTER:]) for number in kept], axis=0)
-    if pa.types.is_string(block[0].type):
-        first = as_text(block[0][-LONGEST_FOOTER:])
-        word = pc.invert(pc.match_substring_regex(first, NO_NUMBER, ignore_case=True))
-        if kept[0] == 0:
-            is_footer |= as_array(word.fill_null(False)) & np.isnan(columns[0][-LONGEST_FOOTER:])
-    return len(is_footer) if is_footer.all() else int(np.argmin(is_footer[::-1]))
+def _footer(tails: dict[int, np.ndarray], labels: Iterable[str | None]) -> int:
+    """How many of the last rows have no number, or begin with a word such as `Total`.
+
+    `tails` flags the numbers in each column of numbers, and `labels` are the first column's cells.
+    """
+    is_data = np.any(list(tails.values()), axis=0)
+    if 0 in tails:
+        is_data &= tails[0] | [not label or bool(NO_NUMBER.fullmatch(label)) for label in labels]
+    return len(is_data) - len(np.trim_zeros(is_data, "b"))

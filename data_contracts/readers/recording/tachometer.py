@@ -37,9 +37,8 @@ def measured_speed(pulses: Samples, rate_hz: float, per_turn: int) -> tuple[floa
     mean_hz = phase[-1] / (times[-1] - times[0])
     edges = np.linspace(0, len(intervals), min(len(intervals), MOST_SPEEDS) + 1).round().astype(int)
     spans = np.diff(times[edges])
-    course = np.column_stack(
-        [times[edges[:-1]] + spans / 2, np.diff(phase[edges]) / spans / mean_hz]
-    )
+    shares = np.diff(phase[edges]) / spans / mean_hz
+    course = np.column_stack([times[edges[:-1]] + spans / 2, shares])
     return round(float(60 * mean_hz / per_turn), 6), list(map(tuple, course.round(5).tolist()))
 
 
@@ -49,10 +48,9 @@ def _rises(pulses: Samples) -> tuple[np.ndarray, float]:
     A pulse must cross all of that third, so that noise on it counts nothing. Noise alone lies
     mostly within it.
     """
-    extremes = [f(np.nan_to_num(part)) for _, part in stretches(pulses) for f in (np.min, np.max)]
-    low, high = np.linspace(float(min(extremes, default=0)), float(max(extremes, default=0)), 4)[
-        1:3
-    ]
+    parts = (np.nan_to_num(part) for _, part in stretches(pulses))
+    extremes = [float(each) for part in parts for each in (part.min(), part.max())]
+    _, low, high, _ = np.linspace(min(extremes, default=0), max(extremes, default=0), 4)
     rises, was_high, between = [np.empty(0, int)], np.array([True]), 0
     for start, part in stretches(pulses):
         decided = np.flatnonzero((part < low) | (part > high))

@@ -56,10 +56,8 @@ def _number_of(word: str, what: Literal["months", "days"]) -> int | None:
     for language in LANGUAGES.split():
         forms = (own for use in getattr(Locale(language), what).values() for own in use.values())
         names = ((n, _folded(name)) for own in forms for n, name in own.items())
-        if (
-            len(found := {n for n, name in names if name.startswith(word.replace("mrz", "mar"))})
-            == 1
-        ):
+        found = {n for n, name in names if name.startswith(word.replace("mrz", "mar"))}
+        if len(found) == 1:
             return int(found.pop())
     return None
 

@@ -55,9 +55,8 @@ def find_frame(lines: list[str], layout: Layout, above_lines: list[str]) -> Fram
     width = max(usual, *(w for w, count in widths.items() if count > 1 or len(data) < 8), 1)
     limits.check(width, limits.MOST_COLUMNS, "columns", "it needs one row per sample or time")
     widest = max([width, *map(len, above[-headings.MOST_ROWS :])])
-    names, units, heading_row = headings.name_columns(
-        above, widest, usual, layout.skip_rows is not None
-    )
+    stated = layout.skip_rows is not None
+    names, units, heading_row = headings.name_columns(above, widest, usual, stated)
     if heading_row < len(above):
         width = max(width, len(above[heading_row]))
     limits.check(width, limits.MOST_COLUMNS, "columns")
@@ -163,10 +162,8 @@ def _mended(
         return above
     last = above[filled[-1]]
     if separator == " ":  # a bracketed unit belongs to the heading before it
-        last = re.split(r"\0(?![\[(])", "\0".join(last))
-        last = (
-            [cell.replace("\0", " ") for cell in last] if len(last) >= usual else above[filled[-1]]
-        )
+        joined = re.split(r"\0(?![\[(])", "\0".join(last))
+        last = [cell.replace("\0", " ") for cell in joined] if len(joined) >= usual else last
     if len(last) == usual - 1 > 0 and all(len(row) < usual for row in above):
         if separator == " " and len(first) > 1 and dates.is_time_of_day(first[1]):
             last = [last[0], *last]  # one heading for the date and the time
@@ -174,9 +171,8 @@ def _mended(
             last = ["", *last]  # R leaves out the heading of its row names
     elif len(last) == usual + 1 and headings.is_time(last[1]) and not headings.is_time(last[0]):
         # The row of headings has a label of its own, unless the times are in the second column.
-        labelled = _kind(first[0]) == MOMENT or not (
-            headings.is_counter(last[0]) or _labels_rows(first)
-        )
+        counts_rows = headings.is_counter(last[0]) or _labels_rows(first)
+        labelled = _kind(first[0]) == MOMENT or not counts_rows
         last = last[labelled and MOMENT not in map(_kind, first[1:2]) :]
     above[filled[-1]] = last
     return above

@@ -60,19 +60,12 @@ def name_columns(
 
     The table is `width` wide at most, and `usual` in most rows. If `stated`, it is the first row.
     """
-    rows = {n: list(map(plain, row)) for n, row in enumerate(above) if row}
-    rows = {
-        n: [rows[n][0].lstrip("#%; ") or rows[n][0], *rows[n][1:]] for n in [*rows][-MOST_ROWS:]
-    }
+    filled = [(n, list(map(plain, row))) for n, row in enumerate(above) if row][-MOST_ROWS:]
+    rows = {n: [first.lstrip("#%; ") or first, *rest] for n, (first, *rest) in filled}
     # What stands above a line of the preamble is preamble too, unless it heads a time.
-    preamble = [n for n, row in rows.items() if _is_remark(row, usual)]
-    spanning = [
-        n
-        for n, row in rows.items()
-        if len(row) >= usual
-        and n not in preamble
-        and (n > max(preamble, default=-1) or is_time(row[0]))
-    ]
+    last = max((n for n, row in rows.items() if _is_remark(row, usual)), default=-1)
+    spanning = [n for n, row in rows.items() if len(row) >= usual and not _is_remark(row, usual)]
+    spanning = [n for n in spanning if n > last or is_time(rows[n][0])]
     if usual == 1:  # any line spans one column, so only the last counts, or the last two
         spanning = spanning[-2:] if spanning and _is_units(rows[spanning[-1]]) else spanning[-1:]
     spanning = [*rows][:1] if stated else spanning
@@ -93,16 +86,12 @@ def name_columns(
         for column in range(1, width):
             groups[column] = groups[column] or groups[column - 1]
         headings = [f"{g} {c}".strip() for g, c in zip(groups, padded(rows[lower]), strict=True)]
-    return (
-        headings,
-        [
-            None
-            if UNITS_ROW.fullmatch(unit.casefold())
-            else unit.strip("[]()- ") or split_unit(h)[1]
-            for h, unit in zip(headings, units, strict=True)
-        ],
-        chosen,
-    )
+    return headings, list(map(_unit, headings, units, strict=True)), chosen
+
+
+def _unit(heading: str, below: str) -> str | None:
+    is_label = UNITS_ROW.fullmatch(below.casefold())
+    return None if is_label else below.strip("[]()- ") or split_unit(heading)[1]
 
 
 def _is_remark(row: list[str], usual: int) -> bool:
@@ -136,13 +125,10 @@ def _merit(row: list[str]) -> tuple[bool, ...]:
 
 
 def _is_units(row: list[str]) -> bool:
-    if len(row) > 2 and UNITS_ROW.fullmatch(row[0].casefold()) and row[0] != "ts":
+    is_label = bool(UNITS_ROW.fullmatch(row[0].casefold()))
+    if len(row) > 2 and is_label and row[0] != "ts":
         return True
     cells = [cell for cell in row[1:] or row if cell]
     units = sum(is_unit(c) or c == "-" or bool(re.fullmatch(r"[\[(].*[\])]", c)) for c in cells)
-    labelled = (
-        len(row) == 2
-        and row[0]
-        and not (is_time(row[0]) or is_counter(row[0]) or is_unit(row[0].strip("[]()")))
-    )
-    return 2 * units > len(cells) and not (labelled and not UNITS_ROW.fullmatch(row[0].casefold()))
+    heads_table = is_time(row[0]) or is_counter(row[0]) or is_unit(row[0].strip("[]()"))
+    return 2 * units > len(cells) and (len(row) != 2 or heads_table or is_label)

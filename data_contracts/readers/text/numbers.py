@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -75,8 +76,7 @@ def as_numbers(cells: pa.Array, decimal: str) -> pa.Array:
         return pc.if_else(cells.is_valid(), math.nan, None)
     if not pa.types.is_string(kind):
         return cells.cast(pa.float64(), safe=False)
-    text = as_text(cells)
-    plain = text
+    plain = text = as_text(cells)
     if decimal == ",":  # a point may then be grouping, and is looked at below
         plain = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
     fits = pc.match_substring_regex(plain, _PLAIN)
@@ -130,6 +130,17 @@ class Scales(dict[str, set[str]]):
                 if len(kinds - {""}) > 1 or (len(kinds) > 1 and kinds & MULTIPLES):
                     both = " and ".join(sorted(each or "no unit" for each in seen))
                     raise DataError(f'"{name}" has values in {both}; export them in one unit')
+
+
+def mapped(texts: pa.Array, meaning: Callable[[str], float | None]) -> np.ndarray:
+    """`meaning` is asked once for each distinct text. NaN for none."""
+    encoded = texts.dictionary_encode()
+    meanings = pa.array(map(meaning, encoded.dictionary.to_pylist()), pa.float64())
+    return as_array(meanings.take(encoded.indices))
+
+
+def counted(texts: pa.Array) -> Counter[str]:
+    return Counter(dict(map(dict.values, texts.drop_null().value_counts().to_pylist())))
 
 
 def as_array(values: pa.Array | pa.ChunkedArray) -> np.ndarray:

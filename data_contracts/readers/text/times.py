@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 from data_contracts.errors import DataError
 from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.text import dates
-from data_contracts.readers.text.numbers import as_array, as_numbers, as_text
+from data_contracts.readers.text.numbers import as_array, as_numbers, as_text, counted, mapped
 
 SECOND, DAY = 10**6, 86_400 * 10**6  # times are counted in microseconds
 SERIAL_DAYS = (18_264, 73_051)  # 1950 to 2100, as a spreadsheet counts
 SERIAL_OF_1970 = 25_569
-EPOCH_SECONDS = (3e8, 4.2e9)
+EPOCH = (3e8 * SECOND, 4.2e9 * SECOND)
+TICKS = (SECOND, 1e3, 1.0, 1e-3)
 ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 TIDYING = (
     (r"[\s\p{Zs}]{2,}|[^\P{Zs} ]", " "),
@@ -44,13 +45,6 @@ def as_times(microseconds: np.ndarray) -> np.ndarray:
     known = np.abs(microseconds) < 9e18
     times = np.rint(np.where(known, microseconds, 0)).astype(np.int64).view("datetime64[us]")
     return np.where(known, times, np.datetime64("NaT", "us"))
-
-
-def _mapped(texts: pa.Array, meaning: Callable[[str], float | None]) -> np.ndarray:
-    """`meaning` is asked once for each distinct text. NaN for none."""
-    encoded = texts.dictionary_encode()
-    meanings = pa.array(map(meaning, encoded.dictionary.to_pylist()), pa.float64())
-    return as_array(meanings.take(encoded.indices))
 
 
 def _forms(text: pa.Array) -> pa.DictionaryArray:
@@ -94,20 +88,14 @@ def _parts(cells: pa.Array) -> tuple[dict[str, pa.Array], pa.Array]:
 
 def dates_in(cells: pa.Array) -> Counter[str]:
     parts, places = _parts(cells)
-    found = parts["date"].dictionary_encode()
-    codes = as_array(found.indices.take(places).drop_null())
-    return Counter(
-        dict(zip(found.dictionary.to_pylist(), np.bincount(codes).tolist(), strict=True))
-    )
+    return counted(parts["date"].take(places))
 
 
 def _within_day(parts: dict[str, pa.Array]) -> np.ndarray:
-    hour, minute, second = (
-        _mapped(parts[name], lambda digits: int(digits or 0))
-        for name in ("hour", "minute", "second")
-    )
+    fields = (parts[name] for name in ("hour", "minute", "second"))
+    hour, minute, second = (mapped(field, lambda digits: int(digits or 0)) for field in fields)
     fraction = as_array(pc.utf8_rpad(parts["fraction"], 9, "0").cast(pa.float64())) / 1e3
-    half = _mapped(
+    half = mapped(
         pc.binary_join_element_wise(parts["half"], parts["noon"], ""),
         lambda word: (word[0] in "Pp下" or word == "오후") if word else None,
     )
@@ -122,21 +110,22 @@ def time_of_day(cells: pa.Array, decimal: str) -> np.ndarray:
     if not pa.types.is_string(cells.type):
         return np.rint(as_array(as_numbers(cells, decimal)) * 86_400) * SECOND
     parts, places = _parts(pc.binary_join_element_wise("-", as_text(cells), " "))
-    within = np.where(_mapped(parts["hour"], len) > 0, _within_day(parts), np.nan)
+    within = np.where(mapped(parts["hour"], len) > 0, _within_day(parts), np.nan)
     return as_array(pa.array(within, pa.float64()).take(places))
 
 
 def from_text(
     cells: pa.Array, order: Callable[[], dates.Order], timezone: str | None
-) -> tuple[np.ndarray, bool]:
-    """Times, with NaT where a cell is none, and whether they are in UTC rather than local.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Times, with NaT where a cell is none, and which of them are in UTC rather than local.
 
     With no `timezone`, only their pace is of interest.
     """
     if not pa.types.is_timestamp(cells.type):
         cells = _quickly(as_text(cells))
     if pa.types.is_timestamp(cells.type):
-        return as_array(cells.cast(pa.timestamp("us"), safe=False)), bool(cells.type.tz)
+        in_utc = np.full(len(cells), bool(cells.type.tz))
+        return as_array(cells.cast(pa.timestamp("us"), safe=False)), in_utc
 
     def day_of(date: str) -> float | None:
         day = dates.to_date(date, order())
@@ -149,13 +138,10 @@ def from_text(
         return None if minutes is None else minutes * 60 * SECOND
 
     parts, places = _parts(cells)
-    local = _mapped(parts["date"], day_of) + _within_day(parts)
-    ahead, valid = _mapped(parts["zone"], ahead_of), ~np.isnan(local)
-    zoned = bool(timezone and (valid & ~np.isnan(ahead)).any())
-    if zoned and (valid & np.isnan(ahead)).any():
-        raise DataError("some of its times have no UTC offset, while others have one")
-    moments = pa.array(local - ahead if zoned else local, pa.float64())
-    return as_times(as_array(moments.take(places))), zoned
+    local = mapped(parts["date"], day_of) + _within_day(parts)
+    ahead = mapped(parts["zone"], ahead_of)
+    local, ahead = (as_array(pa.array(each).take(places)) for each in (local, ahead))
+    return as_times(local - np.nan_to_num(ahead)), ~np.isnan(ahead)
 
 
 def _quickly(text: pa.Array) -> pa.Array:
@@ -172,20 +158,12 @@ def _quickly(text: pa.Array) -> pa.Array:
 def to_utc(cells: pd.Series) -> pd.Series:
     """Times that were typed one by one, in UTC unless they have an offset. NaT for none."""
     text = pa.array(cells.astype("str").tolist(), pa.string(), from_pandas=True)
-
-    @cache
-    def order() -> dates.Order:
-        found = dates_in(text)
-        return dates.shown_order(found) or dates.asked_order(found, None)
-
-    parts, places = _parts(text)
-    zoned = _mapped(parts["zone"].take(places), dates.minutes_ahead)
-    moments = np.full(len(text), np.datetime64("NaT", "us"))
-    for own in filter(np.any, (np.isnan(zoned), ~np.isnan(zoned))):
-        moments[own] = from_text(text.filter(own), order, "UTC")[0]
+    found = dates_in(text)
+    order = cache(lambda: dates.shown_order(found) or dates.asked_order(found, None))
+    moments = from_text(text, order, "UTC")[0].copy()
     serial = as_array(as_numbers(text, "."))  # as a spreadsheet saves a date that has no format
     own = (SERIAL_DAYS[0] <= serial) & (serial <= SERIAL_DAYS[1])
-    moments[own] = from_numbers(serial[own], DAY)[0]
+    moments[own] = from_numbers(serial[own], DAY)
     return pd.Series(moments, cells.index).dt.tz_localize("UTC")
 
 
@@ -194,43 +172,23 @@ def tick_of(values: Iterable[float]) -> float | None:
     usual = pd.Series(values, dtype="float64").median()
     if SERIAL_DAYS[0] <= usual <= SERIAL_DAYS[1]:
         return DAY
-    ticks = (SECOND, 1e3, 1.0, 1e-3)
-    return next(
-        (t for t in ticks if EPOCH_SECONDS[0] < usual * t / SECOND < EPOCH_SECONDS[1]), None
-    )
+    return next((tick for tick in TICKS if EPOCH[0] < usual * tick < EPOCH[1]), None)
 
 
-def from_numbers(values: np.ndarray, tick: float) -> tuple[np.ndarray, bool]:
+def from_numbers(values: np.ndarray, tick: float) -> np.ndarray:
+    """A spreadsheet's dates are local, and the others are in UTC."""
     if tick != DAY:
-        return as_times(values * tick), True
+        return as_times(values * tick)
     moments = (values - SERIAL_OF_1970) * DAY
     # Five decimals of a day are off by up to 0.43 s, so only a faster log keeps its milliseconds.
     steps = np.abs(np.diff(moments))
     grain = 1e3 if 0 < pd.Series(steps[steps > 0]).median() < 0.8 * SECOND else SECOND
-    return as_times(np.rint(moments / grain) * grain), False
+    return as_times(np.rint(moments / grain) * grain)
 
 
-class Stopwatch:
-    """A recording's timestamps as seconds from the first, block after block."""
-
-    def __init__(self, dated: bool) -> None:
-        self._dated = dated
-        self._origin: float | None = None
-        self._order: dates.Order | None = None
-
-    def seconds(self, cells: pa.Array) -> np.ndarray:
-        def order() -> dates.Order:
-            # A recording lasts seconds, so a wrong order shows only as a jump at midnight.
-            self._order = self._order or dates.shown_order(dates_in(cells)) or "dmy"
-            return self._order
-
-        if self._dated:
-            moments = (from_text(cells, order, None)[0] - np.datetime64(0, "us")) / np.timedelta64(
-                1, "us"
-            )
-        else:
-            moments = time_of_day(cells, ".")
-        if self._origin is None and np.isfinite(moments).any():
-            self._origin = moments[np.isfinite(moments)][0]
-        elapsed = moments - (self._origin or 0)
-        return (elapsed if self._dated else elapsed % DAY) / SECOND
+def stopwatch(first: pa.Array) -> Callable[[pa.Array], np.ndarray]:
+    """Gives the timestamps of the column that begins with `first`, in microseconds."""
+    # A recording lasts seconds, so a wrong order shows only as a jump at midnight.
+    order = cache(lambda: dates.shown_order(dates_in(first)) or "dmy")
+    origin, tick = np.datetime64(0, "us"), np.timedelta64(1, "us")
+    return lambda cells: (from_text(cells, order, None)[0] - origin) / tick
