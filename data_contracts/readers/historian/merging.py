@@ -124,7 +124,7 @@ class _Merger:
         row_values = 3 if all(e.is_long for e in self.exports) else 2 + len(plan.tags)
         grid = plan.step, plan.phase - plan.slack
         for window in pieces.windows(parts, row_values, grid=grid, within=within):
-            slots = pd.unique(plan.slots(pieces.row_times(window)))
+            slots = pieces.distinct(plan.slots(pieces.row_times(window)))
             slots, series = self._filled(slots) if plan.fills else slots, self._series(window)
             length = max(1, 2 * pieces.WINDOW_VALUES // len(plan.tags))
             numbers = slots // span if span else np.arange(len(slots)) // length

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, pairwise
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from data_contracts.parquet import Part
@@ -101,7 +100,11 @@ def windows(
 
 def row_times(window: Sequence[pa.Table]) -> np.ndarray:
     """Rising and distinct."""
-    return np.sort(pd.unique(np.concatenate([times_of(piece) for piece in window])))
+    return distinct(np.sort(np.concatenate([times_of(piece) for piece in window]), kind="stable"))
+
+
+def distinct(rising: np.ndarray) -> np.ndarray:
+    return rising[np.append(True, rising[1:] != rising[:-1])] if len(rising) else rising
 
 
 def series_in(window: Sequence[pa.Table]) -> dict[str, Series]:
