@@ -140,7 +140,8 @@ def mapped(texts: pa.Array, meaning: Callable[[str], float | None]) -> np.ndarra
 
 
 def counted(texts: pa.Array) -> Counter[str]:
-    return Counter(dict(map(dict.values, texts.drop_null().value_counts().to_pylist())))
+    counts = texts.drop_null().value_counts().to_pylist()
+    return Counter({each["values"]: each["counts"] for each in counts})
 
 
 def as_array(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
