@@ -307,3 +307,15 @@ def test_tags_in_hexadecimal_are_names(saved):
 def test_a_recording_may_run_past_midnight(saved, form):
     clock = pd.date_range("2026-01-12 23:59:59.9", periods=1200, freq="200us").strftime(form)
     assert only_channel(saved(pd.DataFrame({"time": clock, "a": WAVE}))) == ("a", 5000)
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+def test_a_first_row_with_an_accountants_minus_is_data(saved, form):
+    values = np.append(-1.5, WAVE)
+    cells = [form.format(-value) if value < 0 else value for value in values]
+    found = read_signals(saved(pd.DataFrame({"a": cells, "b": cells}))).channels["a"]
+    np.testing.assert_allclose(found.samples[:], values)
+
+
+def test_a_currency_is_no_part_of_a_number(saved):
+    same(history(saved(PLANT.assign(feed="$" + PLANT.feed.astype(str)).to_csv())))

@@ -98,7 +98,7 @@ def _kind(cell: str) -> str | None:
         return NUMBER
     if dates.is_time_of_day(cell) or dates.date_in(cell):
         return MOMENT
-    return NUMBER if numbers.is_number(cell) else None
+    return NUMBER if numbers.is_number(numbers.ACCOUNTANTS_MINUS.sub(r"\1\2", cell)) else None
 
 
 def _is_data(row: list[str]) -> bool:

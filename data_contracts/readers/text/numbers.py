@@ -18,6 +18,7 @@ _SPACES = " \u00a0\u202f'\u2019"
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
 GROUPED = re.compile(rf"[-+−]?[1-9]\d{{0,2}}([.,{_SPACES}]\d{{3}})+([.,]\d+)?")
 EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
 _SUFFIX = r"^[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?[\s\p{Zs}]*(?P<unit>[^\d\s]\S*|)$"
 MULTIPLES = {"k", "K", "M", "G", "B", "Mil", "Bil", "m", "µ"}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -104,13 +105,13 @@ def _unusual(cells: list[str], decimal: str) -> list[float]:
 
 
 def _bare(cell: str) -> str:
-    """Without a unit, a spreadsheet's guard or an accountant's minus."""
+    """Without a unit, a currency, a spreadsheet's guard or an accountant's minus."""
     cell = unicodedata.normalize("NFKC", cell[:80]).lstrip("'=\"").replace("\u2013", "-")
     if cell.lower() in ("true", "false", "on", "off"):
         return str(int(cell.lower() in ("true", "on")))
     if (match := re.fullmatch(r"(.*\d)\s*([^\d\s.,)-]\S*)", cell)) and is_unit(match[2]):
         cell = match[1]
-    return re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", cell)
+    return ACCOUNTANTS_MINUS.sub(r"-\1\2", re.sub(" ?[$€£] ?", "", cell))
 
 
 class Scales(dict[str, set[str]]):
