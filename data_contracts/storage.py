@@ -99,7 +99,7 @@ def reading(path: Any, whole: bool) -> Iterator[Any]:
 def uploading(path: Any) -> Iterator[Path]:
     """Yields a local file to write. An object appears whole or not at all, with no renaming."""
     with TemporaryDirectory() as scratch:
-        yield (written := Path(scratch, "part"))
+        yield (written := Path(scratch, f"part{path.suffix}"))  # which gives the content type
         path.fs.put_file(str(written), _plain(path))
 
 

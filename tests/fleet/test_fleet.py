@@ -122,6 +122,8 @@ def test_verdicts_and_alarms_equal_one_machines_and_both_workers_worked(fleet):
         pd.testing.assert_frame_equal(table, fleet.alone[name], rtol=1e-3)
     assert set(map(worker_of, fleet.runs())) == {worker.pid for worker in fleet.workers}
     assert "heat_3" in (fleet.root / "reports/index.html").read_text()
+    for name, kind in (("index.html", "text/html"), ("plotly.min.js", "text/javascript")):
+        assert fleet.root.fs.info(f"{BUCKET}/mill/reports/{name}")["ContentType"] == kind
     assert list(fleet.root.parent.glob("artifacts/**/weights.safetensors"))
 
 
