@@ -11,7 +11,7 @@ from pipelines.runtime import locks
 from pipelines.site.monitor import Monitor
 
 CHECK = "webhook_delivered"
-CHECKS = {CHECK: "The webhook, if one is set, took every notice. The next run tries again."}
+CHECKS = {CHECK: "The webhook took every notice. The next run tries again."}
 TIMEOUT_S = 10
 POSTED = [
     "id",

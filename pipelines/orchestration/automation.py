@@ -1,6 +1,7 @@
-"""What starts runs under the daemon: new files, and the retraining schedule."""
+"""What starts runs under the daemon: new files, a moved alias, and the retraining schedule."""
 
 import json
+import math
 import time
 from contextlib import suppress
 from itertools import takewhile
@@ -14,12 +15,17 @@ from data_contracts.sources import filesystem
 from pipelines.errors import USER_ERRORS
 from pipelines.findings import feeds
 from pipelines.orchestration import liveness, retention, site_watch
+from pipelines.registry import glance
+from pipelines.registry.version import CHAMPION
 from pipelines.roles import Inbox
+from pipelines.site import addresses
 from pipelines.site.file import load_site
 from pipelines.site.monitor import SITE_FILE, Monitor
 
 Job = Literal["run", "assess"]
-STATE = "plantwatch/state"  # a run's tag: the state of the files that it was started for
+STATE = (
+    "plantwatch/state"  # a run's tag: the state of the files and aliases that it was started for
+)
 MOST_SETTLES = 10  # times `settle`: files that never all rest at once are then taken as they are
 RETRY_S = (60, 6 * 3600)  # after a failure; the wait doubles within these
 WRITING = "Files are still being written."
@@ -51,7 +57,8 @@ def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
         jobs=jobs,
         minimum_interval_seconds=max(1, int(_settle_s(monitor) / 2)),
         default_status=dg.DefaultSensorStatus.RUNNING,
-        description="Has new or changed files judged, once they have stopped changing.",
+        description="Has new or changed files judged, once they have stopped changing, "
+        "and follows an alias that is moved in MLflow.",
     )
     def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         if mistake := site_watch.check(monitor.root):
@@ -81,20 +88,39 @@ def _settled(context: dg.SensorEvaluationContext, monitor: Monitor) -> str | Non
 def _request(
     instance: dg.DagsterInstance, monitor: Monitor, files: str
 ) -> dg.RunRequest | dg.SkipReason:
-    """A training that was killed is taken up again. So is the first, until there is a champion."""
-    trainings, ready = _latest(instance, job_name(monitor, "run")), has_champion(instance, monitor)
+    """A training that was killed is taken up again. So is any, while there is no champion."""
+    trainings = _latest(instance, job_name(monitor, "run"))
     killed = trainings and liveness.was_killed(trainings[0].dagster_run)
-    if killed and not _too_soon(trainings):
+    if killed and not _wait_s(trainings):
         return dg.RunRequest(job_name=job_name(monitor, "run"))
+    aliases = glance.aliases(monitor.state, monitor.name)
+    ready = has_champion(instance, monitor) if aliases is None else CHAMPION in aliases
     job = job_name(monitor, "assess" if ready else "run")
-    runs, state = _latest(instance, job), fingerprints.fingerprint(files, _quiet_state(monitor))
+    runs = _latest(instance, job)
     if any(not record.dagster_run.is_finished for record in runs):
         return dg.SkipReason("A run is under way.")
+    state = fingerprints.fingerprint(
+        files, _quiet_state(monitor), aliases, vars(addresses.of(monitor))
+    )
     same = list(takewhile(lambda record: record.dagster_run.tags.get(STATE) == state, runs))
-    if same and (same[0].dagster_run.is_success or _too_soon(same)):
-        return dg.SkipReason("Nothing is new.")
+    if same and (wait_s := _wait_s(same)):
+        return dg.SkipReason(
+            f"{_failed(same[0])} It is tried again in {math.ceil(wait_s / 60)} min, or as soon as "
+            "a file or an alias changes."
+        )
+    if same and ready and same[0].dagster_run.is_success:
+        stuck = trainings and trainings[0].dagster_run.is_failure
+        return dg.SkipReason(
+            f"{_failed(trainings[0])} All files are judged." if stuck else "Nothing is new."
+        )
     retention.prune(instance, [job_name(monitor, "run"), job_name(monitor, "assess")])
     return dg.RunRequest(job_name=job, tags={STATE: state})
+
+
+def _failed(record: dg.RunRecord) -> str:
+    run = record.dagster_run
+    ended = "failed" if run.is_failure else "was cancelled"
+    return f"The last run of {run.job_name}, {run.run_id[:8]}, {ended}."
 
 
 def _settle_s(monitor: Monitor) -> float:
@@ -124,8 +150,9 @@ def _latest(instance: dg.DagsterInstance, job: str) -> list[dg.RunRecord]:
     return list(instance.get_run_records(dg.RunsFilter(job_name=job), limit=10))
 
 
-def _too_soon(runs: list[dg.RunRecord]) -> bool:
-    """Whether it is too soon to try again after these, the latest first."""
+def _wait_s(runs: list[dg.RunRecord]) -> float:
+    """How long until it is time to try again after these, the latest first."""
     failed = len(list(takewhile(lambda record: not record.dagster_run.is_success, runs)))
-    wait_s = min(RETRY_S[0] * 2 ** (failed - 1), RETRY_S[1])
-    return bool(time.time() - runs[0].update_timestamp.timestamp() < wait_s)
+    pause_s = min(RETRY_S[0] * 2 ** (failed - 1), RETRY_S[1])
+    left_s: float = runs[0].update_timestamp.timestamp() + pause_s - time.time()
+    return max(left_s, 0) if failed else 0

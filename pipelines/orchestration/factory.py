@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import dagster as dg
@@ -16,6 +16,7 @@ from pipelines.orchestration.resources import SiteResource
 from pipelines.orchestration.study import study_jobs
 from pipelines.roles import Assessor, Dataset, Inbox
 from pipelines.runtime import fleet
+from pipelines.site import addresses
 from pipelines.site.kinds import part_of
 from pipelines.site.monitor import Monitor, SiteConfig
 from pipelines.steps import announcing
@@ -86,6 +87,7 @@ def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
         part_of(monitor.settings.kind, role.__name__) for role in (Inbox, Dataset, Assessor)
     )
     data, checks = inbox.asset, {**inbox.checks, **SOURCE_CHECKS, **feeds.CHECKS}
+    notices = webhook.CHECKS if monitor.settings.webhook else {}
     chain = [
         Link("files", "ingesting:files", "file", []),
         Link(data, "ingesting:data", "parquet", ["files"], inbox.description, checks),
@@ -101,9 +103,16 @@ def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
             ["champion", data],
             assessor.description,
         ),
-        Link("report", "judging:report", "plotly", ["assessments"], checks=webhook.CHECKS),
+        Link("report", "judging:report", "plotly", ["assessments"], checks=notices),
     ]
     return [_asset(monitor, link) for link in chain]
+
+
+def _page(monitor: Monitor, asset: str) -> str:
+    ui = addresses.of(monitor)
+    if asset == "report":
+        return f"{ui.app}/index.html"
+    return ui.app_page(monitor, "model.html" if asset in LEARNING else "index.html")
 
 
 def _asset(monitor: Monitor, link: Link) -> dg.AssetsDefinition:
@@ -135,6 +144,7 @@ def _asset(monitor: Monitor, link: Link) -> dg.AssetsDefinition:
         except Exception as error:
             announcing.failure(monitor, name, f"a fault in plantwatch ({type(error).__name__}).")
             raise
+        outcome = replace(outcome, facts=outcome.facts | {"report": _page(monitor, name)})
         results = [metadata.of_check(check, outcome) for check in link.checks]
         return dg.MaterializeResult(
             metadata=metadata.of_outcome(outcome, simulated), check_results=results

@@ -1,4 +1,4 @@
-"""Hands runs to the workers, and waits for them."""
+"""Creates runs, hands them to the workers, and waits for them."""
 
 import sys
 import time
@@ -8,19 +8,37 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.reconstruct import ReconstructableRepository
+from dagster._core.remote_origin import (
+    RegisteredCodeLocationOrigin,
+    RemoteJobOrigin,
+    RemoteRepositoryOrigin,
+)
 
 from pipelines.orchestration import liveness
+from pipelines.site.addresses import CODE_LOCATION
 
 ATTEMPTS = 3  # of a run whose worker dies: it may be the run that kills them
 PATIENCE_S = 30
+REPOSITORY = "__repository__"  # Dagster's name for a module's definitions
+
+
+def create(
+    instance: dg.DagsterInstance, job: dg.JobDefinition, config: Mapping[str, Any]
+) -> dg.DagsterRun:
+    """Dagster's timeline leaves out a run that names no code location."""
+    code = ReconstructableRepository.for_module(CODE_LOCATION, "defs")
+    place = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(CODE_LOCATION), REPOSITORY)
+    return instance.create_run_for_job(
+        job,
+        run_config=config,
+        tags=job.run_tags,
+        remote_job_origin=RemoteJobOrigin(place, job.name),
+        job_code_origin=code.get_reconstructable_job(job.name).get_python_origin(),
+    )
 
 
 def launch(instance: dg.DagsterInstance, job: dg.JobDefinition, config: Mapping[str, Any]) -> str:
-    code = ReconstructableRepository.for_module("pipelines.definitions", "defs")
-    origin = code.get_reconstructable_job(job.name).get_python_origin()
-    run = instance.create_run_for_job(
-        job, run_config=config, tags=job.run_tags, job_code_origin=origin
-    )
+    run = create(instance, job, config)
     instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
     return run.run_id
 

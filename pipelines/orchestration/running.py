@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
 from sqlalchemy.exc import DatabaseError
 
 from pipelines.errors import SiteError, without_secrets
-from pipelines.orchestration import launching, retention, study
+from pipelines.orchestration import launching, metadata, retention, study
 from pipelines.orchestration.automation import Job, has_champion, job_name
 from pipelines.orchestration.factory import build_definitions
 from pipelines.orchestration.instance import open_instance
@@ -85,7 +87,8 @@ def _execute(
             yield _summary([e.dagster_event for e in instance.all_logs(run_id) if e.dagster_event])
         return
     for job in jobs:
-        events = job.execute_in_process(config, instance, raise_on_error=False).all_events
+        run = launching.create(instance, job, config)
+        events = execute_run(InMemoryJob(job), run, instance).all_events
         causes = [e.step_failure_data.error for e in events if e.is_step_failure]
         causes += [e.event_specific_data.error for e in events if e.is_resource_init_failure]  # type: ignore[union-attr]
         interrupted = all(error and "Interrupt" in str(error.cls_name) for error in causes)
@@ -99,9 +102,9 @@ def _summary(events: Sequence[dg.DagsterEvent]) -> RunSummary:
     for event in events:
         if event.is_step_materialization:
             made = event.materialization
-            assets[made.asset_key.path[-1]] = {k: v.value for k, v in made.metadata.items()}
+            assets[made.asset_key.path[-1]] = metadata.values(made.metadata)
         elif event.is_successful_output:
-            last = {k: v.value for k, v in event.step_output_data.metadata.items()}
+            last = metadata.values(event.step_output_data.metadata)
         elif event.is_step_failure and not error:
             failure = event.step_failure_data
             if failure.user_failure_data:

@@ -20,9 +20,12 @@ from pipelines.study.base import Size
 
 
 class StudySize(dg.ConfigurableResource):
-    """The papers' size, which wants a GPU, unless `quick`."""
+    """Quick, unless that is turned off."""
 
-    quick: bool = Field(default=False, description="Small networks, briefly trained, for a CPU.")
+    quick: bool = Field(
+        default=True,
+        description="Small networks, briefly trained. The papers' size can take a CPU a day.",
+    )
     width: int | None = Field(default=None, gt=0, description="Of the papers' networks.")
     epochs: int | None = Field(default=None, gt=0, description="Of the papers' networks.")
 

@@ -1,5 +1,6 @@
 """A training as an MLflow run: its settings, curves, fitted models and scores."""
 
+import json
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -15,8 +16,9 @@ from ml_core import bundle
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import Epoch
 from pipelines.errors import SiteError
-from pipelines.registry.store import Store
-from pipelines.registry.version import Training
+from pipelines.registry import experiments, links
+from pipelines.registry.store import Store, if_there
+from pipelines.registry.version import Training, rounded
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor
 
@@ -28,11 +30,16 @@ SCORE_PREFIX = "held_out/"
 
 
 def finished(store: Store, experiment: str, fingerprint: str) -> Run | None:
-    found = store.client.get_experiment_by_name(experiment)
+    found = experiments.find(store, experiment)
     wanted = f"tags.fingerprint = '{fingerprint}' AND attributes.status = 'FINISHED'"
     return next(
         iter(store.client.search_runs([found.experiment_id], wanted) if found else []), None
     )
+
+
+def by_id(store: Store, run_id: str | None) -> Run | None:
+    """Even one that is deleted, until `mlflow gc` removes it."""
+    return if_there(store.client.get_run, run_id) if run_id else None
 
 
 def require_run(store: Store, name: str, training: Training) -> Run:
@@ -40,16 +47,6 @@ def require_run(store: Store, name: str, training: Training) -> Run:
         return run
     raise SiteError(
         "No model is trained on the present data and settings. Materialise `model` first."
-    )
-
-
-def experiment_id(store: Store, monitor: Monitor, name: str) -> str:
-    """It is made if need be."""
-    if experiment := store.client.get_experiment_by_name(name):
-        return str(experiment.experiment_id)
-    tags = {"plantwatch.monitor": monitor.name, "mlflow.experimentKind": "custom_model_development"}
-    return store.client.create_experiment(
-        name, store.artifacts and f"{store.artifacts}/{name}", tags
     )
 
 
@@ -72,11 +69,12 @@ def started(
 
     The caller has the fingerprint in `tags` to itself, so another open run with it was killed.
     """
-    client, within = store.client, experiment_id(store, monitor, experiment)
+    client, within = store.client, experiments.ensure(store, monitor, experiment)
     left_open = f"tags.fingerprint = '{tags['fingerprint']}' AND attributes.status = 'RUNNING'"
     for killed in client.search_runs([within], left_open):
         client.set_terminated(killed.info.run_id, "KILLED")
     tags = tags | ({"data": "simulated"} if monitor.settings.simulated else {}) | fleet.worker_tag()
+    tags[links.RUN_DESCRIPTION] = links.leading_back(monitor)
     run_id = client.create_run(within, tags=tags, run_name=name).info.run_id
     status = "FAILED"
     try:
@@ -87,7 +85,20 @@ def started(
 
 
 def log_parameters(store: Store, run_id: str, parameters: Mapping[str, object]) -> None:
-    store.client.log_batch(run_id, params=[Param(k, str(v)[:5000]) for k, v in parameters.items()])
+    store.client.log_batch(
+        run_id, params=[Param(k, as_text(v)[:5000]) for k, v in parameters.items()]
+    )
+
+
+def as_text(parameter: object) -> str:
+    """One that has parts is JSON."""
+    if isinstance(parameter, Mapping | list | tuple):
+        return json.dumps(parameter, default=_parts, ensure_ascii=False)
+    return str(parameter)
+
+
+def _parts(value: object) -> object:
+    return getattr(value, "__dict__", None) or str(value)
 
 
 def log_figures(store: Store, run_id: str, figures: Mapping[str, float], step: int = 0) -> None:
@@ -155,7 +166,7 @@ def log_evaluation(
     for table, column in evaluation.itemised.items():
         items = evaluation.tables[table][column].dropna().items()
         figures |= {f"{column}/{str(item).replace('/', '_')}": value for item, value in items}
-    log_figures(store, run_id, {SCORE_PREFIX + name: value for name, value in figures.items()})
+    log_figures(store, run_id, {SCORE_PREFIX + k: rounded(v) for k, v in figures.items()})
     files = {f"{name}.png": plot for name, plot in plots.items()}
     files |= {f"{name}.html": table.to_html().encode() for name, table in evaluation.tables.items()}
     log_files(

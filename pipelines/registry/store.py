@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +15,15 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from sqlalchemy import URL, make_url
+from sqlalchemy import URL
 
 from data_contracts import storage
 from pipelines.errors import SiteError, without_secrets
+from pipelines.registry.location import database_of
 from pipelines.runtime import fleet
 
 ARTIFACTS = "artifacts"
+MONITOR_TAG = "plantwatch.monitor"  # of an experiment
 # Where MLflow's tables hold absolute paths.
 PATH_COLUMNS = (
     ("experiments", "artifact_location"),
@@ -45,16 +47,13 @@ class Store:
         return get_artifact_repository(self.client.get_run(run_id).info.artifact_uri, self.uri)
 
 
-def database_of(state: Path) -> Path | None:
-    """The site's own store, unless the environment names another."""
-    own, named = state / "mlflow.db", os.environ.get(fleet.TRACKING_VARIABLE)
-    if not named or (named.startswith("sqlite:///") and _file_of(named) == own):
-        return own
-    return None
-
-
-def _file_of(uri: str) -> Path:
-    return Path(make_url(uri).database or "").resolve()
+def if_there[T](fetch: Callable[[str], T], name: str) -> T | None:
+    try:
+        return fetch(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None
 
 
 @contextmanager
@@ -110,7 +109,8 @@ def _follow_move(database: Path, artifacts: str) -> None:
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
         ours = connection.execute(
             "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
-            "WHERE key = 'plantwatch.monitor'"
+            "WHERE key = ?",
+            [MONITOR_TAG],
         )
         for old in {location.rpartition("/")[0] for (location,) in ours} - {artifacts}:
             for table, column in PATH_COLUMNS:

@@ -12,6 +12,8 @@ from ml_core import algorithms
 from ml_core.bundle import Model
 from ml_core.evaluation import Evaluation
 
+CHAMPION, CHALLENGER = "champion", "challenger"  # the aliases
+
 
 @dataclass(frozen=True)
 class Training:
@@ -50,6 +52,11 @@ class Version:
     load_held_out: Callable[[], Model]
     evaluation: Callable[[], Evaluation]
     split: Callable[[], pd.DataFrame]
+
+
+def rounded(score: float) -> float:
+    """For Dagster's and MLflow's pages, which print every digit."""
+    return float(f"{score:.6g}")
 
 
 Versions = Callable[[int], Version | None]

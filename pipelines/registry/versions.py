@@ -6,23 +6,24 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 from mlflow.entities import Run
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
 from pipelines.errors import SiteError
-from pipelines.registry import runs
+from pipelines.registry import experiments, links, runs
 from pipelines.registry.packaging import Signature, package
 from pipelines.registry.runs import MODEL
-from pipelines.registry.store import Store
-from pipelines.registry.version import Version
+from pipelines.registry.store import Store, if_there
+from pipelines.registry.version import CHAMPION, Version
 from pipelines.site.monitor import Monitor
 
-CHAMPION = "champion"
-CHALLENGER = "challenger"
 # Tags of a version.
 DECISION = "decision"  # the gate's, with its reason
 BY_HAND = "by_hand"  # what a person last did with it
 REPLACED = "replaced"  # once it has been the champion: the version before it, or 0
 ROLLED_BACK = "rolled_back"
+
+REGISTERED_AS = "version"  # a run's tag, which outlasts that version
+BUNDLE = f"{MODEL}/artifacts/{runs.FINAL_FIT}"
 
 
 def all_versions(store: Store, name: str) -> list[ModelVersion]:
@@ -33,17 +34,16 @@ def all_versions(store: Store, name: str) -> list[ModelVersion]:
 
 def version_of(store: Store, name: str, run: Run) -> ModelVersion | None:
     found = store.client.search_model_versions(f"name = '{name}' AND run_id = '{run.info.run_id}'")
-    return next(iter(found), None)
+    return min(found, key=lambda version: int(version.version), default=None)
+
+
+def registered_model(store: Store, name: str) -> RegisteredModel | None:
+    return if_there(store.client.get_registered_model, name)
 
 
 def aliases(store: Store, name: str) -> dict[str, int]:
-    found = store.client.search_registered_models(f"name = '{name}'")
-    if not found:
-        return {}
-    return {
-        alias: int(number)
-        for alias, number in store.client.get_registered_model(name).aliases.items()
-    }
+    model = registered_model(store, name)
+    return {alias: int(number) for alias, number in model.aliases.items()} if model else {}
 
 
 def register(store: Store, monitor: Monitor, run: Run, signature: Signature) -> ModelVersion:
@@ -52,47 +52,85 @@ def register(store: Store, monitor: Monitor, run: Run, signature: Signature) -> 
     with runs.fetched(store, run_id, runs.FINAL_FIT) as fit, TemporaryDirectory() as scratch:
         package(signature, fit, Path(scratch, MODEL))
         store.files_of(run_id).log_artifacts(str(Path(scratch, MODEL)), MODEL)
-    if not client.search_registered_models(f"name = '{monitor.name}'"):
-        client.create_registered_model(
-            monitor.name, description=f"A plantwatch {monitor.settings.kind} monitor."
-        )
+    if not registered_model(store, monitor.name):
+        what = f"A plantwatch {monitor.settings.kind} monitor."
+        client.create_registered_model(monitor.name, description=links.leading_back(monitor, what))
     tags = {
         k: v
         for k, v in run.data.tags.items()
         if k in ("data", "data_fingerprint", "data_summary", "split", "scores")
     }
     data = "simulated data" if monitor.settings.simulated else "data"
-    description = (
-        f"{run.data.params['model']}, refitted on all the {data}. Scores: {tags['scores']}."
-    )
+    what = f"{run.data.params['model']}, refitted on all the {data}. Scores: {tags['scores']}."
+    description = links.leading_back(monitor, what)
     source = f"{run.info.artifact_uri}/{MODEL}"
     return client.create_model_version(monitor.name, source, run_id, tags, description=description)
 
 
 def champion_of(store: Store, name: str) -> Version:
-    number = aliases(store, name).get(CHAMPION)
-    if number is None:
-        raise no_champion(name)
-    return view(store, store.client.get_model_version(name, str(number)))
+    if number := aliases(store, name).get(CHAMPION):
+        return usable(store, store.client.get_model_version(name, str(number)))
+    if served(store, name):
+        raise SiteError(
+            f'The monitor "{name}" has lost its champion in MLflow. To have the last one back: '
+            f"plantwatch run {name}"
+        )
+    raise no_champion(name)
 
 
 def numbered(store: Store, name: str, number: int) -> Version | None:
     found = (version for version in all_versions(store, name) if int(version.version) == number)
-    return next((view(store, version) for version in found), None)
+    return next((view(store, version) for version in found if not flaw(store, version)), None)
 
 
 def no_champion(name: str) -> SiteError:
     return SiteError(f'The monitor "{name}" has no champion yet. Train one: plantwatch run {name}')
 
 
+def served(store: Store, name: str) -> list[ModelVersion]:
+    """The usable ones that plantwatch has had as champion and not rolled back, oldest first."""
+    return [
+        version
+        for version in all_versions(store, name)
+        if REPLACED in version.tags and ROLLED_BACK not in version.tags and not flaw(store, version)
+    ]
+
+
 def former_champions(store: Store, name: str) -> list[Version]:
     """Oldest first, and the present one last. One that was rolled back does not count."""
-    present = aliases(store, name).get(CHAMPION)
-    served = [
-        v for v in all_versions(store, name) if REPLACED in v.tags or int(v.version) == present
-    ]
-    served = [v for v in served if ROLLED_BACK not in v.tags or int(v.version) == present]
-    return [view(store, v) for v in sorted(served, key=lambda v: int(v.version) == present)]
+    number = aliases(store, name).get(CHAMPION)
+    former = [view(store, v) for v in served(store, name) if int(v.version) != number]
+    present = numbered(store, name, number) if number else None
+    return [*former, present] if present else former
+
+
+def flaw(store: Store, version: ModelVersion) -> str | None:
+    """Why it cannot answer for its monitor. MLflow lets anything be registered, or removed."""
+    if not (run := runs.by_id(store, version.run_id)):
+        return "MLflow does not have its run"
+    if not experiments.is_of(store, run.info.experiment_id, version.name):
+        return "it was not trained for this monitor"
+    if not store.files_of(run.info.run_id).list_artifacts(BUNDLE):
+        return "its run holds no plantwatch model"
+    return None
+
+
+def usable(store: Store, version: ModelVersion) -> Version:
+    if reason := flaw(store, version):
+        raise unusable(store, version, reason)
+    return view(store, version)
+
+
+def unusable(store: Store, version: ModelVersion, reason: str) -> SiteError:
+    name = version.name
+    sound = [v for v in all_versions(store, name) if not flaw(store, v)]
+    others = [v.version for v in (*sound, *served(store, name)) if v.version != version.version]
+    remedy = (
+        f"Choose another: plantwatch promote {name} {others[-1]}"
+        if others
+        else f"Delete it and its run in MLflow, and train anew: plantwatch run {name}"
+    )
+    return SiteError(f'Version {version.version} of "{name}" cannot be used: {reason}. {remedy}')
 
 
 def view(store: Store, version: ModelVersion) -> Version:
@@ -101,7 +139,7 @@ def view(store: Store, version: ModelVersion) -> Version:
         int(version.version),
         run_id,
         _created(version),
-        cache(partial(runs.load_fit, store, run_id, f"{MODEL}/artifacts/{runs.FINAL_FIT}")),
+        cache(partial(runs.load_fit, store, run_id, BUNDLE)),
         cache(partial(runs.load_fit, store, run_id, runs.HELD_OUT_FIT)),
         cache(lambda: runs.load_evaluation(store, store.client.get_run(run_id))),
         cache(partial(runs.load_split, store, run_id)),
@@ -116,8 +154,8 @@ def overview(store: Store, name: str) -> pd.DataFrame:
             int(v.version),
             ", ".join(alias for alias, number in held.items() if number == int(v.version)),
             _created(v),
-            v.tags["data_summary"] + ", simulated" * ("data" in v.tags),
-            v.tags["scores"],
+            v.tags.get("data_summary", "not known") + ", simulated" * ("data" in v.tags),
+            v.tags.get("scores", "not known"),
             "; ".join(filter(None, map(v.tags.get, (DECISION, BY_HAND)))),
         )
         for v in all_versions(store, name)

@@ -6,15 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from data_contracts.errors import DataError
-from pipelines.findings.book import Findings
+from pipelines.findings.book import Findings, failure_of
 from pipelines.registry import gate, versions
-from pipelines.registry.store import Store, database_of, open_store
+from pipelines.registry.location import database_of
+from pipelines.registry.store import Store, open_store
 from pipelines.reports.html import write_single
 from pipelines.reports.pages import Block, Page, Text
 from pipelines.roles import Assessor, Dataset, Scored, Scorer, ScoreRequest
 from pipelines.site.monitor import Monitor
 from pipelines.steps.announcing import announce
 from pipelines.steps.deeds import stands_on
+from pipelines.steps.following import follow_aliases
 
 MOST_EXHIBITS = 50  # further files get a line each
 
@@ -29,6 +31,8 @@ def promote(monitor: Monitor, number: int | None, who: str, note: str | None) ->
 
 
 def rollback(monitor: Monitor, who: str, note: str | None) -> int:
+    with open_store(monitor.state) as store:
+        follow_aliases(store, monitor)
     return _move(monitor, "rollback", lambda store: gate.rollback(store, monitor.name), who, note)
 
 
@@ -39,6 +43,7 @@ def _move(
         number = move(store)
     with monitor.lock("judging"):
         Findings(monitor).record(deed, who, lambda _: False, subject=f"version {number}", note=note)
+        Findings(monitor).clear(failure_of("champion"))  # which may have advised this
         Assessor.of(monitor).judge_again()
     return number
 

@@ -10,13 +10,12 @@ from pipelines.findings.conditions import SOURCE_CHECK
 from pipelines.roles import Inbox, Outcome
 from pipelines.site.monitor import Monitor
 
-MOST_LISTED = 200
 CHECKED = {"source_absent": SOURCE_CHECK, "quiet_feed": feeds.CHECK}
 
 
 def files(monitor: Monitor) -> Outcome:
     paths = Inbox.of(monitor).files()
-    names = [name_in(monitor.root, path) for path in paths[:MOST_LISTED]]
+    names = [name_in(monitor.root, path) for path in reversed(paths)]
     return Outcome([], {"dagster/row_count": len(paths)}, {"files": pd.DataFrame({"file": names})})
 
 

@@ -1,6 +1,7 @@
 """From the lake and the champion to assessments, findings and the report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -8,8 +9,9 @@ import pandas as pd
 from data_contracts.fingerprints import fingerprint, table_fingerprint
 from pipelines.findings import book, webhook
 from pipelines.findings.conditions import INFO, Condition
-from pipelines.registry import gate, versions
+from pipelines.registry import gate, links, versions
 from pipelines.registry.store import Store, open_store
+from pipelines.registry.version import CHALLENGER
 from pipelines.reports import front
 from pipelines.reports.model_page import model_page
 from pipelines.reports.pages import Draft
@@ -17,15 +19,22 @@ from pipelines.reports.publish import publish
 from pipelines.roles import Assessor, Outcome, Pages
 from pipelines.site.monitor import Monitor
 from pipelines.steps import announcing
+from pipelines.steps.following import follow_aliases
 
 
 def assessments(monitor: Monitor) -> Outcome:
     assessor = Assessor.of(monitor)
     with open_store(monitor.state) as store:
+        followed = follow_aliases(store, monitor)
         champion = versions.champion_of(store, monitor.name)
+        linked = links.to_version(store, monitor, champion.version)
         outcome = assessor.assess(champion, partial(versions.numbered, store, monitor.name))
     book.Findings(monitor).report(book.ASSESSMENTS, outcome.conditions, assessor.is_over)
-    return outcome
+    return replace(
+        outcome,
+        lines=outcome.lines[:1] + followed + outcome.lines[1:],
+        facts=outcome.facts | linked,
+    )
 
 
 def report(monitor: Monitor) -> Outcome:
@@ -34,11 +43,12 @@ def report(monitor: Monitor) -> Outcome:
     with open_store(monitor.state) as store:
         champion = versions.champion_of(store, monitor.name)
         listing = versions.overview(store, monitor.name)
-        findings.report(book.MODEL, list(_waiting(store, monitor.name, listing)))
+        findings.report(book.MODEL, list(_waiting(store, monitor.name, champion.version)))
         sent, problem = webhook.notify(monitor)
         key = fingerprint(champion.run_id, table_fingerprint(listing))
         model = Draft("model.html", key, lambda: model_page(store, monitor.name, listing))
         written = publish(monitor, [*pages.drafts(champion), model])
+        links.refresh(store, monitor)
     findings.clear(book.failure_of("report"))
     written += announcing.write_lists(monitor, pages)
     standing = findings.standing()
@@ -53,17 +63,23 @@ def report(monitor: Monitor) -> Outcome:
     )
 
 
-def _waiting(store: Store, name: str, listing: pd.DataFrame) -> Iterator[Condition]:
+def _waiting(store: Store, name: str, champion: int) -> Iterator[Condition]:
     def condition(identity: str, sentence: str, action: str) -> Condition:
         return Condition("model", identity, name, sentence, action, INFO, page="model.html")
 
-    for row in listing[listing.alias == versions.CHALLENGER].itertuples():
+    if (number := versions.aliases(store, name).get(CHALLENGER, champion)) != champion:
+        version = store.client.get_model_version(name, str(number))
+        decision = version.tags.get(versions.DECISION, "")
         action = f"To use it all the same: plantwatch promote {name}"
-        yield condition(versions.CHALLENGER, f"Version {row.version} {row.decision}.", action)
+        if flaw := versions.flaw(store, version):
+            decision = f"is the challenger, and cannot be used: {flaw}"
+            action = "Remove its alias in MLflow."
+        elif not decision.startswith(gate.REFUSED):
+            decision = "was made the challenger in MLflow"
+        yield condition(CHALLENGER, f"Version {number} {decision}.", action)
     if gate.is_held(store, name):
-        number = versions.aliases(store, name)[versions.CHAMPION]
         yield condition(
-            f"held {number}",
-            f"It was rolled back to version {number}, and keeps that.",
-            f"To let retrained versions take over again: plantwatch promote {name} {number}",
+            f"held {champion}",
+            f"It was rolled back to version {champion}, and keeps that.",
+            f"To let retrained versions take over again: plantwatch promote {name} {champion}",
         )

@@ -14,7 +14,7 @@ from ml_core.evaluation import Evaluation
 from ml_core.training.device import pick_device
 from ml_core.training.progress import Epoch, ignore
 from pipelines.errors import SiteError
-from pipelines.registry import runs
+from pipelines.registry import experiments, links, runs
 from pipelines.registry.store import Store, open_store
 from pipelines.reports.html import shown, write_single
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
@@ -58,7 +58,7 @@ def plan(monitor: Monitor, size: Size) -> Plan:
     study = study_of(monitor, size)
     with open_store(monitor.state) as store:
         # Before the trials, which may start side by side.
-        runs.experiment_id(store, monitor, study.experiment)
+        experiments.ensure(store, monitor, study.experiment)
         pending = [
             t
             for t in study.trials
@@ -99,7 +99,7 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
         locks.turn_to_train(monitor.root),
     ):
         if run := runs.finished(store, study.experiment, fingerprint):
-            return Outcome(["done already"], {"mlflow_run": run.info.run_id})
+            return Outcome(["done already"], links.to_run(store, monitor, run.info.run_id))
         # A quick trial is over before a bar could say much.
         progress = nullcontext(ignore) if size.quick else training_progress(name)
         with _started(store, study, name, fingerprint) as run_id, progress as show:
@@ -116,10 +116,11 @@ def trial(monitor: Monitor, size: Size, name: str) -> Outcome:
                 result = Evaluation("not at all", notes=[str(error)])
             runs.log_evaluation(store, run_id, result, {})
         checkpoints.discard(monitor.root, kept_as)
+        linked = links.to_run(store, monitor, run_id)
     line = ", ".join(f"{k.replace('_', ' ')} {v:.3g}" for k, v in result.figures.items())
     line = line or f"skipped: {result.notes[0]}"
     place = f"{study.trials.index(wanted) + 1} of {len(study.trials)}"
-    return Outcome([f"{line} (trial {place})"], {"mlflow_run": run_id, **result.figures})
+    return Outcome([f"{line} (trial {place})"], {**linked, **result.figures})
 
 
 def _started(

@@ -83,10 +83,11 @@ class VibrationAssessor(Assessor):
         conditions = [*map(wording.condition_of, faults), *self._unjudged(catalogue)]
         if self.settings.keep and (count := self._expire(catalogue, conditions)):
             lines.append(f"{count} waveforms older than `keep` were removed")
+        newest = table.sort_values("at", kind="stable")[::-1]
         return Outcome(
             lines,
             {"dagster/row_count": len(table), "model_version": champion.version, "path": path},
-            {"verdicts": table[["file", *tables.DIAGNOSIS]][::-1]},
+            {"verdicts": newest[["file", "recorded_at", *tables.DIAGNOSIS]]},
             conditions=conditions,
         )
 
