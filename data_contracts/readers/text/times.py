@@ -155,16 +155,18 @@ def _quickly(text: pa.Array) -> pa.Array:
     return text
 
 
-def to_utc(cells: pd.Series) -> pd.Series:
-    """Times that were typed one by one, in UTC unless they have an offset. NaT for none."""
+def to_utc(cells: pd.Series, timezone: str = "UTC") -> pd.Series:
+    """Times that were typed one by one, in `timezone` unless they have an offset. NaT for none."""
     text = pa.array(cells.astype("str").tolist(), pa.string(), from_pandas=True)
     found = dates_in(text)
     order = cache(lambda: dates.shown_order(found) or dates.asked_order(found, None))
-    moments = from_text(text, order, "UTC")[0].copy()
+    moments, in_utc = map(np.array, from_text(text, order, timezone))
     serial = as_array(as_numbers(text, "."))  # as a spreadsheet saves a date that has no format
     own = (SERIAL_DAYS[0] <= serial) & (serial <= SERIAL_DAYS[1])
     moments[own] = from_numbers(serial[own], DAY)
-    return pd.Series(moments, cells.index).dt.tz_localize("UTC")
+    times = pd.Series(moments, cells.index).dt  # in the hour that comes twice, the first counts
+    local = times.tz_localize(timezone, np.ones(len(text), bool), "shift_forward").dt
+    return times.tz_localize("UTC").where(in_utc, local.tz_convert("UTC"))
 
 
 def tick_of(values: Iterable[float]) -> float | None:
