@@ -319,3 +319,9 @@ def test_a_first_row_with_an_accountants_minus_is_data(saved, form):
 
 def test_a_currency_is_no_part_of_a_number(saved):
     same(history(saved(PLANT.assign(feed="$" + PLANT.feed.astype(str)).to_csv())))
+
+
+def test_rows_that_gain_a_column_before_their_time_are_refused(saved):
+    rows = [f"oil,{time}\n" for time in TIMES] + [f"feed,4.5,{time}\n" for time in TIMES[:30]]
+    with pytest.raises(DataError, match="gain a column"):
+        read_history(saved("".join(["tag,value,time\n", *rows])), Clock())

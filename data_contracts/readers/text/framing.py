@@ -133,6 +133,8 @@ def _first_row(rows: list[list[str]], data: list[int], usual: int) -> int:
     first = next(filter(starts, data), data[0])
     while first and _is_spoilt_data(rows[first - 1], usual, column, kind):
         first -= 1
+    if kind == MOMENT and column >= usual and first - 1 in data:
+        raise DataError("its rows gain a column midway; save each part as its own file")
     numbered = ([*map(str, range(usual))], ["", *map(str, range(usual - 1))])
     if first + 1 in data and rows[first] in numbered and (usual > 1 or not first):
         first += 1  # columns that a program numbered from 0
@@ -143,7 +145,8 @@ def _is_spoilt_data(row: list[str], usual: int, column: int, kind: str) -> bool:
     """A first row with a value missing or spoilt, which must not pass for a header."""
     values = [cell for cell in row[:usual] if _kind(cell)]
     if kind == MOMENT:
-        return len(row) >= usual and len(values) > 0 and row[column][:1].isdigit() and usual > 1
+        timed = len(row) > column and row[column][:1].isdigit()
+        return timed and len(row) >= usual > 1 and len(values) > 0
     gaps = sum(cell.lower().lstrip("+-") in ("nan", "inf", "#n/a") for cell in row)
     if gaps and len(values) + gaps == len(row):
         return True
