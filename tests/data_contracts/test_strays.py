@@ -173,3 +173,10 @@ def test_a_line_that_is_in_doubt_is_given_as_a_data_row(tmp_path):
     remarks = [""] * 2 + ["a\nb\nc\nd\ne\nf"] + [""] * 46
     _, left_out = read(tmp_path, with_row(AHEAD, 9).assign(remark=remarks).to_csv())
     assert left_out == [f"data row 10: {AHEAD} lies in the future"]
+
+
+def test_a_year_that_is_centuries_ahead_is_left_out(tmp_path):
+    text = with_row("2626-10-25", 3).to_csv(date_format="%d.%m.%Y %H:%M")
+    table, left_out = read(tmp_path, text)
+    same(table)
+    assert left_out == ["line 5: 2626-10-25 00:00 lies outside the years 1950 to 2100"]

@@ -136,8 +136,8 @@ class Scales(dict[str, set[str]]):
 def mapped(texts: pa.Array, meaning: Callable[[str], float | None]) -> np.ndarray:
     """`meaning` is asked once for each distinct text. NaN for none."""
     encoded = texts.dictionary_encode()
-    meanings = pa.array(map(meaning, encoded.dictionary.to_pylist()), pa.float64())
-    return as_array(meanings.take(encoded.indices))
+    meanings = np.array([meaning(text) for text in encoded.dictionary.to_pylist()], float)
+    return as_array(pa.array(meanings).take(encoded.indices))
 
 
 def counted(texts: pa.Array) -> Counter[str]:
