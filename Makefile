@@ -31,6 +31,7 @@ bench: $(READY) $(PEERS)/.installed
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.app
 
 install: $(READY)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from data_contracts import storage
@@ -17,6 +18,7 @@ from data_contracts.errors import DataError
 FORMAT_VERSION = 2
 VERSION_KEY = b"plantwatch.format_version"
 REMARK_KEY = b"plantwatch.remark"
+ROW_GROUP = 2**16  # rows: the least that a reader must take to have one of them
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -32,6 +34,7 @@ def write_arrow(table: pa.Table, path: Path, remark: object = None) -> None:
         pq.write_table(
             table.replace_schema_metadata(metadata),
             partial,
+            ROW_GROUP,
             use_dictionary=repeating,
             write_statistics=False,
         )
@@ -75,6 +78,33 @@ def opened(path: Path, whole: bool = False, **options: Any) -> Iterator[pq.Parqu
 def read_arrow(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
     with opened(path, whole=True) as stored:
         return stored.read(columns)
+
+
+def read_where(
+    path: Path, declared: pa.Schema, columns: Sequence[str] | None, **wanted: Any
+) -> pa.Table:
+    """The rows in which each named column has one of some values, or lies within a `slice`.
+
+    Only the row groups that have such rows are read whole.
+    """
+    with opened(path, read_dictionary=list(wanted)) as stored:
+        schema = pa.schema(map(declared.field, columns or declared.names))
+        parts = [schema.empty_table()]
+        for group in range(stored.num_row_groups):
+            mask = None
+            for name, values in wanted.items():
+                if mask is None or pc.any(mask).as_py():
+                    own = _among(stored.read_row_group(group, [name])[0].combine_chunks(), values)
+                    mask = own if mask is None else pc.and_(mask, own)
+            if pc.any(mask).as_py():
+                parts.append(stored.read_row_group(group, schema.names).filter(mask).cast(schema))
+    return pa.concat_tables(parts)
+
+
+def _among(column: pa.Array, values: Any) -> pa.Array:
+    if isinstance(values, slice):
+        return pc.and_(pc.greater_equal(column, values.start), pc.less_equal(column, values.stop))
+    return pc.is_in(column.dictionary, pa.array(values, pa.string())).take(column.indices)
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:

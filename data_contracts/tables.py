@@ -60,16 +60,25 @@ class Table:
 
     def of(self, rows: Iterable[Any] = ()) -> pd.DataFrame:
         """A frame with these columns and types, from a frame or from mappings."""
-        return pd.DataFrame(rows, columns=list(self.columns)).astype(self.types)
+        if isinstance(rows, tuple) and not rows:
+            return self._empty.copy(deep=False)
+        frame = pd.DataFrame(rows, columns=list(self.columns))
+        # Each column that is converted costs a millisecond, even if it has the type already.
+        for name, kind in frame.dtypes.items():
+            if str(kind) != self.types[name]:
+                frame[name] = frame[name].astype(self.types[name])
+        return frame
+
+    @cached_property
+    def _empty(self) -> pd.DataFrame:
+        return self.of([])
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With None where a cell is empty."""
-    columns = [
-        table[name].astype(object).where(table[name].notna(), None).tolist() for name in table
-    ]
-    names = list(table.columns)
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    cells, names = table.to_numpy(object, copy=True), list(table.columns)
+    cells[pd.isna(cells)] = None
+    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
 def now() -> pd.Timestamp:
@@ -435,6 +444,31 @@ OVERVIEW = Table(
             for end, word in (("min", "lowest"), ("max", "highest"))
         },
         "margin_max": _number("The interval's largest half width."),
+        **{
+            f"{name}_{end}_at": _time("The time of that value.")
+            for name in ("measured", "estimate", "residual")
+            for end in ("min", "max")
+        },
+    },
+)
+
+SUBJECTS = Table(
+    "subjects",
+    {
+        "name": _text("Of the machine, the tag or the group of tags.", True),
+        "kind": Column("str", "Which of those.", True, among=("machine", "group", "tag")),
+        "page": _text("Its page, in the monitor's report.", True),
+        "description": _text("A tag's, or the point that a machine's state is from."),
+        "group": _text("A tag's."),
+        "state": _text("As of the last run.", True),
+        "owner": _text("The `owner` of the finding on that state.", True),
+        "summary": _text("What showed last, in a few words."),
+        "judged_at": _time("The time of the data that `summary` and `latest` are from.", False),
+        "last": _time("Where its data ends.", False),
+        "latest": _text("What `recent` is of, with its last value and the unit."),
+        "recent": _text("As JSON: a few dozen values, for a small trend.", True),
+        "details": _text("As JSON: what a tag's page says of its model."),
+        "key": _text("The hash of a machine's rows."),
     },
 )
 

@@ -7,7 +7,7 @@ import datetime as dt
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -21,6 +21,7 @@ from pipelines.errors import SiteError
 from pipelines.findings.book import Findings
 from pipelines.findings.conditions import ranked
 from pipelines.findings.journal import Journal, present_user
+from pipelines.reports import subjects
 from pipelines.reports.front import front_path
 from pipelines.roles import Assessor, Scored, ScoreRequest
 from pipelines.site.file import load_site
@@ -28,6 +29,9 @@ from pipelines.site.monitor import Monitor
 from pipelines.site.settings import moment
 from pipelines.steps import deeds
 from pipelines.study.base import Size
+
+if TYPE_CHECKING:
+    from pipelines.drafting.inspection import Inspection
 
 Time = str | dt.datetime | None
 """ISO 8601 text or a datetime. Without an offset it is in UTC."""
@@ -46,6 +50,8 @@ FINDING = [
     "action",
 ]
 FINDING += ["last_seen", "closed_at", "closed_by", "file", "simulated"]
+OVERVIEW = ["monitor", "name", "kind", "state", "summary", "judged_at", "last", "latest", "recent"]
+OVERVIEW += ["description", "group", "page"]
 
 
 class Site:
@@ -111,6 +117,14 @@ class Site:
         table = ranked(pd.concat(parts)).rename(columns={"start": "since", "end": "last_seen"})
         return table.loc[(table.state != "closed") | all, FINDING]
 
+    def overview(self, *monitors: str) -> pd.DataFrame:
+        """A row per machine, tag and group of tags with its state, the most urgent first."""
+        parts = [
+            subjects.current(m, Findings(m).read()).assign(monitor=m.name)
+            for m in self._monitors(monitors)
+        ]
+        return subjects.ranked(pd.concat(parts))[OVERVIEW].reset_index(drop=True)
+
     def journal(self, *monitors: str) -> pd.DataFrame:
         """What people have done, oldest first."""
         parts = [Journal(m.folder).read().assign(monitor=m.name) for m in self._monitors(monitors)]
@@ -130,6 +144,26 @@ class Site:
         assessor: Any = self._assessor(monitor, "vibration", "alarms")
         return _of_machine(assessor.indicators(), monitor, machine)
 
+    def waveform(self, monitor: str, recording: str) -> pd.DataFrame:
+        """A row per sample of a `recording` from `trend`: `seconds`, and a column per channel."""
+        assessor: Any = self._assessor(monitor, "vibration", "readings")
+        return assessor.waveform(recording)
+
+    def spectra(self, monitor: str, recording: str, channel: int | None = None) -> pd.DataFrame:
+        """A row per line of its velocity, acceleration and envelope spectra.
+
+        Channels count from 1. By default it is the one that shows a fault best.
+        """
+        assessor: Any = self._assessor(monitor, "vibration", "readings")
+        return assessor.spectra(recording, channel)
+
+    def readings(
+        self, monitor: str, *tags: str, start: Time = None, end: Time = None
+    ) -> pd.DataFrame:
+        """A row per time and tag, of these or of all, with its estimate, interval and status."""
+        assessor: Any = self._assessor(monitor, "sensors", "indicators")
+        return assessor.readings(*_period(start, end), tags)
+
     def cleaned(self, monitor: str, *, start: Time = None, end: Time = None) -> pd.DataFrame:
         """A row per time of a sensor monitor, with each tag's cleaned reading and its flag."""
         return pd.concat(self._cleaned(monitor, start, end), ignore_index=True)
@@ -142,15 +176,16 @@ class Site:
         *,
         start: Time = None,
         end: Time = None,
+        tags: Sequence[str] = (),
     ) -> int:
-        """Writes `indicators` or `cleaned` as CSV or Parquet. Returns how many rows."""
+        """Writes `indicators`, or `cleaned` for `tags` or all, as CSV or Parquet. Counts rows."""
         if self._monitor(monitor).settings.kind == "vibration":
             rows, (first, last) = self.indicators(monitor, machine), _period(start, end)
             rows = rows[rows.recorded_at.between(first, last)] if start or end else rows
             return spreadsheets.write([rows], Path(out))
         if machine:
             raise SiteError(f"{monitor} is a sensor monitor, and has no machines.")
-        return spreadsheets.write(self._cleaned(monitor, start, end), Path(out))
+        return spreadsheets.write(self._cleaned(monitor, start, end, tags), Path(out))
 
     def alarms(self, monitor: str) -> pd.DataFrame:
         """A row per alarm of a sensor monitor, oldest first."""
@@ -209,6 +244,13 @@ class Site:
         if len(gone) and not dry_run and chosen.has_run:
             self.run(monitor, train=False)
         return gone
+
+    def inspect(self, monitor: str, file: File) -> Inspection:
+        """How the monitor would read a file, and what it would assume."""
+        from pipelines.drafting import inspection
+
+        settings: Any = load_site(self.root).monitor(monitor).settings
+        return inspection.inspect(Path(file), settings.clock())
 
     def score(
         self,
@@ -336,9 +378,11 @@ class Site:
             raise SiteError(f"{name} is no {kind} monitor. It has `{instead}` and `findings`.")
         return Assessor.of(monitor)
 
-    def _cleaned(self, monitor: str, start: Time, end: Time) -> Iterator[pd.DataFrame]:
+    def _cleaned(
+        self, monitor: str, start: Time, end: Time, tags: Sequence[str] = ()
+    ) -> Iterator[pd.DataFrame]:
         assessor: Any = self._assessor(monitor, "sensors", "indicators")
-        pieces: Iterator[pd.DataFrame] = assessor.cleaned(*_period(start, end))
+        pieces: Iterator[pd.DataFrame] = assessor.cleaned(*_period(start, end), tags)
         return pieces
 
     def _judge(

@@ -20,7 +20,8 @@ from ml_core.evaluation import Evaluation
 from ml_core.training.progress import OnEpoch
 from pipelines.findings.conditions import Condition, Finding
 from pipelines.registry.version import Column, Training, Version, Versions
-from pipelines.reports.pages import Block, Draft
+from pipelines.reports.pages import Block, Draft, Page
+from pipelines.reports.query import Query
 from pipelines.site.kinds import part_of
 from pipelines.site.monitor import Monitor
 
@@ -173,7 +174,24 @@ class Pages(Role, ABC):
 
     @abstractmethod
     def overview(self) -> list[Block]:
-        """For the monitor's own page: leads to the others."""
+        """For the monitor's own page, above its machines or groups of tags."""
 
     @abstractmethod
-    def drafts(self, champion: Version) -> Iterator[Draft]: ...
+    def drafts(self, champion: Version) -> Iterator[Draft]:
+        """It also brings the table `subjects` up to date."""
+
+    @abstractmethod
+    def page(self, subject: str) -> Page:
+        """One machine's or tag's, from what `drafts` last stored."""
+
+
+class Views(Role, ABC):
+    """A monitor's pages in the app, from what `Pages.drafts` last stored. They need no model."""
+
+    @abstractmethod
+    def subject(self, name: str, query: Query, findings: list[Block]) -> list[Block]:
+        """One machine's or tag's. `findings` list its own, for where they belong on it."""
+
+    @abstractmethod
+    def evidence(self, name: str, finding: Finding, brief: bool) -> list[Block]:
+        """For one whose `page` is this machine's or tag's. `brief` is one chart."""

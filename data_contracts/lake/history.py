@@ -73,7 +73,7 @@ class History:
         most_values: int | None = None,
     ) -> pd.DataFrame:
         """If they hold more than `most_values`, evenly spaced blocks of the rows, to the last."""
-        periods = self._within(first, last)
+        periods = self.within(first, last)
         counts = [
             len(self.period(p.start, [])[first:last])
             if p.first < first or p.last > last
@@ -101,11 +101,11 @@ class History:
                 period.digest
                 if period.last <= last
                 else digest_of(self.period(period.start)[:last])
-                for period in self._within(tables.EARLIEST, last).itertuples()
+                for period in self.within(tables.EARLIEST, last).itertuples()
             ]
         )
 
-    def _within(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+    def within(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
         return self.periods[(self.periods["last"] >= first) & (self.periods["first"] <= last)]
 
     def update(self, interval: str | None, markers: bool = True) -> None:

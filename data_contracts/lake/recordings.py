@@ -15,6 +15,9 @@ from data_contracts.readers.recording.reading import Defaults, Rule
 from data_contracts.sources.arrivals import Ingested
 from data_contracts.sources.manifest import Entry
 
+TO_READ = ["recording", "signal", "length", "rate_hz", "rpm", "speeds", "unit"]
+TO_READ += ["machine", "time", "kept"]
+
 
 class RecordingStore:
     def __init__(self, folder: Path) -> None:
@@ -24,6 +27,10 @@ class RecordingStore:
     def catalogue(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """In the order of their ingestion."""
         return self.table.read(columns)
+
+    def kept(self, **wanted: Collection[str]) -> pd.DataFrame:
+        """What it takes to read some waveforms, by `recording` or by `signal`."""
+        return self.table.where(TO_READ, **wanted).loc[lambda rows: rows.kept]
 
     def samples(self, signal: str, length: int) -> StoredSamples:
         return self._waveforms.samples(signal, length)
@@ -36,13 +43,14 @@ class RecordingStore:
         rules: Mapping[str, Rule],
         too_short: screening.TooShort,
         declared: spelling.Declared | None = None,
+        timezone: str = "UTC",
     ) -> Ingested:
         """Adds what is new, and follows what `entries` now say of the rest. Removes no samples."""
         before = self.catalogue()
         intake = Intake(before, self._waveforms, Forgotten(self.folder), defaults, rules)
         catalogue, look = intake.take(root, entries)
         spelling.unify(catalogue, before, declared or {})
-        screening.screen(catalogue, too_short)
+        screening.screen(catalogue, too_short, timezone)
         self._store(catalogue, before)
         return Ingested(catalogue, intake.read, look)
 

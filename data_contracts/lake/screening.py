@@ -40,9 +40,9 @@ def foreign(catalogue: pd.DataFrame) -> pd.Series:
     return catalogue.machine.notna() & ~catalogue.machine.isin(labelled(catalogue).machine)
 
 
-def screen(catalogue: pd.DataFrame, too_short: TooShort) -> None:
+def screen(catalogue: pd.DataFrame, too_short: TooShort, timezone: str) -> None:
     """Fills in `time` and `replaced`, and sets recordings aside, in place."""
-    _date(catalogue)
+    _date(catalogue, timezone)
     catalogue["replaced"] = _replaced(catalogue)
     catalogue.loc[catalogue.signal.notna(), ["failed_check", "reason"]] = None
 
@@ -68,7 +68,7 @@ def screen(catalogue: pd.DataFrame, too_short: TooShort) -> None:
         set_aside(short.index, "long_enough", str(reason))
 
 
-def _date(catalogue: pd.DataFrame) -> None:
+def _date(catalogue: pd.DataFrame, timezone: str) -> None:
     """A date such as 01/02/2026 needs another row to settle its order. Once dated, it stays so.
 
     A time in the future is none, as it would pass for its machine's latest for years.
@@ -77,7 +77,7 @@ def _date(catalogue: pd.DataFrame) -> None:
     due = written.index[catalogue.time[written.index].isna()]
     for beside in (due, written.index) if len(due) else ():
         with suppress(DataError):
-            times = to_utc(written[beside])[due].dt.as_unit("us")
+            times = to_utc(written[beside], timezone)[due].dt.as_unit("us")
             possible = times.between(FIRST_RECORDING, catalogue.arrived_at[due] + CLOCK_ERROR)
             catalogue.loc[due, "time"] = times.where(possible)
             return

@@ -38,6 +38,10 @@ class Single:
     def read(self) -> pd.DataFrame:
         return self.read_with_remark()[0]
 
+    def where(self, **wanted: Any) -> pd.DataFrame:
+        """As `parquet.read_where`."""
+        return parquet.read_where(self.path, self.table.arrow, None, **wanted).to_pandas()
+
     def require(self) -> pd.DataFrame:
         return parquet.read_table(self.path)
 
@@ -68,13 +72,32 @@ class Partitioned:
     def read(
         self, columns: Sequence[str] | None = None, names: Sequence[str] | None = None
     ) -> pd.DataFrame:
-        paths = [self.path / f"{n}.parquet" for n in (self.names() if names is None else names)]
-        return self.frame([parquet.read_arrow(p, columns) for p in paths], columns)
+        return self.frame([parquet.read_arrow(p, columns) for p in self._paths(names)], columns)
+
+    def stamp(self) -> object:
+        """Changes with every write. In an object store, it is never the same twice."""
+        if storage.is_remote(self.path):
+            return object()
+        found = map(Path.stat, self._paths(None))
+        return tuple((own.st_ino, own.st_mtime_ns, own.st_size) for own in found)
+
+    def where(
+        self, columns: Sequence[str], names: Sequence[str] | None = None, **wanted: Any
+    ) -> pd.DataFrame:
+        """As `parquet.read_where`."""
+        schema, paths = self.table.arrow, self._paths(names)
+        return self.frame(
+            [parquet.read_where(p, schema, columns, **wanted) for p in paths], columns
+        )
+
+    def _paths(self, names: Sequence[str] | None) -> list[Path]:
+        return [self.path / f"{n}.parquet" for n in (self.names() if names is None else names)]
 
     def frame(self, parts: list[pa.Table], columns: Sequence[str] | None) -> pd.DataFrame:
         whole = pa.concat_tables(parts) if parts else self.table.arrow.empty_table()
         frame: pd.DataFrame = (whole.select(columns) if columns else whole).to_pandas()
-        return frame.astype({c: "boolean" for c in frame if self.table.types[c] == "boolean"})
+        nullable = (name for name in frame if self.table.types[name] == "boolean")
+        return frame.assign(**{name: frame[name].astype("boolean") for name in nullable})
 
     def put(self, name: str, frame: pd.DataFrame) -> None:
         _write(self.table, frame, self.path / f"{name}.parquet")

@@ -20,7 +20,7 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = DEFAULT_FOLD
     typer.echo(f"Making a simulated site in {folder}", err=True)
     run(site=str(make_demo(folder)))
     typer.echo(f'\nTo list the findings: plantwatch findings --site "{folder}"')
-    typer.echo(f'To see it in Dagster and MLflow: plantwatch ui --site "{folder}"')
+    typer.echo(f'To work on them in a browser: plantwatch ui --site "{folder}"')
 
 
 @app.command()
@@ -46,6 +46,15 @@ def run(
 
 @app.command()
 def ui(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="The app's. Default: 8000, or a free one.")
+    ] = None,
+    share: Annotated[
+        bool, typer.Option("--share", help="Open the app to the network. It still takes the token.")
+    ] = False,
+    app_only: Annotated[
+        bool, typer.Option("--app-only", help="Start neither Dagster nor MLflow, and run nothing.")
+    ] = False,
     dagster_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Default: 3000, or a free one.")
     ] = None,
@@ -54,10 +63,11 @@ def ui(
     ] = None,
     site: SiteOption = None,
 ) -> None:
-    """Score new files, retrain on schedule, and serve Dagster and MLflow, until Ctrl-C."""
+    """Score new files, retrain on schedule, and serve the app, Dagster and MLflow until Ctrl-C."""
     from pipelines.orchestration.servers import serve
 
-    serve(opened(site).root, dagster_port, mlflow_port)
+    ports = {"app": port, "dagster": dagster_port, "mlflow": mlflow_port}
+    serve(opened(site).root, ports, share, app_only)
 
 
 @app.command()

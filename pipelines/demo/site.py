@@ -72,6 +72,16 @@ simulated = true
 quiet_after = "never"
 files = "historian/*.csv"
 train_until = {heat_balance.TRAIN_UNTIL}
+
+[monitors.heat_balance.tags]
+"*_C_?".unit = "°C"
+"*_bar_?".unit = "bar"
+"*_mbar_?".unit = "mbar"
+"*_kg_s_?".unit = "kg/s"
+"*_m3_s_?".unit = "m³/s"
+"*_MW_?".unit = "MW"
+"*_Hz_?".unit = "Hz"
+"*_rpm_?".unit = "rpm"
 """
 GEOMETRY = f"""
 [machines.NAME.planetary]

@@ -14,7 +14,7 @@ from data_contracts.readers.historian import pieces
 from data_contracts.readers.historian.cadence import ON_CHANGE
 from data_contracts.readers.historian.files import store_export
 from data_contracts.readers.historian.stamps import is_history
-from data_contracts.readers.layout import Layout
+from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.text.times import Clock
 from data_contracts.samples import stretches
 from ml_core.sensors.tags import type_of
@@ -66,23 +66,30 @@ class Inspection:
     def record(self) -> dict[str, Any]:
         return asdict(self)
 
-    def text(self) -> str:
+    def gist(self) -> str:
         if self.kind == HISTORY:
             what = f"{self.rows:,} times, about every {self.interval_s:g} s, "
             what += f"from {self.start} to {self.end}"
         else:
             rates = sorted({f"{c.rate_hz:g} Hz" if c.rate_hz else "no rate" for c in self.channels})
             what = ", ".join([*rates, "no speed" if self.rpm is None else f"{self.rpm:g} rpm"])
+        return f"a {self.kind}; {what}"
+
+    def table(self) -> pd.DataFrame:
         table = pd.DataFrame(map(vars, self.channels)).drop(columns=["rate_hz", "varies"])
         table = table if self.kind == HISTORY else table.drop(columns="type")
-        table = table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
-        shown = table.to_string(index=False, na_rep="", float_format="{:.6g}".format)
-        audit = (worded(*each) for each in (self.audit or {}).items())
-        lines = [*shown.splitlines(), *(f"- {note}" for note in (*self.notes, *audit))]
-        return "\n  ".join([f"{self.file}: a {self.kind}; {what}", *lines])
+        return table.assign(unit=table.unit.fillna(""), mean=table["mean"].astype(float))
+
+    def remarks(self) -> list[str]:
+        return [*self.notes, *(worded(*each) for each in (self.audit or {}).items())]
+
+    def text(self) -> str:
+        shown = self.table().to_string(index=False, na_rep="", float_format="{:.6g}".format)
+        lines = [*shown.splitlines(), *(f"- {remark}" for remark in self.remarks())]
+        return "\n  ".join([f"{self.file}: {self.gist()}", *lines])
 
 
-def holds_history(path: Path, layout: Layout) -> bool:
+def holds_history(path: Path, layout: Layout = UNSTATED) -> bool:
     return path.suffix.lower() in TABLES and any(map(is_history, read_tables(path, layout)))
 
 

@@ -6,6 +6,7 @@ loses nothing.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -32,7 +33,7 @@ class Findings:
 
     def read(self) -> pd.DataFrame:
         """All of them, most urgent first. Takes no lock, and writes nothing."""
-        return ranked(tables.FINDINGS.of(self._current(self.table.read())))
+        return _ranked(self.monitor, (self.table.stamp(), self.journal.table.stamp())).copy(False)
 
     def standing(self) -> pd.DataFrame:
         """The open and the acknowledged."""
@@ -70,11 +71,11 @@ class Findings:
     @contextmanager
     def editing(self) -> Iterator[list[Finding]]:
         with self.monitor.lock("findings"):
-            findings = self._current(before := self.table.read())
+            findings = self.with_journal(before := self.table.read())
             yield findings
             self.table.update(tables.FINDINGS.of(findings), before)
 
-    def _current(self, stored: pd.DataFrame) -> list[Finding]:
+    def with_journal(self, stored: pd.DataFrame) -> list[Finding]:
         self._apply_journal(findings := tables.records(stored))
         return findings
 
@@ -85,3 +86,12 @@ class Findings:
         for finding in findings:
             for entry in entries.get(finding["id"], [])[finding["entries"] :]:
                 life.apply(finding, entry)
+
+
+@lru_cache(maxsize=64)  # a page of the app, like a run, asks several times
+def _ranked(monitor: Monitor, _stamps: object) -> pd.DataFrame:
+    book = Findings(monitor)
+    stored, written = book.table.read(), book.journal.table.read(["finding"]).finding
+    if (written.value_counts().reindex(stored.id).to_numpy() > stored.entries).any():
+        stored = tables.FINDINGS.of(book.with_journal(stored))
+    return ranked(stored)

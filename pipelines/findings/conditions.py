@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from data_contracts.errors import listing
@@ -77,15 +78,12 @@ def absent(monitor: str, causes: Mapping[str, str]) -> Condition:
 
 def ranked(findings: pd.DataFrame) -> pd.DataFrame:
     """The most urgent first, and the closed last, with the latest of those first."""
-    closed = findings.state == "closed"
-    keys = pd.DataFrame(
-        {
-            "closed": closed,
-            "closed_at": -findings.closed_at.astype("int64").where(closed, 0),
-            "severity": -findings.severity.map(SEVERITIES.index).astype(int),
-            "category": findings.category.map(list(CATEGORIES).index),
-            "weight": -findings.weight,
-        }
-    )
-    order = keys.reset_index(drop=True).sort_values(list(keys)).index
-    return findings.iloc[order].reset_index(drop=True)
+    closed = (findings.state == "closed").to_numpy()
+    keys = [
+        closed,
+        -findings.closed_at.array.asi8 * closed,
+        -pd.Index(SEVERITIES).get_indexer(findings.severity),
+        pd.Index(list(CATEGORIES)).get_indexer(findings.category),
+        -findings.weight.to_numpy(float),
+    ]
+    return findings.iloc[np.lexsort(keys[::-1])].reset_index(drop=True)

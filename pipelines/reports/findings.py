@@ -1,10 +1,12 @@
 """Findings as a page lists them."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from data_contracts import tables
-from pipelines.findings.conditions import CATEGORIES
-from pipelines.reports.pages import Badge, Link, Noted
+from pipelines.findings.conditions import CATEGORIES, Finding
+from pipelines.reports.pages import Badge, Link, Noted, Notice
 
 TONES = {"danger": "bad", "alert": "warn", "info": "plain"}
 ENDINGS = {
@@ -15,20 +17,43 @@ ENDINGS = {
 }
 
 
-def listed(findings: pd.DataFrame) -> pd.DataFrame:
+def badge(finding: Finding) -> Noted:
+    state = finding["state"]
+    tone = "plain" if state == "closed" else TONES[finding["severity"]]
+    note = finding["severity"] + f", {state}" * (state != "open")
+    return Noted(Badge(CATEGORIES[finding["category"]], tone), [note])
+
+
+def advice(finding: Finding) -> str:
+    return str(ENDINGS[finding["closed_by"]] if finding["state"] == "closed" else finding["action"])
+
+
+def in_the_app(finding: Finding) -> str:
+    return f"/findings/{finding['id']}"
+
+
+def listed(
+    findings: pd.DataFrame,
+    zone: str,
+    address: Callable[[Finding], str | None] = lambda finding: finding["page"],
+) -> pd.DataFrame:
     """Where they have a column `monitor`, each names that."""
     rows = []
     for row in tables.records(findings):
-        closed, state, page = row["state"] == "closed", row["state"], row["page"]
-        badge = Badge(CATEGORIES[row["category"]], "plain" if closed else TONES[row["severity"]])
-        subject = Link(row["subject"], page) if page else row["subject"]
-        ending = ENDINGS[row["closed_by"]] if closed else row["action"]
+        subject = Link(row["subject"], to) if (to := address(row)) else row["subject"]
+        since = f"{row['start'].tz_convert(zone):%Y-%m-%d}"
         rows.append(
             {
-                "": Noted(badge, [row["severity"] + f", {state}" * (state != "open")]),
-                "What": Noted(subject, [row["monitor"]] if "monitor" in row else []),
-                "Why": Noted(row["sentence"], [ending]),
-                "Since": Noted(f"{row['start']:%Y-%m-%d}", [f"id\N{NO-BREAK SPACE}{row['id']}"]),
+                "": badge(row),
+                "What": Noted(subject, [row.get("monitor")]),
+                "Why": Noted(row["sentence"], [advice(row)]),
+                "Since": Noted(since, [f"id\N{NO-BREAK SPACE}{row['id']}"]),
             }
         )
     return pd.DataFrame(rows)
+
+
+def failures(monitor: str, findings: pd.DataFrame) -> list[Notice]:
+    """For each of a monitor's pages, which all grow old while a step fails."""
+    failed = findings[(findings.category == "failed") & findings.ongoing]
+    return [Notice(f"{monitor} is not up to date. {sentence}") for sentence in failed.sentence]

@@ -30,7 +30,7 @@ def write_front(site: SiteConfig) -> Path:
     with locks.held(site.root, "report"):  # or an older page could be written last
         storage.remove_partial_files(path.parent)
         html.write_script(path.with_name(SCRIPT))
-        html.write(html.linked(_page(site), SCRIPT), path)
+        html.write(html.render(_page(site), site.zone), path)
     return path
 
 
@@ -44,9 +44,9 @@ def _page(site: SiteConfig) -> Page:
     standing = [own for own in found if own is not None]
     everything = ranked(pd.concat(standing or [FINDINGS.of().assign(monitor="")]))
     shown = everything.head(MOST_LISTED)
-    table = listed(shown)
+    table = listed(shown, site.zone)
     blocks: list[Block] = [
-        Text(f"{site.root.name}, at {pd.Timestamp.now('UTC'):%Y-%m-%d %H:%M}. All times are UTC."),
+        Text(f"{site.root.name}, at {pd.Timestamp.now(site.zone):%Y-%m-%d %H:%M %Z}."),
         *(Text(f"{name} is not watched yet: plantwatch run {name}") for name in waiting),
     ]
     if len(table) or not waiting:
@@ -60,7 +60,7 @@ def _page(site: SiteConfig) -> Page:
     return Page("What needs attention", blocks, all(m.settings.simulated for m in monitors))
 
 
-def _name(monitor: Monitor) -> str:
+def titled(monitor: Monitor) -> str:
     return monitor.name + " (simulated)" * monitor.settings.simulated
 
 
@@ -71,11 +71,11 @@ def _found(monitor: Monitor) -> pd.DataFrame | None:
         return None
     table = book.standing()
     written = table.page.isin(storage.names_in(front_path(monitor.root).parent / folder))
-    return table.assign(page=(f"{folder}/" + table.page).where(written), monitor=_name(monitor))
+    return table.assign(page=(f"{folder}/" + table.page).where(written), monitor=titled(monitor))
 
 
 def _row(monitor: Monitor, findings: pd.DataFrame | None, written: set[str]) -> dict[str, object]:
-    name, folder, study = _name(monitor), f"{MONITORS}/{monitor.name}", f"{monitor.name}.html"
+    name, folder, study = titled(monitor), f"{MONITORS}/{monitor.name}", f"{monitor.name}.html"
     return {
         "Monitor": Link(name, f"{folder}/index.html") if monitor.name in written else name,
         "Kind": monitor.settings.kind,

@@ -5,7 +5,7 @@ import pandas as pd
 from ml_core.evaluation import Evaluation
 from pipelines.registry import runs, versions
 from pipelines.registry.store import Store
-from pipelines.reports.captions import CAPTIONS
+from pipelines.reports.captions import CAPTIONS, MEANINGS
 from pipelines.reports.html import heading
 from pipelines.reports.pages import Block, Facts, Heading, Page, Picture, Table, Text
 
@@ -33,7 +33,8 @@ def model_page(store: Store, monitor: str, listing: pd.DataFrame) -> Page:
     ]
     for name in evaluation.itemised:
         table = evaluation.tables[name].reset_index().rename(columns=heading)
-        blocks.append(Table(table, heading(name)))
+        told = [f"{heading(k)}: {MEANINGS[k]}" for k in evaluation.tables[name] if k in MEANINGS]
+        blocks += [Heading(heading(name)), *map(Text, told), Table(table)]
     blocks += [Picture(v, heading(k)) for k, v in runs.load_plots(store, run, "evaluation").items()]
     if pictures := runs.load_plots(store, run, "training"):
         captions = {"curves": "The training curves.", **CAPTIONS}
@@ -50,4 +51,5 @@ def _scores(evaluation: Evaluation) -> list[Block]:
         f"These are from a fit that had not seen the test data, split {evaluation.split}. "
         "The champion then learned from that data too."
     )
-    return [Text(basis), Facts({heading(k): value for k, value in evaluation.figures.items()})]
+    rows = [(heading(k), value, MEANINGS.get(k)) for k, value in evaluation.figures.items()]
+    return [Text(basis), Table(pd.DataFrame(rows, columns=["Score", "Value", "What it is"]))]

@@ -1,6 +1,6 @@
 """Keeps a monitor's folder of the report in step with its drafts, writing only what has changed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,8 @@ from pipelines.reports.front import MONITORS, SCRIPT, front_path
 from pipelines.reports.pages import Draft, Link, Page
 from pipelines.site.monitor import Monitor
 
+NOTICES = "notices.js"
+
 
 def folder_of(monitor: Monitor) -> Path:
     return front_path(monitor.root).parent / MONITORS / monitor.name
@@ -25,14 +27,21 @@ def rendered(monitor: Monitor, content: Page | pd.DataFrame) -> bytes:
     if isinstance(content, pd.DataFrame):
         return html.as_csv(content.assign(data="simulated") if simulated else content)
     trail = [Link("What needs attention", "../../index.html"), Link(monitor.name, "index.html")]
-    return html.linked(replace(content, simulated=simulated), f"../../{SCRIPT}", trail)
+    page = replace(content, simulated=simulated)
+    return html.render(page, monitor.zone, script=f"../../{SCRIPT}", trail=trail, notices=NOTICES)
+
+
+def republish(monitor: Monitor, name: str, build: Callable[[], Page]) -> None:
+    """One page that is there already, until the next run writes it again."""
+    if (path := folder_of(monitor) / name).exists():
+        html.write(rendered(monitor, build()), path)
 
 
 def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
     """Returns how many files were written."""
     folder, record = folder_of(monitor), Single(monitor.folder, tables.PAGES)
     before, there = dict(record.read().to_numpy()), storage.names_in(folder)
-    style = version("plantwatch"), monitor.settings.simulated
+    style = version("plantwatch"), html.style(), monitor.settings.simulated, monitor.zone
     wanted = {draft.name: draft for draft in drafts}
     keys = {name: fingerprint(draft.key, style) for name, draft in wanted.items()}
     due = [name for name in keys if before.get(name) != keys[name] or name not in there]

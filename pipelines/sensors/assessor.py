@@ -1,6 +1,6 @@
 """Has the champion judge the history's new rows, and says which alarms that gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -13,7 +13,7 @@ from pipelines.findings.conditions import Condition, Finding
 from pipelines.findings.journal import Journal
 from pipelines.registry.version import Version, Versions
 from pipelines.roles import Assessor, Outcome
-from pipelines.sensors import conditions, export, wording
+from pipelines.sensors import conditions, export, readings, wording
 from pipelines.sensors.alarm_table import alarm_of, naming
 from pipelines.sensors.legend import Legend
 from pipelines.sensors.segments import Judged, Replay
@@ -121,5 +121,13 @@ class SensorsAssessor(Assessor):
     def history(self) -> pd.DataFrame:
         return self.alarms.read()
 
-    def cleaned(self, first: pd.Timestamp, last: pd.Timestamp) -> Iterator[pd.DataFrame]:
-        return export.pieces(self.monitor, first, last)
+    def cleaned(
+        self, first: pd.Timestamp, last: pd.Timestamp, tags: Sequence[str]
+    ) -> Iterator[pd.DataFrame]:
+        return export.pieces(self.monitor, first, last, tags)
+
+    def readings(
+        self, first: pd.Timestamp, last: pd.Timestamp, tags: Sequence[str]
+    ) -> pd.DataFrame:
+        rows = readings.between(self.monitor, first, last, tags)
+        return rows.assign(unit=rows.tag.map(self.legend.unit))

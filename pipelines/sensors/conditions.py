@@ -27,14 +27,13 @@ def condition_of(row: Any, legend: Legend, joint: pd.DataFrame) -> Condition:
         apart = (alike.start - alarm.start).abs()
         if identity not in set(joint.identity) and apart.min() <= SAME_ONSET:
             identity = alike.identity[apart.idxmin()]
-    severe = abs(row.size_sd) >= DANGER_SD or (alarm.kind == "limit" and alarm.cause != SENSOR)
     return Condition(
         category,
         identity,
         alarm.tag or legend.group_of(alarm.tags) or monitor,
         wording.sentence(alarm, legend),
         wording.action(alarm, monitor),
-        INFO if alarm.kind in ("spike", "ageing") else DANGER if severe else ALERT,
+        severity_of(row),
         alarm.start,
         alarm.end,
         alarm.ongoing,
@@ -43,6 +42,11 @@ def condition_of(row: Any, legend: Legend, joint: pd.DataFrame) -> Condition:
         owner=alarm.tag or monitor,
         file=None if pd.isna(row.file) else row.file,
     )
+
+
+def severity_of(row: Any) -> str:
+    severe = abs(row.size_sd) >= DANGER_SD or (row.kind == "limit" and row.cause != SENSOR)
+    return INFO if row.kind in ("spike", "ageing") else DANGER if severe else ALERT
 
 
 def of_alarms(findings: pd.DataFrame) -> pd.DataFrame:

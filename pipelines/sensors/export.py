@@ -1,6 +1,6 @@
 """The judged history as a wide table of cleaned readings, segment by segment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -9,6 +9,7 @@ from data_contracts.readers.text.units import split_unit
 from ml_core.sensors.detection.alarms import STATUSES
 from ml_core.sensors.replacement import FLAGS, cleaned
 from pipelines.errors import SiteError
+from pipelines.sensors import readings
 from pipelines.sensors.alarm_table import alarm_of, stored_alarms
 from pipelines.sensors.legend import Legend
 from pipelines.sensors.segments import Judged
@@ -17,9 +18,12 @@ from pipelines.site.monitor import Monitor
 READ = ["measured", "estimate", "low", "high", "sound_estimate", "status"]
 
 
-def pieces(monitor: Monitor, first: pd.Timestamp, last: pd.Timestamp) -> Iterator[pd.DataFrame]:
-    """Each has `time`, and for every tag of the history its value and its flag."""
+def pieces(
+    monitor: Monitor, first: pd.Timestamp, last: pd.Timestamp, only: Sequence[str] = ()
+) -> Iterator[pd.DataFrame]:
+    """Each has `time`, and for every tag of the history, or `only` some, its value and its flag."""
     judged, history, legend = Judged(monitor.folder), History(monitor.folder), Legend(monitor)
+    wanted = readings.known(only, history) or history.tags
     segments = judged.with_rows.query("last >= @first and start <= @last")
     if segments.empty:
         raise SiteError(
@@ -27,7 +31,9 @@ def pieces(monitor: Monitor, first: pd.Timestamp, last: pd.Timestamp) -> Iterato
         )
     alarms = list(map(alarm_of, stored_alarms(monitor).itertuples()))
     for number in range(len(segments)):
-        rows = judged.read(segments.iloc[[number]], ["time", "tag", *READ])
+        own, columns_read = segments.iloc[[number]], ["time", "tag", *READ]
+        rows = judged.read(own, columns_read, **{"tag": only} if only else {})
+        rows = rows if len(rows) else judged.read(own, columns_read)  # for its times
         tags = rows.tag[rows.time == rows.time.iloc[0]].tolist()
         times = pd.DatetimeIndex(rows.time[:: len(tags)])
         rows["status"] = pd.Categorical(rows.status, STATUSES).codes
@@ -35,11 +41,11 @@ def pieces(monitor: Monitor, first: pd.Timestamp, last: pd.Timestamp) -> Iterato
         values, flags = (
             pd.DataFrame(a, times, tags) for a in cleaned(times, tags, columns, alarms)
         )
-        if unread := [tag for tag in history.tags if tag not in tags]:
+        if unread := [tag for tag in wanted if tag not in tags]:
             values = values.join(history.between(times[0], times[-1])[unread])
-        flags = flags.reindex(columns=history.tags, fill_value=FLAGS.index("unmonitored"))
+        flags = flags.reindex(columns=wanted, fill_value=FLAGS.index("unmonitored"))
         table = {}
-        for tag in history.tags:
+        for tag in wanted:
             unit = legend.unit(tag)
             table[f"{tag} [{unit}]" if unit and not split_unit(tag)[1] else tag] = values[tag]
             table[f"{tag} flag"] = pd.array(FLAGS, "str").take(flags[tag].to_numpy())

@@ -14,10 +14,12 @@ from ml_core.errors import ModelError
 from ml_core.sensors.detection.alarms import Alarm, as_json
 from pipelines.errors import SiteError
 from pipelines.registry.version import Version
+from pipelines.reports.html import shown
 from pipelines.reports.pages import Block, Heading, Table, Text
 from pipelines.roles import Scored, Scorer, ScoreRequest
-from pipelines.sensors import calibration, exhibits, overview, wording
+from pipelines.sensors import calibration, overview, summaries, wording
 from pipelines.sensors.alarm_table import alarm_of, table_of
+from pipelines.sensors.exhibits import Exhibit
 from pipelines.sensors.legend import Legend
 from pipelines.sensors.settings import SensorsSettings
 
@@ -104,7 +106,7 @@ def _scored(
 def _exhibit(file: str, validation: Validation, champion: Version, legend: Legend) -> list[Block]:
     """The alarms, and the evidence for the tags that they name."""
     alarms, times = table_of(map(as_json, validation.alarms)), validation.times
-    period = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M} UTC"
+    period = " to ".join(shown(time, legend.monitor.zone) for time in (times[0], times[-1]))
     blocks: list[Block] = [Heading(file), Text(f"{len(alarms) or 'No'} alarms from {period}.")]
     if alarms.empty:
         return blocks
@@ -115,10 +117,9 @@ def _exhibit(file: str, validation: Validation, champion: Version, legend: Legen
     latest = table[table.time >= times[-1] - calibration.LATEST]
     named = alarms.sort_values("ongoing", ascending=False).tags.explode().dropna().unique()
     states = calibration.listed(named[:MOST_EXHIBITS], latest, alarms, evaluation, legend)
-    for state in states.to_dict("records"):
-        tag = state["tag"]
+    for tag, details in summaries.details(states, evaluation).items():
         own, rows = summary[summary.tag == tag], partial(_between, table[table.tag == tag])
-        blocks += [Heading(tag), *exhibits.exhibit(state, own, rows, alarms, evaluation, legend)]
+        blocks += [Heading(tag), *Exhibit(details, alarms, legend).blocks(own, rows)]
     return blocks
 
 

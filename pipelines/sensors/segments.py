@@ -65,13 +65,18 @@ class Judged:
     def with_rows(self) -> pd.DataFrame:
         return self.segments.dropna(subset=["last", "key"])
 
-    def read(self, segments: pd.DataFrame, columns: list[str] | None = None) -> pd.DataFrame:
-        return self.estimates.read(columns, list(map(partition_name, segments.start)))
+    def read(self, segments: pd.DataFrame, columns: list[str], **wanted: Any) -> pd.DataFrame:
+        """`wanted` narrows the rows, as in `parquet.read_where`."""
+        names = list(map(partition_name, segments.start))
+        if wanted:
+            return self.estimates.where(columns, names, **wanted)
+        return self.estimates.read(columns, names)
 
-    def between(self, first: pd.Timestamp, last: pd.Timestamp, columns: list[str]) -> pd.DataFrame:
+    def between(
+        self, first: pd.Timestamp, last: pd.Timestamp, columns: list[str], **wanted: Any
+    ) -> pd.DataFrame:
         own = self.with_rows.query("last >= @first and start <= @last")
-        rows = self.read(own, ["time", *columns])
-        return rows[rows.time.between(first, last)]
+        return self.read(own, ["time", *columns], time=slice(first, last), **wanted)
 
     def alarms(self) -> pd.DataFrame:
         texts = [*self.segments.final, *self.segments.pending[-1:]]

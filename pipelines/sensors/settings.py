@@ -1,7 +1,6 @@
 """A sensor monitor's table in `plantwatch.toml`."""
 
 import datetime as dt
-import zoneinfo
 from typing import Annotated, Any
 
 import pandas as pd
@@ -14,7 +13,7 @@ from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.calendar import FIELDS
 from pipelines.sensors.tags import Excluded, GroupSettings, Running, TagSettings, When
 from pipelines.site.layout import ExportSettings
-from pipelines.site.settings import Duration, MonitorSettings, Positive, one_of
+from pipelines.site.settings import Duration, MonitorSettings, Positive, moment, one_of
 
 MOST_TRAINING_VALUES = 8_000_000  # a longer history is sampled, which bounds the memory
 
@@ -28,7 +27,6 @@ class SensorsSettings(MonitorSettings, ExportSettings):
     tags: dict[str, TagSettings] = Field(default_factory=dict)
     groups: dict[str, GroupSettings] = Field(default_factory=dict)
     running: Running | None = None
-    timezone: str = "UTC"
     day_first: bool | None = None
     interval: Duration | None = None
     missing: list[FiniteFloat] = Field(default_factory=list)
@@ -61,14 +59,6 @@ class SensorsSettings(MonitorSettings, ExportSettings):
         each = markers if isinstance(markers, list) else [markers]
         return [m for m in each if not isinstance(m, str) or is_number(m.strip())]
 
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            return zoneinfo.ZoneInfo(name).key
-        except KeyError, ValueError, OSError:
-            return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
-
     def clock(self) -> Clock:
         markers, codes = tuple(self.missing), tuple(self.good_quality)
         return Clock(self.timezone, self.day_first, markers, codes, self.interval, self.layout())
@@ -89,8 +79,4 @@ class SensorsSettings(MonitorSettings, ExportSettings):
         """Without an offset it is in `timezone`. A date that is an end counts whole."""
         if not tables.EARLIEST.year < when.year <= tables.LATEST.year:
             return tables.LATEST if when.year > tables.LATEST.year else tables.EARLIEST
-        whole_day = int(is_end and not isinstance(when, dt.datetime))
-        time = pd.Timestamp(when).as_unit("us") + pd.Timedelta(days=whole_day)
-        if not time.tzinfo:
-            time = time.tz_localize(self.timezone, ambiguous=True, nonexistent="shift_forward")
-        return time.tz_convert("UTC") - pd.Timedelta(microseconds=whole_day)
+        return moment(when.isoformat(), is_end, self.timezone)

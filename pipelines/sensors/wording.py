@@ -28,15 +28,16 @@ def sentence(alarm: Alarm, legend: Legend) -> str:
     what = FAULTS[alarm.kind].format(size=amount, side="above" if size > 0 else "below")
     if not alarm.tag and alarm.kind not in (*OF_THE_PLANT, "stuck", "dropout"):
         what = "far off"
-    start, end = f"{alarm.start:%Y-%m-%d %H:%M}", f"{alarm.end:%Y-%m-%d %H:%M}"
+    first, last = (time.tz_convert(legend.monitor.zone) for time in (alarm.start, alarm.end))
+    start, end = f"{first:%Y-%m-%d %H:%M}", f"{last:%Y-%m-%d %H:%M %Z}"
     if alarm.ongoing:
-        state = f"has been {what} since {start}"
+        state = f"has been {what} since {start} {first:%Z}"
     else:
-        state = f"was {what} " + (f"at {end}" if start == end else f"from {start} to {end}")
+        state = f"was {what} " + (f"at {end}" if first == last else f"from {start} to {end}")
     also = f"It may instead be {' or '.join(alarm.also)}." * bool(alarm.also)
     parts = "" if alarm.tag else _parts(alarm, legend)
     return " ".join(
-        filter(None, [f"{_subject(alarm, legend)} {state} UTC.", parts, alarm.evidence, also])
+        filter(None, [f"{_subject(alarm, legend)} {state}.", parts, alarm.evidence, also])
     )
 
 

@@ -18,7 +18,7 @@ from pipelines.site import bearings, likeness
 from pipelines.site.kinds import KINDS, part_of
 from pipelines.site.machines import Machine
 from pipelines.site.monitor import SITE_FILE, Monitor, SiteConfig
-from pipelines.site.settings import MonitorSettings, Table, parse
+from pipelines.site.settings import MonitorSettings, Table, Zone, parse
 
 SITE_VARIABLE = "PLANTWATCH_SITE"
 
@@ -28,6 +28,7 @@ class SiteFile(Table):
     monitors: dict[str, dict[str, Any]] = Field(default_factory=dict)
     machines: dict[str, dict[str, Any]] = Field(default_factory=dict)
     bearing_catalogue: str | None = None
+    timezone: Zone | None = None
 
 
 def root_of(folder: Path | str | None = None) -> Path:
@@ -74,14 +75,17 @@ def _parsed(root: Path, content: bytes, catalogue: bearings.Catalogue) -> SiteCo
     machines = _machines(declared, catalogue)
     if not declared.monitors:
         raise SiteError("it declares no monitor. Add a table such as [monitors.gearbox].")
-    monitors = {}
+    shared = {"timezone": declared.timezone} if declared.timezone else {}
+    settings = {name: _settings(name, shared | table) for name, table in declared.monitors.items()}
+    zones = {own.timezone for own in settings.values()}
+    monitors, zone = {}, declared.timezone or (zones.pop() if len(zones) == 1 else "UTC")
     for name, table in declared.monitors.items():
         akin = [n for n, t in declared.monitors.items() if t.get("kind") == table.get("kind")]
         akin.remove(name)
-        monitors[name] = Monitor(name, root, _settings(name, table), machines, akin)
+        monitors[name] = Monitor(name, root, settings[name], machines, akin, zone)
     if len({monitor.slug.lower() for monitor in monitors.values()}) < len(monitors):
         raise SiteError("two monitors' names differ only in case, or in - and _. Rename one.")
-    return SiteConfig(root, monitors)
+    return SiteConfig(root, monitors, zone)
 
 
 if hasattr(os, "register_at_fork"):  # an object store's client does not survive one

@@ -25,6 +25,7 @@ class Monitor:
     settings: MonitorSettings
     machines: Mapping[str, Machine]
     neighbours: Sequence[str] = ()  # the other monitors of its kind, which share the machines
+    zone: str = "UTC"  # the site's, in which times are shown
 
     @property
     def slug(self) -> str:
@@ -60,6 +61,7 @@ class Monitor:
 class SiteConfig:
     root: Path
     monitors: dict[str, Monitor]
+    zone: str = "UTC"
 
     @property
     def state(self) -> Path:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import zoneinfo
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
@@ -31,7 +32,15 @@ def _duration(text: str) -> str:
     return text
 
 
+def _zone(name: str) -> str:
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except KeyError, ValueError, OSError:
+        return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
+
+
 Duration = Annotated[str, AfterValidator(_duration)]
+Zone = Annotated[str, AfterValidator(_zone)]
 
 
 class Table(BaseModel):
@@ -55,6 +64,7 @@ class MonitorSettings(Table):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     simulated: bool = False
+    timezone: Zone = "UTC"
     retrain: str = "0 2 * * 0"
     settle: Duration = "30s"
     quiet_after: str | None = None
@@ -106,15 +116,18 @@ def one_of(value: str, valid: Collection[str]) -> str:
     return value
 
 
-def moment(given: str | dt.datetime | None, whole_day: bool = False) -> pd.Timestamp | None:
-    """In UTC, as the report shows times. With `whole_day`, a date alone stands for its end."""
+def moment(
+    given: str | dt.datetime | None, whole_day: bool = False, zone: str = "UTC"
+) -> pd.Timestamp | None:
+    """Without an offset it is in `zone`. With `whole_day`, a date alone stands for its end."""
     if given is None:
         return None
     try:
         time = dt.datetime.fromisoformat(given) if isinstance(given, str) else given
-    except ValueError:
+        day = int(whole_day and len(str(given)) <= 10)
+        stamp = pd.Timestamp(time).as_unit("us") + pd.Timedelta(days=day)
+        if not stamp.tzinfo:
+            stamp = stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    except ValueError, OverflowError:
         raise SiteError(f'"{given}" is no time. Write it as 2026-03-01T14:00.') from None
-    day = int(whole_day and len(str(given)) <= 10)
-    return pd.to_datetime(time, utc=True).as_unit("us") + day * pd.Timedelta(
-        days=1, microseconds=-1
-    )
+    return stamp.tz_convert("UTC") - pd.Timedelta(microseconds=day)

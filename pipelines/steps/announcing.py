@@ -1,13 +1,15 @@
 """Tells people of the findings as they stand, with no need of a model: in lists and in notices."""
 
 from contextlib import suppress
+from functools import partial
 
 from data_contracts.lake import migration
 from pipelines.errors import USER_ERRORS
 from pipelines.findings import book, webhook
 from pipelines.findings.conditions import Condition
-from pipelines.reports import front
+from pipelines.reports import front, subjects
 from pipelines.reports.monitor_page import write_monitor_page
+from pipelines.reports.publish import republish
 from pipelines.roles import Pages
 from pipelines.site.file import load_site
 from pipelines.site.monitor import Monitor
@@ -20,10 +22,13 @@ def write_lists(monitor: Monitor, pages: Pages) -> bool:
     return changed
 
 
-def announce(monitor: Monitor) -> None:
-    """A notice that fails is sent by the next run."""
+def announce(monitor: Monitor, subject: str | None) -> None:
+    """After a deed on a machine or a tag. A notice that fails is sent by the next run."""
     webhook.notify(monitor)
-    write_lists(monitor, Pages.of(monitor))
+    write_lists(monitor, pages := Pages.of(monitor))
+    rows = subjects.stored(monitor).read()
+    for row in rows[(rows.name == subject) & (rows.kind != "group")].itertuples():
+        republish(monitor, row.page, partial(pages.page, row.name))
 
 
 def failure(monitor: Monitor, step: str, cause: str) -> None:

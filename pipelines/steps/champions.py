@@ -56,7 +56,7 @@ def accept(
         owner, sentence = Dataset.of(monitor).accept(champion, subject, since, note)
         entry = {"subject": owner, "since": since, "note": note}
         Findings(monitor).record("accept", who, lambda f: stands_on(f, owner), **entry)
-    announce(monitor)
+    announce(monitor, owner)
     return sentence
 
 
@@ -78,4 +78,4 @@ def score(
                 blocks.append(Text(f"Not judged: {result}"))
     if report:
         title = f"Judged by {monitor.name}, version {champion.version}"
-        write_single(Page(title, blocks, monitor.settings.simulated), report)
+        write_single(Page(title, blocks, monitor.settings.simulated), report, monitor.zone)

@@ -25,8 +25,10 @@ def located(monitors: Iterable[Monitor], typed: str) -> tuple[Monitor, Finding]:
     found = [
         (monitor, finding)
         for monitor in monitors
-        for finding in tables.records(Findings(monitor).read())
-        if len(start) >= SHORTEST_ID and finding["id"].startswith(start)
+        if len(start) >= SHORTEST_ID
+        for finding in tables.records(
+            Findings(monitor).read().loc[lambda rows: rows.id.str.startswith(start)]
+        )
     ]
     if len(found) > 1:
         raise SiteError(f'"{typed}" could be {listing(f["id"] for _, f in found)}.')
@@ -49,7 +51,7 @@ def judge(
     entry = {"note": note, "label": label, "recording": label and finding["recording"]}
     entry["since"] = finding["end"] if deed == "dismiss" else None
     Findings(monitor).record(deed, who, lambda each: each["id"] == finding["id"], **entry)
-    announce(monitor)
+    announce(monitor, finding["subject"])
 
 
 def repaired(
@@ -75,7 +77,7 @@ def repaired(
 
         entry = {"subject": subject, "since": at or latest[subject], "note": note}
         closed = Findings(monitor).record("repaired", who, concerns, **entry)
-    announce(monitor)
+    announce(monitor, subject)
     return closed
 
 

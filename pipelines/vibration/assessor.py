@@ -21,7 +21,7 @@ from pipelines.registry.version import Version, Versions
 from pipelines.roles import Assessor, Outcome
 from pipelines.site.baselines import Baselines
 from pipelines.site.monitor import Monitor
-from pipelines.vibration import answers, blame, data, states, trend, wording
+from pipelines.vibration import answers, blame, data, spectra, states, trend, wording
 from pipelines.vibration.renewals import renewals
 from pipelines.vibration.settings import VibrationSettings
 from pipelines.vibration.watching import Watches
@@ -80,7 +80,8 @@ class VibrationAssessor(Assessor):
         described += tables.records(table[notable & table.grade.isna()].tail(MOST_DESCRIBED))
         lines += map(wording.describe, described[:MOST_DESCRIBED])
         lines = lines if len(table) else ["no unlabelled recordings"]
-        conditions = [*map(wording.condition_of, faults), *self._unjudged(catalogue)]
+        conditions = [wording.condition_of(ends, self.monitor.zone) for ends in faults]
+        conditions += self._unjudged(catalogue)
         if self.settings.keep and (count := self._expire(catalogue, conditions)):
             lines.append(f"{count} waveforms older than `keep` were removed")
         newest = table.sort_values("at", kind="stable")[::-1]
@@ -167,7 +168,9 @@ class VibrationAssessor(Assessor):
             own = rows[rows.series == row["series"]]
             since = own.time[~(own.time <= own.time[own.grade.notna()].max())].min()
             if row["time"] - since >= LONG_REST:
-                yield wording.at_rest(row["name"], row["point"], since)
+                yield wording.at_rest(
+                    row["name"], row["point"], since.tz_convert(self.monitor.zone)
+                )
 
     def is_over(self, finding: Finding) -> bool:
         """Each sensor that showed it must since have run well."""
@@ -215,6 +218,12 @@ class VibrationAssessor(Assessor):
 
     def history(self) -> pd.DataFrame:
         return trend.table(self.rows, self.watches.measurements)
+
+    def waveform(self, recording: str) -> pd.DataFrame:
+        return spectra.waveform(self.monitor, recording)
+
+    def spectra(self, recording: str, channel: int | None) -> pd.DataFrame:
+        return spectra.table(self.monitor, recording, channel)
 
     def indicators(self) -> pd.DataFrame:
         return trend.by_channel(self.rows, self.watches.measurements)

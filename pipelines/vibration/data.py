@@ -20,6 +20,14 @@ from pipelines.site.monitor import Monitor
 
 Row = Mapping[str, Any]
 NAMED = ("machine", "point", "channel", "label", "specimen", "load", "unit")
+OF_LABELS = [
+    "machine",
+    "label",
+    "kept",
+    "rpm",
+    "failed_check",
+    "replaced",
+]  # as `only_machine` needs
 
 
 def numbers_of(facts: pd.DataFrame | pd.Series) -> np.ndarray:
@@ -41,12 +49,17 @@ def healthy_in(rows: pd.DataFrame, named: str | None) -> pd.Series:
     return rows.label == healthy_label(list(rows.label.dropna().unique()), named)
 
 
-def plant_of(monitor: Monitor, catalogue: pd.DataFrame) -> Plant:
-    """Without baselines. Where all labels are of one machine, so is a recording that names none."""
-    settings: Any = monitor.settings
+def only_machine(catalogue: pd.DataFrame) -> str:
+    """Where all labels are of one machine, so is a recording that names none."""
     names = labelled(catalogue).machine.fillna("").unique()
+    return str(names[0]) if len(names) == 1 else ""
+
+
+def plant_of(monitor: Monitor, catalogue: pd.DataFrame) -> Plant:
+    """Without baselines."""
+    settings: Any = monitor.settings
     trains = {name.casefold(): machine.train() for name, machine in monitor.machines.items()}
-    return Plant(trains, {}, names[0] if len(names) == 1 else "", settings.unit, settings.healthy)
+    return Plant(trains, {}, only_machine(catalogue), settings.unit, settings.healthy)
 
 
 def confirmed(catalogue: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame:

@@ -1,131 +1,82 @@
-"""One recording's verdict with its evidence, as the report and `score --report` show it."""
+"""One recording's verdict with its evidence, as the report, the app and `score` show it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ml_core.vibration.condition.indicators import Indicators, steadied
+from ml_core.vibration.condition.assessment import EITHER
+from ml_core.vibration.condition.indicators import steadied
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnoser
-from ml_core.vibration.dsp.lines import HARMONICS
-from ml_core.vibration.evidence import Evidence, evidence_of
+from ml_core.vibration.evidence import evidence_of
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
-from pipelines.reports import charts
-from pipelines.reports.pages import Badge, Block, Chart, Facts, Heading, Table, Text
-from pipelines.site.monitor import Monitor
-from pipelines.vibration.wording import confidence
+from pipelines.reports import subjects
+from pipelines.reports.pages import Badge, Block, Facts, Heading, Noted, Table, Text
+from pipelines.vibration import spectrum_charts, terms
+from pipelines.vibration.by_machine import column_of
+from pipelines.vibration.wording import confidence, spelt_out
 
-# The share of the samples that lie below each shade of attention, and its colour.
-SHADES = (("more attention", 0.75, "#f0a030"), ("most", 0.93, charts.RED))
-INDICATORS = {
-    "acceleration_rms_g": "RMS, g",
-    "acceleration_rms": "RMS",
-    "peak_g": "Peak, g",
-    "peak": "Peak",
-    "crest_factor": "Crest factor",
-    "kurtosis": "Kurtosis",
-    "1x_mm_s": "1×, mm/s",
-    "2x_mm_s": "2×, mm/s",
-    "measured_rpm": "Measured rpm",
-}
-WAVEFORM_BUCKETS = 1500
-SPECTRUM_BUCKETS = 4000
+# The few that an analyst reads first. `export` has them all.
+INDICATORS = ["acceleration_rms_g", "peak_g", "crest_factor", "kurtosis"]
+INDICATORS += ["1x_mm_s", "2x_mm_s", "measured_rpm"]
+MOST_LINES = 2**14  # of a spectrum in a file
 
 
 def badge(verdict: str, faulty: bool) -> Badge:
-    if verdict in ("at rest", "learning") or (verdict == UNKNOWN and not faulty):
+    if verdict in (subjects.AT_REST, subjects.LEARNING) or (verdict == UNKNOWN and not faulty):
         return Badge(verdict, "plain")
     return Badge(verdict, "warn" if verdict == UNUSABLE else "bad" if faulty else "good")
 
 
 def summary(answer: Mapping[str, Any]) -> list[Block]:
+    level, guess = answer["health_index"], answer["verdict"] == UNKNOWN and answer["best_guess"]
     facts = {
-        "Verdict": badge(answer["verdict"], answer["faulty"]),
-        "Best guess": answer["best_guess"] if answer["verdict"] == UNKNOWN else None,
+        "Verdict": badge(answer.get("words") or spelt_out(answer["verdict"]), answer["faulty"]),
+        "Best guess": spelt_out(guess) if guess else None,
         "Confidence": confidence(answer["confidence"]),
-        "Health index": answer["health_index"],
+        terms.HEALTH_INDEX: None if level is None else Noted(level, ["over 1 is a symptom"]),
         "Velocity RMS, mm/s": answer["velocity_rms_mm_s"],
         "Point": answer.get("point"),
         "Recorded": answer.get("time"),
-        "Nominal rpm": answer["rpm"],
+        "Nominal speed, rpm": answer["rpm"],
     }
     why = answer["reason"] if answer["verdict"] == UNUSABLE else answer["evidence"]
     return [Heading(answer["file"]), Facts(facts), Text(f"Why: {why}.")]
 
 
-def indicators(seen: Indicators, channel: str) -> Table:
-    """The few that an analyst reads first. `export` has them all."""
-    shown = pd.DataFrame(seen.shown(), channel.split("+", len(seen.channels) - 1))
-    table = shown.filter(INDICATORS).rename(columns=INDICATORS)
-    return Table(table.rename_axis("Channel").reset_index())
+def indicators(row: Mapping[str, Any]) -> list[Block]:
+    """`row` is from `ByMachine.read`, with INDICATORS."""
+    count, calibrated = int(row["channels"] or 0), bool(row["calibrated"])
+    table = pd.DataFrame(
+        {
+            terms.title(name, calibrated): [row.get(column_of(name, n)) for n in range(count)]
+            for name in INDICATORS
+            if calibrated or not name.endswith("_mm_s")
+        }
+    )
+    table.insert(0, "Channel", channel_names(row))
+    return [Table(table.dropna(axis=1, how="all"))] if count else []
+
+
+def channel_names(row: Mapping[str, Any]) -> list[str]:
+    count = int(row["channels"] or 0)
+    return list(row["channel"].split("+", count - 1)) if count else []
+
+
+def diagnosed(answer: Mapping[str, Any], machine: Kinematics, clear: str | None) -> list[str]:
+    """The faults with a line that the verdict names. Or else the one whose line is `clear`."""
+    named = re.split(f";|{EITHER}", f"{answer['verdict']};{answer.get('faults')}")
+    found = [fault for fault in machine.faults if fault in named] or filter(None, [clear])
+    return list(found) if answer["faulty"] else []
 
 
 def evidence(
-    answer: Mapping[str, Any],
-    model: Diagnoser,
-    recording: Recording,
-    monitor: Monitor,
+    answer: Mapping[str, Any], model: Diagnoser | None, recording: Recording, machine: Kinematics
 ) -> list[Block]:
     if answer["verdict"] == UNUSABLE:
         return []
-    name = recording.machine or (model.plant.only_machine if hasattr(model, "plant") else None)
-    machine, recording = monitor.machine(name).kinematics(), steadied(recording)
-    seen = evidence_of(model, recording, machine)
-    return [_waveform(seen, recording), _spectrum(seen, machine), _envelope(seen, machine)]
-
-
-def _waveform(seen: Evidence, recording: Recording) -> Chart:
-    milliseconds = np.arange(len(seen.waveform)) * 1000 / recording.rate_hz
-    traces = [charts.line(milliseconds, seen.waveform, "signal", "#9db1c9", WAVEFORM_BUCKETS)]
-    for name, share, colour in SHADES:
-        chosen = seen.attention > np.quantile(seen.attention, share)
-        chosen[1:] |= chosen[:-1]  # a lone sample would draw nothing
-        part = np.where(chosen, seen.waveform, np.nan)
-        traces.append(charts.line(milliseconds, part, name, colour, WAVEFORM_BUCKETS))
-    low, high = seen.band_hz
-    what = (
-        "how much each sample moves the network's answer"
-        if seen.by_network
-        else f"the envelope from {low:.0f} to {high:.0f} Hz, in which the model looks for impacts"
-    )
-    return charts.chart(traces, "ms", "signal", f"The waveform, coloured by {what}.")
-
-
-def _spectrum(seen: Evidence, machine: Kinematics) -> Chart:
-    floor = np.quantile(seen.amplitude, 0.1) or 1e-12
-    decibels, traces = 20 * np.log10(np.maximum(seen.amplitude, floor)), []
-    if shaft_hz := seen.shaft_hz:
-        lines = {"shaft": [shaft_hz]} | {f: [o * shaft_hz] for f, o in machine.faults.items()}
-        if machine.mesh:
-            lines["gear mesh"] = list(HARMONICS * machine.mesh * shaft_hz)
-        traces += _marks(lines, seen.hz[-1], decibels, machine)
-    traces.append(charts.line(seen.hz, decibels, "spectrum", charts.INK, SPECTRUM_BUCKETS))
-    return charts.chart(traces, "Hz", "amplitude, dB", "The spectrum. Drag to zoom in.")
-
-
-def _envelope(seen: Evidence, machine: Kinematics) -> Chart:
-    x = seen.envelope_hz / (seen.shaft_hz or 1)
-    traces = [charts.line(x, seen.depth, "envelope spectrum", charts.INK, SPECTRUM_BUCKETS)]
-    caption = "The envelope spectrum from {:.0f} to {:.0f} Hz".format(*seen.band_hz)
-    if not seen.shaft_hz:
-        return charts.chart(traces, "Hz", "depth", f"{caption}. With an rpm, it is in orders.")
-    lines = {fault: (HARMONICS * order).tolist() for fault, order in machine.faults.items()}
-    traces[:0] = _marks(lines, x[-1], seen.depth, machine)
-    marked = (
-        "A fault shows as peaks on its dotted lines" if lines else "A geometry would mark faults"
-    )
-    caption += f", at {60 * seen.shaft_hz:.0f} rpm. {marked}."
-    return charts.chart(traces, "events per shaft turn", "depth of modulation", caption)
-
-
-def _marks(
-    lines: dict[str, list[float]], end: float, over: np.ndarray, machine: Kinematics
-) -> list[charts.Part]:
-    """A fault has the same colour in both spectra."""
-    names = list(dict.fromkeys([*machine.faults, *lines]))
-    return [
-        charts.marks([place for place in places if place <= end], over, name, names.index(name))
-        for name, places in lines.items()
-    ]
+    seen = evidence_of(recording := steadied(recording), machine)
+    spectra = spectrum_charts.Spectra(seen, machine, diagnosed(answer, machine, seen.fault))
+    return [spectrum_charts.attended(recording, seen, model), *spectra.charts(MOST_LINES)]

@@ -52,7 +52,8 @@ class VibrationInbox(Inbox):
             entries, away = [], {str(self.settings.manifest): str(error.__cause__)}
         too_short = partial(data.too_short, window=self.settings.window)
         declared = {name: machine.points for name, machine in self.monitor.machines.items()}
-        found = store.ingest(root, entries, self.settings.defaults(), RULES, too_short, declared)
+        defaults, zone = self.settings.defaults(), self.settings.timezone
+        found = store.ingest(root, entries, defaults, RULES, too_short, declared, zone)
         catalogue, away = found.catalogue, away or self._away(found)
         Watches(self.monitor).update(data.confirmed(catalogue, Journal(self.folder).labels()))
         at_rest = (catalogue.reason == FEW_LEVELS) & catalogue.label.isna()
@@ -61,7 +62,7 @@ class VibrationInbox(Inbox):
         unseen = aside.file.isin(found.look.missing) & aside.content_hash.isna()
         aside = aside[found.look.finds(aside.file) | unseen | bool(away)]
         unusable = aside[~unseen[aside.index]]
-        conditions = [*_unusable(unusable, catalogue), *_undated(catalogue)]
+        conditions = [*_unusable(unusable, catalogue, self.monitor.zone), *_undated(catalogue)]
         conditions += naming.misnamed(self.monitor, catalogue)
         conditions += naming.without_zones(self.monitor, catalogue)
         used = len(screening.in_use(catalogue))
@@ -110,27 +111,36 @@ class VibrationInbox(Inbox):
         return rows[["file", "machine", "label"]].assign(time=recorded_or_saved(rows))
 
 
-def _unusable(rows: pd.DataFrame, catalogue: pd.DataFrame) -> Iterator[Condition]:
-    """A sensor that spoils one recording after another is one finding, until a sound one comes."""
-    spoilt = rows[rows.failed_check.isin(RULES) & rows.label.isna()].dropna(
-        subset=["machine", "time"]
+def _unusable(rows: pd.DataFrame, catalogue: pd.DataFrame, zone: str) -> Iterator[Condition]:
+    """A sensor that spoils one recording after another is one finding, until a sound one comes.
+
+    A sound one also ends the finding on a single file, as the machine's state is known again.
+    """
+    sensor = ["machine", "point"]
+    rows, sound = (
+        own.fillna(dict.fromkeys(sensor, "")) for own in (rows, screening.in_use(catalogue))
     )
-    spoilt = spoilt[spoilt.duplicated(["machine", "point"], keep=False)].sort_values("time")
-    rest, sound = rows.drop(spoilt.index), screening.in_use(catalogue)
+    if rows.empty:
+        return
+    latest = sound.groupby(sensor).time.max().reindex(pd.MultiIndex.from_frame(rows[sensor]))
+    faulty = rows.failed_check.isin([*RULES, "readable", "long_enough"]) & rows.label.isna()
+    rows = rows[~(faulty & (rows.time < latest.array))]
+    spoilt = rows[rows.failed_check.isin(RULES) & rows.label.isna() & (rows.machine != "")]
+    spoilt = spoilt.dropna(subset="time").sort_values("time")
+    spoilt = spoilt[spoilt.duplicated(sensor, keep=False)]
+    rest = rows.drop(spoilt.index)
     yield from map(set_aside, rest.file, rest.reason, strict=True)
-    for (machine, point), own in spoilt.fillna({"point": ""}).groupby(["machine", "point"]):
-        times = sound.time[(sound.machine == machine) & (sound.point.fillna("") == point)]
-        if len(own := own[~(own.time < times.max())]):
-            yield Condition(
-                "set_aside",
-                f"blind {machine} {point}",
-                str(machine),
-                f"Its state{f' at {point}' * bool(point)} is not known since "
-                f"{own.time.iloc[0]:%Y-%m-%d}, as {len(own)} recording(s) could not be used. The "
-                f"latest, {own.file.iloc[-1]}, was set aside: {own.reason.iloc[-1]}.",
-                "Check the sensor and its cable. If it clips, check the machine, then the range.",
-                file=own.file.iloc[-1],
-            )
+    for (machine, point), own in spoilt.groupby(sensor):
+        yield Condition(
+            "set_aside",
+            f"blind {machine} {point}",
+            str(machine),
+            f"Its state{f' at {point}' * bool(point)} is not known since "
+            f"{own.time.iloc[0].tz_convert(zone):%Y-%m-%d}, as {len(own)} recording(s) could not "
+            f"be used. The latest, {own.file.iloc[-1]}, was set aside: {own.reason.iloc[-1]}.",
+            "Check the sensor and its cable. If it clips, check the machine, then the range.",
+            file=own.file.iloc[-1],
+        )
 
 
 def _undated(catalogue: pd.DataFrame) -> list[Condition]:

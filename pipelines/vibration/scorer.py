@@ -94,7 +94,9 @@ class VibrationScorer(Scorer):
         healthy = healthy_label(model.labels, self.settings.healthy) or self.settings.healthy
         faulty = record["verdict"] != (healthy or HEALTHY)
         summary = exhibits.summary(record | {"faulty": faulty, "rpm": recording.rpm})
-        return summary + exhibits.evidence(record, model, recording, self.monitor)
+        name = recording.machine or (model.plant.only_machine if hasattr(model, "plant") else None)
+        machine = self.monitor.machine(name).kinematics()
+        return summary + exhibits.evidence(record | {"faulty": faulty}, model, recording, machine)
 
 
 def _table(records: list[dict[str, Any]]) -> pd.DataFrame:

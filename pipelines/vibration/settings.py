@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from data_contracts.errors import suggestion
 from data_contracts.readers.recording.reading import Defaults
+from data_contracts.readers.text.times import Clock
 from data_contracts.readers.text.units import standard
 from data_contracts.sources.manifest import COLUMNS, Entry, match_files, read_manifest
 from ml_core.vibration.dsp.level import UNITS
@@ -72,6 +73,9 @@ class VibrationSettings(MonitorSettings, RecordingFacts, TextSettings):
         if bool(self.manifest) == bool(self.files) or (self.manifest and self.pattern):
             raise ValueError("give either `manifest`, or `files` with a `pattern`.")
         return self
+
+    def clock(self) -> Clock:
+        return Clock(self.timezone, layout=self.layout())
 
     def defaults(self) -> Defaults:
         """Without `unit`, which the lake does not store: a corrected one counts for the past."""

@@ -56,6 +56,13 @@ class Watches:
             for row in tables.records(self._saved.read())
         }
 
+    def baselines_of(self, machine: str) -> dict[tuple[str, str], Baseline]:
+        """By point and channel, each of which is "" where it has no name."""
+        return {
+            (row["point"] or "", row["channel"] or ""): Watch.baseline_in(row["watch"])
+            for row in tables.records(self._saved.where(machine=[machine]))
+        }
+
     def assess_again(self) -> None:
         """Has the next `update` compare the past with the baselines that labels now give."""
         self._saved.write(tables.WATCHES.of())

@@ -50,30 +50,30 @@ def describe(answer: Row) -> str:
 
 def spelt_out(fault: str) -> str:
     """`motor.outer or looseness` is "outer race damage (motor) or looseness"."""
-    causes = [_parted(cause) for cause in fault.split(EITHER)]
+    causes = [parted(cause) for cause in fault.split(EITHER)]
     return EITHER.join(
         FAULTS.get(kind, (kind,))[0] + f" ({part})" * bool(part) for part, kind in causes
     )
 
 
-def condition_of(ends: Sequence[Row]) -> Condition:
+def condition_of(ends: Sequence[Row], zone: str) -> Condition:
     """`ends` are one fault's, as `blame.faults` gives them."""
     first = ends[0]
     danger, dated = any(end["state"] == DANGER for end in ends), first["time"]
     own = {end["point"] if dated else None: end for end in reversed(ends) if end["source"]}
-    sentences = [_sentence(end) for end in reversed(own.values())]
+    sentences = [_sentence(end, zone) for end in reversed(own.values())]
     if others := sorted({end["point"] for end in ends} - {None, first["point"], *own}):
         sentences.append(f"It carries to {listing(others, 5)}.")
     seen = first["seen"] if dated else sum(end["seen"] for end in ends)
     count = f"{seen} recording{'s' * (seen > 1)}"
     if dated:
-        sentences.append(f"Seen since {first['since']:%Y-%m-%d}, in {count}.")
+        sentences.append(f"Seen since {first['since'].tz_convert(zone):%Y-%m-%d}, in {count}.")
     elif seen > 1:
         sentences.append(f"Seen in {count} without a date, such as {first['file']}.")
     else:
         sentences.append(f"Seen in {first['file']}, which has no date.")
     names = (first["fault"], first["cited"]["faults"])
-    kinds = [_parted(re.split(f";|{EITHER}", name)[0])[1] for name in names if name]
+    kinds = [parted(re.split(f";|{EITHER}", name)[0])[1] for name in names if name]
     checks = [FAULTS[kind][1] for kind in kinds if kind in FAULTS]
     check = checks[0] if checks else None if first["shown"] else ANY_CHECK
     urge = "Inspect the machine now, and consider stopping it" if danger else "Plan an inspection"
@@ -110,11 +110,11 @@ def at_rest(name: str, point: str | None, since: pd.Timestamp) -> Condition:
     )
 
 
-def _sentence(end: Row) -> str:
+def _sentence(end: Row, zone: str) -> str:
     cited = end["cited"]
     if end["shown"]:
         also = [f for f in (cited["faults"] or "").split(";") if f and f != end["shown"]]
-        if all(_parted(cause)[1] in FAULTS for cause in end["shown"].split(EITHER)):
+        if all(parted(cause)[1] in FAULTS for cause in end["shown"].split(EITHER)):
             what = " and ".join(map(spelt_out, [end["shown"], *also]))
         else:
             what = f"diagnosed as {end['shown']}"
@@ -131,11 +131,11 @@ def _sentence(end: Row) -> str:
         what += f" (confidence {confidence(cited['confidence'])})"
     why = [cited["symptoms"] or cited["evidence"]]
     if cited["recording"] != end["recording"] and end["symptoms"]:
-        why = [f"{why[0]}, on {cited['at']:%Y-%m-%d}. Now {end['symptoms']}"]
+        why = [f"{why[0]}, on {cited['at'].tz_convert(zone):%Y-%m-%d}. Now {end['symptoms']}"]
     return f"{what[0].upper()}{what[1:]}: {why[0]}."
 
 
-def _parted(cause: str) -> tuple[str, str]:
+def parted(cause: str) -> tuple[str, str]:
     """The part and the kind. A label of the user's may hold a dot too."""
     part, _, kind = cause.rpartition(".")
     return (part, kind) if kind in FAULTS else ("", cause)

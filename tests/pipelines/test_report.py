@@ -8,89 +8,45 @@ from urllib.request import url2pathname
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.io import wavfile
 
-from ml_core.sensors.evaluation.injection import inject
-from pipelines.demo.gearbox import RATE_HZ, Specimen
+from pipelines.demo.gearbox import RATE_HZ
 from pipelines.reports import charts
-from tests.sites import plantwatch
-from tests.toy import plant
-
-HOSTILE = '=1+1 <img src=x onerror="alert(1)"></script>'
-LABEL = "<b>outer</b> $x$"
-SETTINGS = """\
-[monitors.fans]
-kind = "vibration"
-manifest = "manifest.csv"
-rpm = 1800
-quiet_after = "never"
-
-[monitors.plant]
-kind = "sensors"
-files = "exports/*.csv"
-train_until = 2026-01-15
-epochs = 6
-
-[machines."fan/1".fault_orders]
-outer = 3.585
-"""
-RECORDINGS = [  # condition, label, machine, day
-    ("normal", "normal", "fan/1", None),
-    ("outer", LABEL, "fan/1", None),
-    ("normal", None, "fan/1", "2026-03-01"),
-    ("outer", None, "fan/1", "2026-03-15"),
-    ("outer", None, "fan/1", "2026-03-08"),
-    ("outer", None, "mended", "2026-03-01"),
-    ("normal", None, "mended", "2026-03-08"),
-]
+from pipelines.sensors import overview
+from pipelines.site.file import load_site
+from pipelines.steps import announcing
+from plantwatch import Site
+from tests import browsing
+from tests.browsing import HOSTILE, LABEL, LONG, READINGS, assert_fits, hovered, traces
+from tests.sites import plantwatch, run
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    site = tmp_path_factory.mktemp("report") / "site #1"
-    (site / "exports").mkdir(parents=True)
-    (site / "plantwatch.toml").write_text(SETTINGS)
-    specimens = {condition: Specimen(condition, 0) for condition in ("normal", "outer")}
-    table = pd.DataFrame(RECORDINGS, columns=["condition", "label", "machine", "recorded_at"])
-    table["file"] = [f"{number}.wav" for number in table.index]
-    for row in table.itertuples():
-        samples = specimens[row.condition].record(1800, 1, 3).astype("f4")
-        wavfile.write(site / row.file, RATE_HZ, samples)
-    table.to_csv(site / "manifest.csv", index=False)
-    readings = inject(plant(2800), "heat_2", "bias", 2500, 3, None)
-    readings.rename(columns={"heat_2": HOSTILE}).to_csv(site / "exports/a.csv")
-    (site / "exports/b.csv").write_text("")
-    result = plantwatch("run", "--site", site)
-    assert result.code == 0, result.err
-    assert str(site / "reports/index.html") in result.out
-    return site
+    return browsing.make_site(tmp_path_factory.mktemp("report") / "site #1")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browsing.browser() as chromium:
+        yield chromium
 
 
 @pytest.fixture
-def visit():
+def visit(chromium):
     """Opens a page, and checks that it is quiet, offline and drawn."""
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=browser).new_page(), []
-        page.on("console", lambda m: m.type == "error" and trouble.append(m.text))
-        page.on("pageerror", trouble.append)
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+    with browsing.watched(chromium, "file:") as page:
 
         def visit(path):
             page.goto(path.as_uri())
-            for chart in page.locator(".chart").all():
-                chart.locator(".scatterlayer path.js-line").first.wait_for(state="attached")
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-            assert not trouble, path
-            return page
+            return browsing.drawn(page)
 
         yield visit
 
 
-def test_every_page_is_linked_drawn_and_offline(site, visit):
+def test_every_page_is_linked_drawn_offline_and_fits_a_phone_and_a4(site, visit):
     todo, seen, drawn = [site / "reports/index.html"], set(), 0
     while todo:
         if (path := todo.pop()) in seen:
@@ -101,7 +57,9 @@ def test_every_page_is_linked_drawn_and_offline(site, visit):
             page = visit(path)
             drawn += page.locator(".chart").count()
             links = page.evaluate("[...document.links].map(link => link.href)")
-            todo += [Path(url2pathname(urlsplit(link).path)) for link in links]
+            files = (urlsplit(link).path for link in links if link.startswith("file:"))
+            todo += map(Path, map(url2pathname, files))
+            assert_fits(page)
     written = {path for path in site.glob("reports/**/*") if path.suffix in (".html", ".csv")}
     assert seen == written
     assert drawn > 20
@@ -114,7 +72,7 @@ def test_the_first_page_ranks_machines_then_sensors_then_what_was_not_judged(sit
         ["machine fault", "fan/1"],  # and not the one that was mended
         ["sensor fault", HOSTILE],
         ["feed quiet", "plant"],
-        ["not judged", "exports/b.csv"],
+        ["not judged", f"exports/{LONG}.csv"],
     ]
     assert f"Diagnosed as {LABEL}" in cells[0][2]
     assert "Seen since 2026-03-08, in 2 recordings.\nPlan an inspection: check" in cells[0][2]
@@ -123,11 +81,14 @@ def test_the_first_page_ranks_machines_then_sensors_then_what_was_not_judged(sit
 
 def test_a_machines_page_marks_the_line_that_its_envelope_shows(site, visit):
     page = visit(next(site.glob("reports/monitors/fans/machine-fan-1-*")))
-    trend, *_, envelope = page.evaluate("[...charts].map(chart => chart.data)")
-    marks, spectrum = envelope
-    assert marks["name"] == "outer"
+    trend, envelope = page.locator(".chart").first, page.locator(".chart").last
+    lines, level = traces(envelope), traces(trend)["running"]["y"]
+    marks, spectrum = lines["outer race (BPFO): diagnosed"], lines["envelope spectrum"]
     assert spectrum["x"][np.argmax(spectrum["y"])] == pytest.approx(marks["x"][0], abs=0.03)
-    assert trend[0]["y"][0] < 1 < min(trend[0]["y"][1:])
+    assert marks["y"][1] > 1.1 * max(spectrum["y"])  # so the peak does not hide it
+    assert envelope.locator(".annotation-text").first.text_content() == "BPFO"
+    assert "inner race (BPFI)" in lines
+    assert level[0] < 1 < min(level[1:])
     assert "alert" in page.locator(".legendtext").all_text_contents()
     assert LABEL in page.locator("table").last.inner_text()
 
@@ -145,7 +106,7 @@ def test_the_calibration_list_is_inert_in_a_spreadsheet(site):
 
 
 def test_score_writes_the_same_evidence_as_one_file(site, visit, tmp_path):
-    for monitor, file, count in (("fans", "3.wav", 3), ("plant", "exports/a.csv", 3)):
+    for monitor, file, count in (("fans", "4.wav", 4), ("plant", "exports/a.csv", 3)):
         report = tmp_path / monitor / "evidence.html"
         result = plantwatch("score", monitor, site / file, "--report", report, "--site", site)
         assert result.code == 0, result.err
@@ -171,9 +132,72 @@ def test_a_year_is_light_and_keeps_its_spike_and_its_gap():
     times = np.arange("2026-01-01", "2027-01-01", dtype="datetime64[m]")
     values = np.where(np.arange(len(times)) == 123_456, 9.0, 1.0)
     kept = np.r_[:300_000, 400_000 : len(times)]
-    drawn = charts.line(times[kept], values[kept], "", charts.INK)["y"]
-    assert len(drawn) < 1300
-    assert (drawn.count(9), drawn.count(None)) == (1, 1)
+    drawn = charts.line(times[kept], values[kept], "", charts.INK)
+    assert len(drawn.y) < 1300
+    assert (list(drawn.x[drawn.y == 9]), np.isnan(drawn.y).sum()) == ([str(times[123_456])], 1)
+    assert "It is thinned" in charts.chart([drawn], "", "", "").caption
+
+
+@given(st.integers(0, 99), st.integers(1, 90), st.sampled_from([1, 2, 8, 64]))
+def test_thinning_keeps_each_extreme_at_its_own_time(seed, count, length):
+    rng, times = np.random.default_rng(seed), pd.date_range("2026", periods=count, tz="UTC")
+    rows = pd.MultiIndex.from_product([times, ["a", "b"]], names=["time", "tag"]).to_frame(False)
+    rows["measured"] = np.where(rng.random(2 * count) < 0.3, np.nan, rng.normal(size=2 * count))
+    thinned = overview.thinned(rows.assign(estimate=0.0, low=-1.0, high=1.0), length)
+    source = rows.set_index(["time", "tag"]).measured
+    for end in ("min", "max"):
+        found = source[list(zip(thinned[f"measured_{end}_at"], thinned.tag, strict=True))]
+        expected = rows.groupby([rows.index // (2 * length), "tag"]).measured.agg(end)
+        np.testing.assert_array_equal(thinned[f"measured_{end}"], found)
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_a_thinned_chart_shows_true_readings_and_says_that_it_is_thinned(site, visit, tmp_path):
+    report = tmp_path / "evidence.html"
+    list(Site(site).score_each("plant", [site / "exports/a.csv"], report=report))
+    chart = visit(report).locator(".chart").first
+    assert "It is thinned" in chart.get_attribute("aria-label")
+    points = traces(chart)["measured"]
+    assert len(points["x"]) < len(READINGS) / 2
+    source = READINGS[HOSTILE].tz_localize(None)
+    np.testing.assert_allclose(points["y"], source[pd.to_datetime(points["x"], format="ISO8601")])
+    chart.evaluate(
+        "(chart) => Plotly.relayout(chart, {'xaxis.range': ['2026-01-19', '2026-01-20']})"
+    )
+    value, time = hovered(chart, points["x"][-20], points["y"][-20])
+    assert value == pytest.approx(source[pd.Timestamp(time)], rel=1e-6)
+
+
+def test_a_tags_page_shows_its_acceptance_at_once_and_every_page_a_failed_step(
+    site, visit, tmp_path
+):
+    copy = shutil.copytree(site, tmp_path / "copy")
+    Site(copy).accept("plant", HOSTILE, note="moved <b>upstream</b>")
+    announcing.failure(load_site(copy).monitor("plant"), "assessments", "the <i>disk</i> is full")
+    folder = copy / "reports/monitors/plant"
+    notices = visit(next(folder.glob("tag--1-1-img*"))).locator(".notice").all_inner_texts()
+    assert notices[0].endswith("`assessments` failed: the <i>disk</i> is full")
+    assert notices[1].startswith("Accepted on")
+    assert notices[1].endswith("moved <b>upstream</b>")
+    for name in ("index.html", "model.html", "tags.html"):
+        assert visit(folder / name).locator(".notice").all_inner_texts() == notices[:1]
+    assert "ok" not in set(Site(copy).overview("plant").state)
+
+
+def test_a_row_is_of_one_recording_and_a_sound_one_ends_an_unusable_ones_finding(site, tmp_path):
+    copy = shutil.copytree(site, tmp_path / "copy")
+    wavfile.write(copy / "dead.wav", RATE_HZ, np.full(3 * RATE_HZ, np.nan, "f4"))
+    with (copy / "manifest.csv").open("a") as manifest:
+        manifest.write("x,,mended,2026-03-09,dead.wav\n")
+    run(copy, "fans")
+    row = Site(copy).overview("fans").set_index("name").loc["mended"]
+    assert (row.summary, row.judged_at.day, row["last"].day) == ("normal", 8, 9)
+    assert "dead.wav" in set(Site(copy).findings("fans").subject)
+    shutil.copy(copy / "2.wav", copy / "later.wav")
+    with (copy / "manifest.csv").open("a") as manifest:
+        manifest.write("x,,mended,2026-03-10,later.wav\n")
+    run(copy, "fans")
+    assert list(Site(copy).findings("fans").subject) == ["fan/1"]
 
 
 def test_a_mistyped_year_does_not_hide_a_fault(site, tmp_path):

@@ -18,6 +18,7 @@ def check_servers(addresses, family):
     assets = web.post(f"{addresses['Dagster:']}/graphql", json=query).text
     assert {"assetKey": {"path": ["pump", "report"]}} in json.loads(assets)["data"]["assetNodes"]
     assert web.get(addresses["MLflow:"].partition("#")[0] + "health").status_code == 200
+    assert "pump: " in web.get(addresses["App:"]).text
     pids = {process.pid for process in family}
     listening = [c for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in pids]
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
@@ -32,7 +33,7 @@ def test_the_daemon_scores_a_new_file_retrains_on_schedule_and_stops_on_ctrl_c(t
         [*COMMAND, "ui", "--site", site], stdout=subprocess.PIPE, text=True
     ) as ui:
         try:
-            addresses = dict(ui.stdout.readline().split() for _ in range(2))
+            addresses = dict(ui.stdout.readline().split() for _ in range(3))
             add(site, "dropped.wav", hum("outer", seed=1))
             add(site, "labelled.wav", hum("inner", seed=1), "inner")
             family = psutil.Process(ui.pid).children(recursive=True)

@@ -85,6 +85,15 @@ def steadied(recording: Recording) -> Recording:
     return replace(part, samples=samples, rpm=recording.rpm * share, speeds=exact)
 
 
+def units_of(recording: Recording) -> tuple[list[str], bool]:
+    """Each channel's, and whether they are known. If not, all are taken as g."""
+    count = recording.samples[:1].shape[1]
+    units = (recording.unit or "").split("+")
+    units = units * count if len(units) == 1 else units
+    calibrated = len(units) == count and all(unit in level.UNITS for unit in units)
+    return units if calibrated else ["g"] * count, calibrated
+
+
 def indicators_of(
     recording: Recording,
     train: Train,
@@ -92,11 +101,7 @@ def indicators_of(
     steady: Recording | None = None,
 ) -> Indicators:
     """Of finite samples. `steady` is what `steadied` gives, where the caller has it already."""
-    count = recording.samples[:1].shape[1]
-    units = (recording.unit or "").split("+")
-    units = units * count if len(units) == 1 else units
-    calibrated = len(units) == count and all(unit in level.UNITS for unit in units)
-    units = units if calibrated else ["g"] * count
+    units, calibrated = units_of(recording)
     shaft_order = train.point(recording.point).shaft_order
     channels = _levels(recording, units, shaft_order)
     steady = _order_stretch(steady or steadied(recording))

@@ -104,7 +104,7 @@ def rises(channel: Channel) -> Iterator[Symptom]:
 def limits(channel: Channel) -> dict[str, Symptom]:
     """By indicator."""
     found = {}
-    for limit in _limits_of(channel):
+    for limit in limits_of(channel):
         subject, name, unit = _subject(limit.indicator)
         if unit and not channel.seen.calibrated:
             continue
@@ -121,7 +121,7 @@ def limits(channel: Channel) -> dict[str, Symptom]:
     return found
 
 
-def _limits_of(channel: Channel) -> list[Limit]:
+def limits_of(channel: Channel) -> list[Limit]:
     thresholds, found = channel.thresholds, []
     if zones := channel.train.zones_mm_s:
         zone = "D" if channel.values[VELOCITY] >= zones[2] else "C"
