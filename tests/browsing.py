@@ -134,6 +134,6 @@ def assert_fits(page):
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(OFF_THE_PAGE) == [], (page.url, media)
-    page.emulate_media(media="screen")
+    page.emulate_media(media="null")
     page.set_viewport_size({"width": 1280, "height": 720})
     assert page.evaluate(OFF_THE_PAGE) == [], page.url

@@ -156,7 +156,7 @@ def line(summary: pd.DataFrame, name: str, colour: str, zone: str) -> charts.Par
     """Through each bucket's extremes, at their own times."""
     ends = [f"{name}_min", f"{name}_max"]
     times = pd.concat([summary[f"{end}_at"] for end in ends], ignore_index=True)
-    rows = np.unique(times.values, return_index=True)[1]
+    rows = np.unique(times.array.asi8, return_index=True)[1]
     x, y = charts.on_the_clock(times[rows], zone), summary[ends].to_numpy().T.ravel()[rows]
     whole = summary["count"].max() <= 1 and len(rows) == len(summary)
     return charts.line(x, y, name, colour, len(x), meta=None if whole else charts.THINNED)

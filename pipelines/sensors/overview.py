@@ -25,13 +25,17 @@ def rows_per_bucket(rows: int) -> int:
 def thinned(estimates: pd.DataFrame, length: int) -> pd.DataFrame:
     """`estimates` has every tag at every time, in one order. So has the result."""
     measured, estimate, low, high = estimates[READ[2:]].to_numpy().T
-    times, rows = estimates.time.dt.tz_convert(None).to_numpy(), {}
+    times, rows = _plain(estimates.time), {}
     for name, values in zip(LINES, (measured, estimate, measured - estimate), strict=True):
         for end in ("min", "max"):
             rows |= {f"{name}_{end}": values, f"{name}_{end}_at": times}
     rows |= {"interval_min": low, "interval_max": high, "margin_max": high - estimate}
     rows |= {"count": np.isfinite(measured).astype(np.int64)}
     return _merged(estimates[["time", "tag"]], rows, length)
+
+
+def _plain(column: pd.Series) -> np.ndarray:
+    return np.asarray(column.dt.tz_convert(None) if column.dtype.kind == "M" else column)
 
 
 def _merged(keys: pd.DataFrame, columns: dict[str, np.ndarray], length: int) -> pd.DataFrame:
@@ -71,7 +75,7 @@ def updated(folder: Path, judged: Judged, rows: int) -> pd.DataFrame:
             part = thinned(judged.read(judged.with_rows.iloc[[number]], READ), length)
         elif len(part := before.iloc[known[key]]) and factor > 1:
             part = part.sort_values("time", kind="stable")
-            part = _merged(part[["time", "tag"]], {n: part[n].values for n in SUMMED}, factor)
+            part = _merged(part[["time", "tag"]], {n: _plain(part[n]) for n in SUMMED}, factor)
         parts.append(part.assign(segment=key))
     table = tables.OVERVIEW.of(pd.concat(parts, ignore_index=True) if parts else ())
     table["tag"] = table.tag.cat.reorder_categories(sorted(table.tag.cat.categories))

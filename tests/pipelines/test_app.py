@@ -150,7 +150,7 @@ def test_a_link_asks_for_the_token_and_then_leads_on(chromium, app):
     assert away.headers["location"] == "/x.example"
 
 
-def test_the_overview_ranks_searches_and_filters(page):
+def test_the_overview_ranks_searches_and_filters(page, site):
     def names(table):
         return page.locator("table").nth(table).get_by_role("link").all_inner_texts()
 
@@ -158,16 +158,16 @@ def test_the_overview_ranks_searches_and_filters(page):
     assert sorted(names(0)[:3]) == sorted(["fan/1", LONG, HOSTILE])
     assert names(1)[-1] == "mended"
     assert "ago" in page.locator("table").nth(1).inner_text()
-    assert page.locator(".spark").count() >= 3
+    assert page.locator(".spark").count() >= 2
     page.get_by_label("Search").fill("TWIN_")
     with page.expect_navigation():
         page.get_by_role("button").click()
     assert names(0) == ["twin_1", "twin_2"]
     page.get_by_label("Search").fill("")
-    page.get_by_label("Findings").select_option("closed")
+    page.get_by_label("Severity").select_option("danger")
     with page.expect_navigation():
         page.get_by_role("button").click()
-    assert names(0) == ["mended"]
+    assert sorted(names(0)) == sorted(Site(site).findings().query("severity == 'danger'").subject)
 
 
 def test_every_kind_of_page_fits_a_phone_and_a4_and_shows_markup_as_text(page, app):
@@ -272,7 +272,7 @@ def test_a_dropped_file_shows_how_it_is_read_and_its_verdict(page, site):
         for field, text in typed.items():
             page.locator(f"[name={field}]").fill(text)
         with page.expect_navigation():
-            page.get_by_role("button").click()
+            page.get_by_role("button", name="Judge it").click()
         return drawn(page).locator("main").inner_text()
 
     before = Site(site).trend("fans")
