@@ -150,7 +150,7 @@ def test_a_link_asks_for_the_token_and_then_leads_on(chromium, app):
     assert away.headers["location"] == "/x.example"
 
 
-def test_the_overview_ranks_searches_and_filters(page, site):
+def test_the_overview_ranks_searches_and_filters(page, app):
     def names(table):
         return page.locator("table").nth(table).get_by_role("link").all_inner_texts()
 
@@ -164,10 +164,13 @@ def test_the_overview_ranks_searches_and_filters(page, site):
         page.get_by_role("button").click()
     assert names(0) == ["twin_1", "twin_2"]
     page.get_by_label("Search").fill("")
-    page.get_by_label("Severity").select_option("danger")
+    page.get_by_label("Monitor").select_option("fans")
     with page.expect_navigation():
         page.get_by_role("button").click()
-    assert sorted(names(0)) == sorted(Site(site).findings().query("severity == 'danger'").subject)
+    assert (sorted(names(0)), len(names(1))) == (sorted(["fan/1", LONG]), 3)
+    for query in ("severity=danger", "state=closed"):
+        page.goto(f"{app.home}/?{query}")
+        assert "None matches." in page.locator("main").inner_text()
 
 
 def test_every_kind_of_page_fits_a_phone_and_a4_and_shows_markup_as_text(page, app):
