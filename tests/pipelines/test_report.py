@@ -133,8 +133,9 @@ def test_a_year_is_light_and_keeps_its_spike_and_its_gap():
     values = np.where(np.arange(len(times)) == 123_456, 9.0, 1.0)
     kept = np.r_[:300_000, 400_000 : len(times)]
     drawn = charts.line(times[kept], values[kept], "", charts.INK)
-    assert len(drawn.y) < 1300
-    assert (list(drawn.x[drawn.y == 9]), np.isnan(drawn.y).sum()) == ([str(times[123_456])], 1)
+    x, y = drawn["x"], drawn["y"]
+    assert len(y) < 1300
+    assert (list(x[y == 9]), np.isnan(y).sum()) == ([str(times[123_456])], 1)
     assert "It is thinned" in charts.chart([drawn], "", "", "").caption
 
 
