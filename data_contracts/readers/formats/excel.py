@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from data_contracts import limits
 from data_contracts.errors import DataError, parsing
@@ -55,12 +56,7 @@ def sheets(path: Path, mark: str | None = None) -> Iterator[tuple[str, bytes, st
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
                 continue
-            try:
-                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-            except CalamineError as error:
-                if "Cell limit" not in str(error):
-                    raise
-                raise DataError(f"a sheet spans more cells than the limit; {SAVE_AS_CSV}") from None
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
             cells += sheet.height * sheet.width
             limits.check(cells, MOST_CELLS, "cells or more", SAVE_AS_CSV)
             if not sheet.height:
@@ -88,8 +84,21 @@ def _text(cell: Any, decimal: str) -> str:
 
 
 def _check_archive(source: IO[bytes], size: int) -> None:
+    """A sheet is loaded as a full rectangle, so two far corners would fill the memory."""
     with zipfile.ZipFile(source) as archive:
         members = archive.infolist()
         limits.check_unpacked(sum(member.file_size for member in members), size, MOST_XML_BYTES)
         if not any(member.filename.lower().endswith("workbook.xml") for member in members):
             raise DataError("it is no Excel workbook; save it as .xlsx or CSV")
+        for member in members:
+            letters: set[bytes] = {b""}
+            rows, rest = 0, b""
+            with archive.open(member) as xml:
+                while chunk := xml.read(2**22):
+                    found = re.findall(rb"""\sr=["']([A-Z]*)(\d{1,9})["'][^>/]*>""", rest + chunk)
+                    letters.update(column for column, _ in found)
+                    rows = max(rows, *map(int, {row for column, row in found if column}), 0)
+                    rest = chunk[-200:]
+            last = max(letters, key=lambda column: (len(column), column))
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(last[:4][::-1]))
+            limits.check(rows * width, MOST_CELLS, "cells in a sheet's range", SAVE_AS_CSV)
