@@ -2,7 +2,7 @@ PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 READY := .venv/.installed
-PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 # The peers need older releases than constraints.txt has, so they get an environment of their own.
 PEERS ?= .venv/peers
 
@@ -12,10 +12,10 @@ demo: $(READY)
 	$(BIN)/plantwatch demo
 
 test: $(READY)
-	$(PYTEST)
+	$(PYTEST) --dist loadfile
 
 test-long: $(READY)
-	$(PYTEST) -m long
+	$(PYTEST) --dist worksteal -m long
 
 test-fleet: .venv/.fleet
 	$(BIN)/python -m pytest -m fleet tests/fleet
