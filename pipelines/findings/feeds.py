@@ -15,7 +15,7 @@ ACTION = "Check the logger and its link."
 
 
 def quiet(
-    setting: str | None, deliveries: Callable[[], Mapping[str, pd.Series]]
+    setting: str | None, deliveries: Callable[[], Mapping[str, pd.Series]], zone: str = "UTC"
 ) -> list[Condition]:
     """`setting` is the monitor's `quiet_after`."""
     now, found = pd.Timestamp.now("UTC"), []
@@ -24,9 +24,8 @@ def quiet(
         if now - last <= pd.Timedelta(setting or LEAST_PATIENCE) or pd.isna(last):
             continue
         if setting or now - last > _patience(times):
-            sentence = (
-                f"No new data since {last:%Y-%m-%d %H:%M} UTC, so its state now is not known."
-            )
+            since = f"{last.tz_convert(zone):%Y-%m-%d %H:%M %Z}"
+            sentence = f"No new data since {since}, so its state now is not known."
             found.append(
                 Condition("quiet_feed", f"quiet {name}", name, sentence, ACTION, start=last)
             )

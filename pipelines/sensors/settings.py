@@ -77,6 +77,4 @@ class SensorsSettings(MonitorSettings, ExportSettings):
 
     def utc(self, when: dt.date, is_end: bool = False) -> pd.Timestamp:
         """Without an offset it is in `timezone`. A date that is an end counts whole."""
-        if not tables.EARLIEST.year < when.year <= tables.LATEST.year:
-            return tables.LATEST if when.year > tables.LATEST.year else tables.EARLIEST
         return moment(when.isoformat(), is_end, self.timezone)

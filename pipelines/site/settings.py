@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from data_contracts import tables
 from data_contracts.errors import suggestion
 from pipelines.errors import SiteError
 
@@ -125,6 +126,8 @@ def moment(
     try:
         time = dt.datetime.fromisoformat(given) if isinstance(given, str) else given
         day = int(whole_day and len(str(given)) <= 10)
+        if not tables.EARLIEST.year < time.year <= tables.LATEST.year:
+            return tables.LATEST if time.year > tables.LATEST.year else tables.EARLIEST
         stamp = pd.Timestamp(time).as_unit("us") + pd.Timedelta(days=day)
         if not stamp.tzinfo:
             stamp = stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")

@@ -22,7 +22,10 @@ def files(monitor: Monitor) -> Outcome:
 def data(monitor: Monitor) -> Outcome:
     inbox = Inbox.of(monitor)
     outcome = inbox.ingest()
-    conditions = [*outcome.conditions, *feeds.quiet(monitor.settings.quiet_after, inbox.deliveries)]
+    conditions = [
+        *outcome.conditions,
+        *feeds.quiet(monitor.settings.quiet_after, inbox.deliveries, monitor.zone),
+    ]
     book.Findings(monitor).report(book.INBOX, conditions)
     lines, failures = list(outcome.lines), dict(outcome.failures)
     for category, check in CHECKED.items():

@@ -105,7 +105,7 @@ class Trends:
         return charts.chart(
             traces,
             "",
-            title,
+            terms.unit_of(indicator, calibrated) or title,
             caption,
             leads_to=self.leads_to,
             shapes=[charts.level(y, *words) for y, words in near.items()],

@@ -95,7 +95,7 @@ class _Machine:
         links = [Link("The machine", self.page)]
         links += [query.link("Earlier", recording=earlier) for earlier in own[:at][-1:]]
         links += [query.link("Later", recording=later) for later in own[at + 1 :][:1]]
-        links += [query.link("Waterfall", waterfall="envelope")] * (at > 0)
+        links += [query.link("Waterfall", waterfall="envelope")] * bool(at and row["channels"])
         blocks: list[Block] = [Row(links), *exhibits.summary(row), *exhibits.indicators(row)]
         if not (found := self.spectra(row, _number(query))):
             return blocks + [Notice(GONE, "plain")] * bool(row["channels"])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 from fastapi import APIRouter, HTTPException, Response
 
 from data_contracts import storage
@@ -56,10 +57,15 @@ def subject(visit: Visiting, name: str, page: str) -> Response:
     if not (found := subjects.named_by(monitor, page)):
         return _written(folder_of(monitor), page)
     findings = Findings(monitor).read()
-    own = findings[(findings.page == page) | (findings.subject == found)].head(MOST_FINDINGS)
-    table = listing.listed(own, monitor.zone, listing.in_the_app)
-    listed: list[Block] = [Heading("Findings"), Table(table)] if len(own) else []
-    blocks = Views.of(monitor).subject(found, visit.query, listed)
+    own = findings[(findings.page == page) | (findings.subject == found)]
+
+    def listed(title: str, rows: pd.DataFrame) -> list[Block]:
+        table = listing.listed(rows.head(MOST_FINDINGS), monitor.zone, listing.in_the_app)
+        return [Heading(title), Table(table)] if len(rows) else []
+
+    standing, closed = own[own.state != "closed"], own[own.state == "closed"]
+    blocks = Views.of(monitor).subject(found, visit.query, listed("Findings", standing))
+    blocks += listed("Closed findings", closed)
     return visit.show_of(monitor, findings, found, blocks)
 
 
