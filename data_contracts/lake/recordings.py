@@ -30,7 +30,7 @@ class RecordingStore:
 
     def kept(self, **wanted: Collection[str]) -> pd.DataFrame:
         """What it takes to read some waveforms, by `recording` or by `signal`."""
-        return self.table.where(TO_READ, **wanted).loc[lambda rows: rows.kept]
+        return self.table.where(TO_READ, None, **wanted).loc[lambda rows: rows.kept]
 
     def samples(self, signal: str, length: int) -> StoredSamples:
         return self._waveforms.samples(signal, length)

@@ -67,7 +67,7 @@ class Noted:
     """A value, with lines in small print below it."""
 
     value: object
-    notes: Sequence[str]
+    notes: Sequence[object]
 
 
 @dataclass(frozen=True)

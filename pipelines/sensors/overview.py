@@ -25,7 +25,7 @@ def rows_per_bucket(rows: int) -> int:
 def thinned(estimates: pd.DataFrame, length: int) -> pd.DataFrame:
     """`estimates` has every tag at every time, in one order. So has the result."""
     measured, estimate, low, high = estimates[READ[2:]].to_numpy().T
-    times, rows = _plain(estimates.time), {}
+    times, rows = _plain(estimates.time), dict[str, np.ndarray]()
     for name, values in zip(LINES, (measured, estimate, measured - estimate), strict=True):
         for end in ("min", "max"):
             rows |= {f"{name}_{end}": values, f"{name}_{end}_at": times}

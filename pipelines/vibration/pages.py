@@ -94,7 +94,9 @@ def points(rows: pd.DataFrame, address: Address | None = None) -> list[Block]:
         summaries.summary(own) | {"name": point, "description": None}
         for point, own in rows.groupby(rows.point.fillna("no point"))
     ]
-    linked = pd.DataFrame(row | {"page": address and address(row["recording"])} for row in found)
+    linked = pd.DataFrame(
+        row | {"page": address(row["recording"]) if address else None} for row in found
+    )
     table = subjects.listed(subjects.ranked(linked))
     return [Heading("Points"), Table(table.rename(columns={"Name": "Point"}))]
 

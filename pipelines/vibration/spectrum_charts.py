@@ -11,6 +11,7 @@ from ml_core.vibration.evidence import Evidence, attention
 from ml_core.vibration.kinematics import Kinematics
 from ml_core.vibration.recording import Recording
 from pipelines.reports import charts
+from pipelines.reports.charts import Part
 from pipelines.reports.pages import Chart, Cursors
 from pipelines.vibration import terms
 
@@ -81,7 +82,7 @@ class Spectra:
         end = first + step * len(values)
         marks, labels = self._marks(kind, end, bottom, top)
         shaft = self.seen.shaft_hz and (1 if kind == "envelope" else self.seen.shaft_hz)
-        scale = {"yaxis_type": "log", "yaxis_dtick": 1} if bottom else {}
+        scale: Part = {"yaxis_type": "log", "yaxis_dtick": 1} if bottom else {}
         return charts.chart(
             [*marks, *traces],
             unit,
@@ -97,7 +98,7 @@ class Spectra:
 
     def _marks(
         self, kind: str, end: float, bottom: float, top: float
-    ) -> tuple[list[charts.Part], list[charts.Part]]:
+    ) -> tuple[list[Part], list[Part]]:
         """A diagnosed fault's are wide bands with labels, so that its peaks do not hide them."""
         if not (shaft_hz := self.seen.shaft_hz):
             return [], []
@@ -106,7 +107,7 @@ class Spectra:
         if not in_envelope:
             orders["shaft"] = HARMONICS[:1]
             orders |= {"gear mesh": HARMONICS * self.machine.mesh} if self.machine.mesh else {}
-        traces, labels = [], list[charts.Part]()
+        traces, labels = [], list[Part]()
         for number, (fault, own) in enumerate(orders.items()):
             if kind == "acceleration" and fault in faults and fault not in self.diagnosed:
                 continue  # they would crowd at its lower end
@@ -183,7 +184,7 @@ def _names(symbol: str) -> list[str]:
     return [symbol, *(f"{n}×" for n in HARMONICS[1:])]
 
 
-def _label(x: float, text: str) -> charts.Part:
+def _label(x: float, text: str) -> Part:
     font = {"color": charts.RED, "weight": "bold"}
     place = {"x": x, "y": 1, "yref": "paper", "yanchor": "top", "xanchor": "left", "xshift": 4}
     return {"text": charts.label(text), "font": font, "showarrow": False, **place}

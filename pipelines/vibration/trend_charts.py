@@ -83,7 +83,8 @@ class Trends:
         lines = list(self._lines(rows, indicator))
         if not any(len(own) > 1 for own, *_ in lines):
             return None
-        traces, levels, title = [], {}, terms.title(indicator, calibrated)
+        traces, levels = [], dict[float, tuple[str, str]]()
+        title = terms.title(indicator, calibrated)
         for number, (own, values, name, channel) in enumerate(lines):
             colour = charts.COLOURS[number % len(charts.COLOURS)]
             mode = "lines+markers" if len(own) <= MOST_DOTTED else "lines"

@@ -158,8 +158,10 @@ class _Machine:
     def _baseline(self, row: dict[str, Any], seen: Evidence) -> tuple[Evidence, str] | None:
         """The middle one of the recordings that it formed from, at the nearest speed and load."""
         baseline = self.trends.baselines.get((row["point"] or "", row["own_channel"]))
-        reference = row["channels"] and reference_of(baseline, duty_of(*map(row.get, DUTY)))
-        members = spectra.kept(self.monitor, signal=reference.mode.recordings) if reference else []
+        duty = row["channels"] and duty_of(*(row[fact] for fact in DUTY))
+        if not duty or not (reference := reference_of(baseline, duty)):
+            return None
+        members = spectra.kept(self.monitor, signal=reference.mode.recordings)
         if not (members := [member for member in members if member.id != row["recording"]]):
             return None
         member = members[len(members) // 2]
