@@ -95,7 +95,7 @@ def points(rows: pd.DataFrame, address: Address | None = None) -> list[Block]:
         for point, own in rows.groupby(rows.point.fillna("no point"))
     ]
     linked = pd.DataFrame(
-        row | {"page": address(row["recording"]) if address else None} for row in found
+        row | {"page": address(str(row["recording"])) if address else None} for row in found
     )
     table = subjects.listed(subjects.ranked(linked))
     return [Heading("Points"), Table(table.rename(columns={"Name": "Point"}))]
