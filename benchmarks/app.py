@@ -20,6 +20,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 import requests
 from scipy.io import wavfile
@@ -89,7 +90,7 @@ def copy_table(
 
 def copy_findings(monitor: Monitor, count: int, kind: str) -> None:
     def change(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = copied(rows, count, "subject", "owner")
+        rows = copied(rows, count, "subject", "owner", "recording")
         ids = pd.util.hash_pandas_object(rows[["id", "subject"]]).map("{:016x}".format).str[:10]
         return rows.assign(id=ids, page=[page_name(kind, name) for name in rows.subject])
 
@@ -113,6 +114,12 @@ def copy_machine(monitor: Monitor, count: int) -> None:
 
 
 def copy_tags(monitor: Monitor, count: int) -> None:
+    def estimates(rows: pd.DataFrame) -> pd.DataFrame:
+        """Each copy is a little off, or the files would compress as real ones do not."""
+        rows, numbers = copied(rows, count, "tag"), ["measured", "estimate", "low", "high"]
+        noise = np.random.default_rng(0).normal(0, 0.01, (len(rows), 1))
+        return rows.assign(**(rows[numbers] + noise))
+
     def alarms(rows: pd.DataFrame) -> pd.DataFrame:
         rows = copied(rows.dropna(subset="tag"), count, "tag")
         own = zip(rows.tag, map(json.loads, rows.parts), strict=True)
@@ -124,7 +131,7 @@ def copy_tags(monitor: Monitor, count: int) -> None:
         named = {rows.columns[0], "tag"}
         return copied(rows, count, *named).set_index(rows.columns[0])
 
-    copy_table(monitor, tables.ESTIMATES, lambda rows: copied(rows, count, "tag"))
+    copy_table(monitor, tables.ESTIMATES, estimates)
     copy_table(monitor, tables.ALARMS, alarms)
     copy_findings(monitor, count, "tag")
     periods, remark = (index := Single(monitor.folder, tables.PERIODS)).read_with_remark()
@@ -157,13 +164,13 @@ def pages(site: Site) -> Iterator[tuple[str, str]]:
         "All tags": "monitors/plant/tags.html",
         "A tag's year": f"monitors/plant/{own}",
         "A tag's day": f"monitors/plant/{own}?start=2025-06-01&end=2025-06-01",
-        "A tag's ten days": f"monitors/plant/{own}?start=2025-06-01&end=2025-06-10",
+        "A tag's three days": f"monitors/plant/{own}?start=2025-06-01&end=2025-06-03",
         "A tag's finding": f"findings/{findings.id['plant']}",
     }.items()
 
 
 def measure(folder: Path) -> None:
-    """Nothing is cached between requests, but for waveforms."""
+    """Only waveforms and the table of findings are remembered between requests."""
     asked = list(pages(Site(folder)))
     command = [sys.executable, "-m", "pipelines.cli", "ui", "--app-only", "--site", str(folder)]
     with (

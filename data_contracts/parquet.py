@@ -90,14 +90,19 @@ def read_where(
     with opened(path, read_dictionary=list(wanted)) as stored:
         schema = pa.schema(map(declared.field, columns or declared.names))
         parts = [schema.empty_table()]
+        others = [name for name in schema.names if name not in wanted]
         for group in range(stored.num_row_groups):
-            mask = None
+            mask, keys = None, {}
             for name, values in wanted.items():
-                if mask is None or pc.any(mask).as_py():
-                    own = _among(stored.read_row_group(group, [name])[0].combine_chunks(), values)
-                    mask = own if mask is None else pc.and_(mask, own)
-            if pc.any(mask).as_py():
-                parts.append(stored.read_row_group(group, schema.names).filter(mask).cast(schema))
+                keys[name] = stored.read_row_group(group, [name])[0].combine_chunks()
+                own = _among(keys[name], values)
+                if not (mask := own if mask is None else pc.and_(mask, own)).true_count:
+                    break
+            else:
+                rest = stored.read_row_group(group, others)
+                found = keys | dict(zip(others, rest.columns, strict=True))
+                rows = pc.indices_nonzero(mask)
+                parts.append(pa.table({n: found[n].take(rows) for n in schema.names}).cast(schema))
     return pa.concat_tables(parts)
 
 

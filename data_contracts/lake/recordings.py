@@ -15,8 +15,7 @@ from data_contracts.readers.recording.reading import Defaults, Rule
 from data_contracts.sources.arrivals import Ingested
 from data_contracts.sources.manifest import Entry
 
-TO_READ = ["recording", "signal", "length", "rate_hz", "rpm", "speeds", "unit"]
-TO_READ += ["machine", "time", "kept"]
+TO_READ = ["recording", "signal", "length", "rate_hz", "rpm", "speeds", "unit", "machine", "time"]
 
 
 class RecordingStore:
@@ -28,9 +27,12 @@ class RecordingStore:
         """In the order of their ingestion."""
         return self.table.read(columns)
 
-    def kept(self, **wanted: Collection[str]) -> pd.DataFrame:
+    def find(self, **wanted: Collection[str]) -> pd.DataFrame:
         """What it takes to read some waveforms, by `recording` or by `signal`."""
-        return self.table.where(TO_READ, None, **wanted).loc[lambda rows: rows.kept]
+        return self.table.where(TO_READ, None, **wanted).drop_duplicates("signal")
+
+    def has(self, signal: str) -> bool:
+        return self._waveforms.samples(signal, 0).path.exists()
 
     def samples(self, signal: str, length: int) -> StoredSamples:
         return self._waveforms.samples(signal, length)

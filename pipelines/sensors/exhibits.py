@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Exhibit:
     def tag(self) -> str:
         return str(self.details["tag"])
 
-    @property
+    @cached_property
     def own(self) -> pd.DataFrame:
         return naming(self.alarms, self.tag)
 

@@ -55,7 +55,7 @@ def _merged(keys: pd.DataFrame, columns: dict[str, np.ndarray], length: int) -> 
         found[name] = columns[name][rows]
         if (at := f"{name}_at") in columns:
             found[at] = pd.DatetimeIndex(columns[at][rows], tz="UTC")
-    return keys.iloc[firsts].assign(**found)
+    return pd.DataFrame({name: keys[name].array[firsts] for name in keys} | found)
 
 
 def updated(folder: Path, judged: Judged, rows: int) -> pd.DataFrame:

@@ -35,8 +35,8 @@ class SensorsPages(Pages):
 
     @cached_property
     def details(self) -> dict[str, str]:
-        rows = subjects.stored(self.monitor).read().query("kind == 'tag'")
-        return dict(zip(rows.name, rows.details, strict=True))
+        rows = subjects.stored(self.monitor).read().dropna(subset="details")
+        return dict(zip(rows.name.tolist(), rows.details.tolist(), strict=True))
 
     def overview(self) -> list[Block]:
         if self.judged.with_rows.empty:

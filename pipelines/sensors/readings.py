@@ -22,15 +22,19 @@ def known(tags: Sequence[str], history: History) -> list[str]:
 
 
 def between(
-    monitor: Monitor, first: pd.Timestamp, last: pd.Timestamp, tags: Sequence[str]
+    monitor: Monitor,
+    first: pd.Timestamp,
+    last: pd.Timestamp,
+    tags: Sequence[str],
+    columns: list[str] = COLUMNS,
 ) -> pd.DataFrame:
     """A row per time and tag, in order of time."""
     history, judged = History(monitor.folder), Judged(monitor.folder)
     tags, starts = known(tags, history) or history.tags, judged.with_rows.start
-    parts = [judged.between(first, last, COLUMNS[1:], tag=tags)]
+    parts = [judged.between(first, last, columns[1:], tag=tags)]
     if first <= (learned_to := min([last, *(starts[:1] - TICK)])):
         for start in history.within(first, learned_to).start:
             wide = history.period(start, tags)[first:learned_to].rename_axis(columns="tag")
             parts.insert(-1, wide.stack().reset_index(name="measured"))
-    types = {name: tables.ESTIMATES.types[name] for name in COLUMNS}
-    return pd.concat(parts, ignore_index=True)[COLUMNS].astype(types)
+    types = {name: tables.ESTIMATES.types[name] for name in columns}
+    return pd.concat(parts, ignore_index=True)[columns].astype(types)

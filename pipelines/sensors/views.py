@@ -19,7 +19,7 @@ from pipelines.sensors.alarm_table import naming
 from pipelines.sensors.pages import SensorsPages
 
 MOST_READINGS = 5000  # of one tag, that are each drawn
-MOST_VALUES = 3_000_000  # of all tags, that are read for one page; past that, the overview serves
+MOST_VALUES = 1_000_000  # of all tags, that are read for one page; past that, the overview serves
 MOST_BESIDE = 3
 SPANS = {"Last day": 1, "Last week": 7, "Last 30 days": 30}
 
@@ -118,7 +118,7 @@ class SensorsViews(Views):
             summary = self.pages.summary(tags)
             if len(summary := summary[summary.time.between(first, last)]):
                 return summary
-        rows = readings.between(self.monitor, first, last, tags)
+        rows = readings.between(self.monitor, first, last, tags, overview.READ)
         length = 1 if count <= MOST_READINGS else -(-2 * count // MOST_READINGS)
         parts = [overview.thinned(own, length) for _, own in rows.groupby("tag")]
         return pd.concat(parts) if parts else rows

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from data_contracts import parquet, tables
 from data_contracts.fingerprints import fingerprint
+from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.stored import partitions_in, remove_partitions
 from ml_core.vibration.condition.indicators import Indicators
 from pipelines.site.monitor import Monitor
@@ -25,10 +26,12 @@ COPIED = [
     *("recorded_at", "time", "arrived_at", "running", "grade", "faults", "rise_db"),
     *("state", "since", "order", "amplitude", *tables.DIAGNOSIS),
 ]
+STORED_AS = ["signal", "length", "speeds", "unit"]  # from the catalogue
 # Beside those: whose geometry applies, the point that accounts for its symptoms, and its duty.
 ADDED = pa.schema(
     dict.fromkeys(("geometry", "strongest_at", "digest", "load"), pa.string())
     | dict.fromkeys(("rate_hz", "rpm", "channels", "calibrated"), pa.float64())
+    | {name: tables.CATALOGUE.arrow.field(name).type for name in STORED_AS}
 )
 FIXED = pa.unify_schemas([pa.schema(map(tables.VERDICTS.arrow.field, COPIED)), ADDED])
 DUTY = ["rate_hz", "rpm", "load", "calibrated", "channels"]
@@ -60,16 +63,23 @@ class ByMachine:
         rows = states.in_series(rows, self.monitor.name, said)
         return rows.sort_values("time", kind="stable", na_position="first")
 
-    def update(self, rows: pd.DataFrame, written: Mapping[str, str], only: str) -> dict[str, str]:
+    def update(self, rows: pd.DataFrame, written: Mapping[str, str]) -> dict[str, str]:
         """Writes those whose key is not the one `written`, and returns every machine's key.
 
-        `rows` are from `states.in_series`. `only` is the machine of a recording that names none.
+        `rows` are from `states.in_series`.
         """
         measurements = Measurements(self.monitor)
         digests = measurements.table.index().digest.reindex(rows.recording).array
-        rows = rows.assign(digest=digests, geometry=rows.machine.fillna(only))
+        columns = ["recording", *STORED_AS, *data.OF_LABELS]
+        catalogue = RecordingStore(self.monitor.folder).catalogue(columns).set_index("recording")
+        geometry = rows.machine.fillna(data.only_machine(catalogue))
+        rows = rows.join(catalogue[STORED_AS], "recording").assign(
+            digest=digests, geometry=geometry
+        )
         shown = ["recording", "key", "condition", "chain", "model_version", "file", "recorded_at"]
-        hashes = data.numbers_of(rows[[*shown, "machine", "renewed", "digest", "geometry"]])
+        hashes = data.numbers_of(
+            rows[[*shown, "machine", "renewed", "digest", "geometry", "signal"]]
+        )
         places = {str(name): own for name, own in rows.groupby("name").indices.items()}
         keys = {name: fingerprint(hashes[own].sum()) for name, own in places.items()}
         there = set(partitions_in(self.folder))

@@ -73,7 +73,7 @@ def confirmed(catalogue: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFram
 
 
 def recording_of(store: RecordingStore, row: Row) -> Recording:
-    samples = store.samples(row["signal"], row["length"])
+    samples = store.samples(row["signal"], int(row["length"]))
     return Recording(
         samples,
         row["rate_hz"],

@@ -15,7 +15,7 @@ from pipelines.registry.version import Version
 from pipelines.reports import journal, subjects
 from pipelines.reports.pages import Block, Draft, Heading, Link, Noted, Page, Table, Text, page_name
 from pipelines.roles import Pages
-from pipelines.vibration import data, exhibits, spectra, summaries
+from pipelines.vibration import exhibits, spectra, summaries
 from pipelines.vibration.assessor import VibrationAssessor
 from pipelines.vibration.by_machine import ByMachine
 from pipelines.vibration.renewals import renewals
@@ -45,8 +45,7 @@ class VibrationPages(Pages):
         assessor, files = VibrationAssessor(self.monitor), ByMachine(self.monitor)
         stored = subjects.stored(self.monitor)
         before = {row["name"]: row for row in tables.records(stored.read())}
-        only = data.only_machine(assessor.store.catalogue(data.OF_LABELS))
-        keys = files.update(assessor.rows, {n: row["key"] for n, row in before.items()}, only)
+        keys = files.update(assessor.rows, {n: row["key"] for n, row in before.items()})
         rows = {
             name: before[name]
             if key == before.get(name, {}).get("key")
@@ -62,7 +61,7 @@ class VibrationPages(Pages):
         trends = map(Trends(self.monitor, rows).chart, USUAL)
         blocks: list[Block] = [*points(rows), *filter(None, trends)]
         worst = summaries.telling(rows).query("strongest_at.isna()").head(MOST_EXHIBITS)
-        waveforms = {own.id: own for own in spectra.kept(self.monitor, recording=worst.recording)}
+        waveforms = {own.id: own for own in spectra.kept(self.monitor, worst)}
         for row in answers(worst):
             blocks += exhibits.summary(row) + exhibits.indicators(row)
             if own := waveforms.get(row["recording"]):

@@ -1,6 +1,5 @@
 """The waveforms that the lake keeps, and their spectra."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,13 +24,17 @@ class Kept:
     time: pd.Timestamp | None
 
 
-def kept(monitor: Monitor, **wanted: Collection[str]) -> list[Kept]:
-    """By `recording` or by `signal`, oldest first. One whose waveform has gone is left out."""
-    store, settings = RecordingStore(monitor.folder), dict[str, Any](monitor.settings)
-    rows = store.kept(**wanted).fillna({"unit": settings["unit"]} if settings["unit"] else {})
+def kept(monitor: Monitor, rows: pd.DataFrame) -> list[Kept]:
+    """Of rows from `ByMachine.read` or `RecordingStore.find`, those whose waveform is there."""
+    store, unit = RecordingStore(monitor.folder), dict[str, Any](monitor.settings)["unit"]
     return [
-        Kept(data.recording_of(store, row), row["recording"], row["time"])
-        for row in tables.records(rows.sort_values("time", kind="stable"))
+        Kept(
+            data.recording_of(store, row | {"unit": row["unit"] or unit}),
+            row["recording"],
+            row["time"],
+        )
+        for row in tables.records(rows)
+        if row["signal"] and row["rate_hz"] and store.has(row["signal"])
     ]
 
 
@@ -44,7 +47,7 @@ def channel_in(recording: Recording, number: int | None) -> int | None:
 
 
 def _recording(monitor: Monitor, id: str) -> Recording:
-    if not (found := kept(monitor, recording=[id])):
+    if not (found := kept(monitor, RecordingStore(monitor.folder).find(recording=[id]))):
         raise SiteError(f'{monitor.name} keeps no waveform of a recording "{id}".')
     return found[0].recording
 

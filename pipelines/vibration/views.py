@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 
+from data_contracts.lake.recordings import RecordingStore
 from ml_core.vibration.condition.indicators import steadied
 from ml_core.vibration.diagnosis import UNUSABLE
 from ml_core.vibration.evidence import Evidence, evidence_of
@@ -116,15 +117,15 @@ class _Machine:
         alike = (own.channels == row["channels"]) & (own.calibrated == row["calibrated"])
         own = own[own.grade.notna() & alike & (own.rpm.isna() == (row["rpm"] is None))]
         own = own.iloc[np.unique(np.linspace(0, len(own) - 1, STACKED * bool(len(own))).round())]
-        kept = {
-            k.id: steadied(k.recording) for k in spectra.kept(self.monitor, recording=own.recording)
-        }
+        kept = {each.id: each.recording for each in spectra.kept(self.monitor, own)}
         blocks: list[Block] = [
             Row([Link("The machine", self.page), query.link("The recording", waterfall=None)])
         ]
         if not len(own := own[own.recording.isin(kept)]):
             return [*blocks, Notice(GONE, "plain")]
-        latest = kept[own.recording.iloc[-1]]
+        latest = steadied(newest := kept[own.recording.iloc[-1]])
+        if latest is not newest:  # following the speed is slow, and few machines need it
+            kept = {id: steadied(recording) for id, recording in kept.items()}
         last = evidence_of(latest, self.geometry, spectra.channel_in(latest, _number(query)))
         stacked = [
             (
@@ -146,7 +147,7 @@ class _Machine:
         self, row: dict[str, Any], number: int | None
     ) -> tuple[spectra.Kept, spectrum_charts.Spectra] | None:
         """None where there is no waveform to show."""
-        found = spectra.kept(self.monitor, recording=[row["recording"]])
+        found = spectra.kept(self.monitor, self.rows[self.rows.recording == row["recording"]])
         if not found or (row["verdict"] == UNUSABLE and row["running"] is None):
             return None
         recording = steadied(found[0].recording)
@@ -161,7 +162,10 @@ class _Machine:
         duty = row["channels"] and duty_of(*(row[fact] for fact in DUTY))
         if not duty or not (reference := reference_of(baseline, duty)):
             return None
-        members = spectra.kept(self.monitor, signal=reference.mode.recordings)
+        signals = reference.mode.recordings
+        if (rows := self.rows[self.rows.signal.isin(signals)]).empty:  # they are labelled ones
+            rows = RecordingStore(self.monitor.folder).find(signal=signals)
+        members = spectra.kept(self.monitor, rows)
         if not (members := [member for member in members if member.id != row["recording"]]):
             return None
         member = members[len(members) // 2]
