@@ -1,5 +1,6 @@
 """A vibration monitor's pages in the app: a machine, one of its recordings, and a waterfall."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -43,13 +44,14 @@ class VibrationViews(Views):
         blocks: list[Block] = [trend] if trend else []
         if not (row := machine.answer(finding["recording"])):
             return blocks
-        found = machine.spectra(row, None)
-        kind = "envelope" if found and (found[1].diagnosed or found[1].seen.fault) else "velocity"
-        charts = found[1].charts(MOST_LINES) if found and not brief else []
+        if not (found := machine.spectra(row, None)):
+            return blocks if brief else blocks + exhibits.summary(row)
+        drawn = found[1]
         if brief:
-            return [found[1].chart(kind, MOST_LINES)] if found else blocks
+            kind = "envelope" if drawn.diagnosed or drawn.seen.fault else "velocity"
+            return [drawn.chart(kind, MOST_LINES)]
         link = Link("The waveform and the waterfall", machine.address(row["recording"]))
-        return [*blocks, *exhibits.summary(row), *charts, link]
+        return [*blocks, *exhibits.summary(row), *drawn.charts(MOST_LINES), link]
 
 
 class _Machine:
@@ -60,13 +62,13 @@ class _Machine:
         self.trends = Trends(self.monitor, self.rows, self.address(""))
         self.geometry = self.monitor.machine(self.rows.geometry.iloc[-1]).kinematics()
 
-    def address(self, recording: str, **more: str) -> str:
-        return f"{self.page}?{urlencode({**more, 'recording': recording})}"
+    def address(self, recording: str) -> str:
+        return f"{self.page}?{urlencode({'recording': recording})}"
 
     def answer(self, recording: str | None) -> dict[str, Any] | None:
         return next(iter(pages.answers(self.rows[self.rows.recording == recording])), None)
 
-    def overview(self, query: Query, chosen: Any) -> list[Block]:
+    def overview(self, query: Query, chosen: Sequence[str]) -> list[Block]:
         calibrated = bool(self.rows.calibrated.max() == 1)
         names = [n for n in self.files.indicators(self.name) if not n.endswith("_synchronous")]
         names = [n for n in names if calibrated or not n.endswith("_mm_s")]
@@ -176,9 +178,8 @@ class _Machine:
 
     def _form(self, row: dict[str, Any], seen: Evidence, fields: list[Field]) -> list[Block]:
         names = {str(n): name for n, name in enumerate(exhibits.channel_names(row), 1)}
-        fields += [Field("channel", "Channel", str(seen.channel + 1), options=names)] * (
-            len(names) > 1
-        )
+        if len(names) > 1:
+            fields = [*fields, Field("channel", "Channel", str(seen.channel + 1), options=names)]
         hidden = Field("recording", "", row["recording"], "hidden")
         return [Form([hidden, *fields], "Show")] if fields else []
 

@@ -45,6 +45,10 @@ class App(requests.Session):
         self.link, self.process, self.trust_env = printed, process, False
         self.home, self.token = printed.split("/?token=")
 
+    def listens_on(self):
+        family = psutil.Process(self.process.pid).children(recursive=True)
+        return [c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"]
+
     def api(self, path, **body):
         method, headers = "POST" if body else "GET", {"Authorization": f"Bearer {self.token}"}
         return self.request(method, f"{self.home}/api/{path}", headers=headers, **body)
@@ -129,9 +133,18 @@ def test_nothing_is_answered_without_the_token_or_to_another_origin_or_host(app,
         app.get(f"{app.home}/monitors/fans/..%2F..%2Fplantwatch.toml", headers=bearer).status_code
         == 404
     )
-    family = psutil.Process(app.process.pid).children(recursive=True)
-    listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
-    assert [connection.laddr.ip for connection in listening] == ["127.0.0.1"]
+    assert app.listens_on() == ["127.0.0.1"]
+
+
+def test_an_app_that_is_shared_still_takes_the_token(site, tmp_path):
+    shutil.copy(site / "plantwatch.toml", tmp_path)
+    with served(tmp_path, "--share") as app:
+        own = f"http://127.0.0.1:{urlsplit(app.home).port}"
+        name = {"Host": urlsplit(app.home).netloc}
+        assert app.listens_on() == ["0.0.0.0"]
+        assert app.get(own, headers=name).status_code == 401
+        bearer = {"Authorization": f"Bearer {app.token}"}
+        assert "fans is not watched yet" in app.get(own, headers=name | bearer).text
 
 
 def test_a_link_asks_for_the_token_and_then_leads_on(chromium, app):
