@@ -187,9 +187,9 @@ def test_the_overview_ranks_searches_and_filters(page, app):
 
 
 def test_every_kind_of_page_fits_a_phone_and_a4_and_shows_markup_as_text(page, app):
-    todo, seen, texts = ["/"], set(), ""
+    todo, seen, texts = ["/"], set(), ""  # and of each sort of address, the first
     while todo:
-        parts = urlsplit(address := todo.pop())
+        parts = urlsplit(address := todo.pop(0))
         sort = (
             re.sub(r"tag-[a-z].*", "tag", parts.path),
             *sorted(re.findall(r"(\w+)=", parts.query)),
@@ -205,7 +205,7 @@ def test_every_kind_of_page_fits_a_phone_and_a4_and_shows_markup_as_text(page, a
         if parts.path.endswith("work-order"):
             assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1
     assert len(seen) > 20
-    assert all(words in texts for words in (HOSTILE, LABEL, "Waterfall", "What was found"))
+    assert [w for w in (HOSTILE, LABEL, "over time", "What was found") if w not in texts] == []
 
 
 def test_zooming_into_a_tag_shows_its_readings_at_their_times_in_the_sites_zone(page):
