@@ -144,8 +144,13 @@ class Site:
         assessor: Any = self._assessor(monitor, "vibration", "alarms")
         return _of_machine(assessor.indicators(), monitor, machine)
 
+    def recordings(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
+        """The rows of `trend`, each with its id in `recording`."""
+        assessor: Any = self._assessor(monitor, "vibration", "readings")
+        return _of_machine(assessor.recordings(), monitor, machine)
+
     def waveform(self, monitor: str, recording: str) -> pd.DataFrame:
-        """A row per sample of a `recording` from `trend`: `seconds`, and a column per channel."""
+        """A row per sample of a recording, by its id: `seconds`, and a column per channel."""
         assessor: Any = self._assessor(monitor, "vibration", "readings")
         return assessor.waveform(recording)
 

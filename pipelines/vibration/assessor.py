@@ -219,6 +219,11 @@ class VibrationAssessor(Assessor):
     def history(self) -> pd.DataFrame:
         return trend.table(self.rows, self.watches.measurements)
 
+    def recordings(self) -> pd.DataFrame:
+        rows = self.rows.sort_values(["name", "at"], kind="stable", ignore_index=True)
+        shown = ["recording", "machine", "point", "channel", "file", "recorded_at"]
+        return rows.assign(machine=rows.name, recorded_at=rows.time)[shown]
+
     def waveform(self, recording: str) -> pd.DataFrame:
         return spectra.waveform(self.monitor, recording)
 

@@ -30,7 +30,6 @@ def table(rows: pd.DataFrame, measurements: Measurements) -> pd.DataFrame:
             "evidence": rows.evidence.fillna(rows.reason),
             "strongest_at": sources,
             "model_version": rows.model_version,
-            "recording": rows.recording,
         }
     )
     return found.loc[rows.sort_values(["name", "at"], kind="stable").index].reset_index(drop=True)

@@ -135,9 +135,15 @@ def indicators(visit: Visiting, monitor: str, machine: str | None = None) -> Row
     return _rows(visit.site.indicators(monitor, machine))
 
 
+@router.get(f"{MONITOR}/recordings", tags=["Machines"])
+def recordings(visit: Visiting, monitor: str, machine: str | None = None) -> Rows:
+    """A row per recording, with its id."""
+    return _rows(visit.site.recordings(monitor, machine))
+
+
 @router.get(f"{MONITOR}/recordings/{{recording}}/spectra", tags=["Machines"])
 def spectra(visit: Visiting, monitor: str, recording: str, channel: int | None = None) -> Rows:
-    """A row per line of its three spectra. `trend` gives the ids, and channels count from 1."""
+    """A row per line of its three spectra. Channels count from 1."""
     return _rows(visit.site.spectra(monitor, recording, channel))
 
 

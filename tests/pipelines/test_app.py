@@ -307,7 +307,8 @@ def test_the_api_gives_what_python_gives_and_has_a_page_that_needs_no_network(pa
     assert [row["state"] for row in app.api("overview").json()] == list(plant.overview().state)
     trend = app.api("monitors/fans/trend?machine=mended").json()
     assert [row["file"] for row in trend] == ["5.wav", "6.wav"]
-    waveform = app.api(f"monitors/fans/recordings/{trend[0]['recording']}/waveform").text
+    first = app.api("monitors/fans/recordings?machine=mended").json()[0]["recording"]
+    waveform = app.api(f"monitors/fans/recordings/{first}/waveform").text
     samples = browsing.wavfile.read(site / "5.wav")[1]
     np.testing.assert_allclose(pd.read_json(io.StringIO(waveform)).channel_1, samples, atol=1e-9)
     rows = app.api("monitors/plant/readings?tag=twin_1&start=2026-01-19&end=2026-01-19").json()
