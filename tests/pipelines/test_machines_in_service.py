@@ -114,10 +114,10 @@ def test_a_machines_undated_recordings_are_one_finding(site, hook):
 
 
 def test_a_file_that_was_set_aside_needs_no_attention_once_it_is_removed(site):
-    record(site, "spare", 9, "normal", gain=0)
+    record(site, "spare", 2, "normal", label="normal", gain=0)  # which no later one makes good
     judge(site)
-    assert standing(site) == [FAULT, ["set_aside", "spare/9.wav"]]
-    (site / "spare/9.wav").unlink()
+    assert standing(site) == [FAULT, ["set_aside", "spare/2.wav"]]
+    (site / "spare/2.wav").unlink()
     judge(site)
     assert standing(site) == [FAULT]
 
