@@ -70,14 +70,17 @@ def _groups(
     upsets = [e for e in known if family_of(e.group) == PROCESS and e.is_on(row)]
     lately = [e for e in known if e.is_on(row) or e.stop + learned.day >= row]
     own = [e for e in lately if e.tag == new.tag and e.group]
+    young = learned.rows_in(learned.limits.settings.settling_days) + learned.period
     if new.test == "outside":  # a tag that leaves all bounds is no symptom of an old upset
         again = {e.group for e in own if e.screened}
-        young = learned.rows_in(learned.limits.settings.settling_days) + learned.period
         own = [e for e in own if e.group in again or row <= _formed(e) + young]
     if family == LINK and (len(peers) > 1 or _is_pinned(new, learned)):
-        # An upset drives valves to their stops, and may end in a trip.
+        # An upset drives valves to their stops, and may end in a trip. After weeks, several tags
+        # that fail at once are news.
         tags = {e.tag for e in peers}
-        yield from (e.group for e in lately if e.tag in tags and family_of(e.group) == PROCESS)
+        for member in (e for e in lately if e.tag in tags and family_of(e.group) == PROCESS):
+            if len(peers) == 1 or (not member.inherited and row <= _formed(member) + young):
+                yield member.group
     yield from (e.group for e in own if family_of(e.group) == family)
     yield from (e.group for e in peers if e.group)
     if family != PROCESS:
@@ -86,8 +89,8 @@ def _groups(
     # An upset takes time to reach every tag, and a new model may see it in one more.
     partners = learned.plant.profile.partners[new.tag]
     for member in upsets:
-        young = member.start <= new.start <= _formed(member) + learned.day
-        if young and (not member.inherited or member.tag in partners):
+        spreading = member.start <= new.start <= _formed(member) + learned.day
+        if spreading and (not member.inherited or member.tag in partners):
             yield member.group
 
 

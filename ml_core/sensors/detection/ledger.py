@@ -133,7 +133,7 @@ class Ledger:
         weights = np.array([abs(a.size or 0) / scale[a.tags[0]] for a in alone]) + 1e-9
         shares = (weights / weights.sum()).round(2).tolist()
         parts = [replace(a.parts[0], share=share) for a, share in zip(alone, shares, strict=True)]
-        kinds = [alarm.kind for alarm in alone]
+        kinds = [alarm.kind for alarm in alone if alarm.kind != "spike"] or ["spike"]
         kind = family if family in (PROCESS, AGEING) else max(kinds, key=kinds.count)
         return Alarm(
             None,

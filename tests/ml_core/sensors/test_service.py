@@ -171,6 +171,17 @@ def test_a_lost_link_is_one_alarm(model, loss):
     assert alarm.kind == ("dropout" if loss == "missing" else "stuck")
 
 
+def test_a_link_that_is_lost_weeks_into_a_fault_is_an_alarm_of_its_own(model):
+    tags, readings = ["stage_2", "stage_3"], MONTHS[: 30 * DAY].copy()
+    readings.loc[readings.index[DAY] :, tags] = (
+        1.8 * HISTORY[tags].max().to_numpy() + readings[tags][DAY:] / 100
+    )
+    readings.loc[readings.index[12 * DAY] :, [*tags, "header_1", "A_bearing"]] = 0
+    high, link = model.validate(readings).alarms
+    assert (sorted(high.tags), min(part.size for part in high.parts) > 0) == (tags, True)
+    assert (link.kind, link.start, len(link.tags)) == ("stuck", readings.index[12 * DAY], 4)
+
+
 def aged(readings):
     for tag, share in (("stage_2", 0.3), ("stage_4", -0.3), ("stage_5", 0.25)):
         readings = added(readings, tag, share * HISTORY[tag].std(), 0, ramp=len(readings) * 0.8)
