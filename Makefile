@@ -18,7 +18,7 @@ test-long: $(READY)
 	$(PYTEST) --dist worksteal -m long
 
 test-fleet: .venv/.fleet
-	$(BIN)/python -m pytest -m fleet tests/fleet
+	$(BIN)/python -m pytest -m fleet tests/fleet tests/sources
 
 lint: $(READY)
 	$(BIN)/ruff check .

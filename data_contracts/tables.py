@@ -402,7 +402,6 @@ FINDINGS = Table(
         "identity": _text("Within the scope, what it is a finding about.", True),
         "ongoing": _flag("Whether its condition stands, whatever people have said."),
         "entries": _count("How many of the journal's entries on it have taken effect."),
-        "told": _text("What the last notice said: a severity, or `closed`."),
     },
     by="opened_at",
 )

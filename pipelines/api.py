@@ -250,12 +250,20 @@ class Site:
             self.run(monitor, train=False)
         return gone
 
-    def inspect(self, monitor: str, file: File) -> Inspection:
-        """How the monitor would read a file, and what it would assume."""
+    def inspect(self, monitor: str, file: File | None = None) -> Inspection:
+        """How the monitor would read a file, or without one its server's latest rows."""
         from pipelines.drafting import inspection
 
-        settings: Any = load_site(self.root).monitor(monitor).settings
-        return inspection.inspect(Path(file), settings.clock())
+        chosen: Any = load_site(self.root).monitor(monitor)
+        if file is None:
+            return inspection.of_server(chosen)
+        return inspection.inspect(Path(file), chosen.settings.clock())
+
+    def try_notices(self) -> pd.DataFrame:
+        """Sends a test along each route. A row for each: `route`, and any `problem`."""
+        from pipelines.notices import delivery
+
+        return pd.DataFrame(delivery.try_out(load_site(self.root)), columns=["route", "problem"])
 
     def score(
         self,

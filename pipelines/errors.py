@@ -1,7 +1,5 @@
 """The errors that a user can mend, and that are therefore shown without a traceback."""
 
-import re
-
 from data_contracts.errors import DataError
 from ml_core.errors import ModelError
 
@@ -11,8 +9,3 @@ class SiteError(ValueError):
 
 
 USER_ERRORS = (SiteError, DataError, ModelError)
-
-
-def without_secrets(text: str) -> str:
-    """Takes the user and password out of any address."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -84,6 +84,17 @@ class Inbox(Role, ABC):
     def files(self) -> list[Path]:
         """Those that it reads now, a manifest among them."""
 
+    def news(self) -> list[object]:
+        """For each server that it asks, a value that changes when there is something to fetch."""
+        return []
+
+    def listen(self, goes_on: Callable[[float], bool]) -> bool:
+        """Keeps what a server only says once, for as long as `goes_on`, which waits some seconds.
+
+        Returns whether there is any such thing.
+        """
+        return False
+
     @abstractmethod
     def ingest(self) -> Outcome: ...
 

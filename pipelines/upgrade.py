@@ -13,10 +13,12 @@ from data_contracts.lake.migration import Released, replace_all
 from data_contracts.lake.recordings import RecordingStore
 from data_contracts.lake.stored import Partitioned
 from pipelines.findings import book
-from pipelines.findings.conditions import ALERT, INFO, UNRATED
+from pipelines.findings.conditions import ALERT, INFO
 from pipelines.findings.life import EVIDENCE
+from pipelines.notices.memory import CLOSED, UNRATED, Memory
 from pipelines.sensors.migration import migrate_assessments
 from pipelines.site.monitor import Monitor
+from pipelines.site.routes import webhook_key
 from pipelines.vibration import data
 from pipelines.vibration.assessor import UNJUDGED
 from pipelines.vibration.states import UNDATED
@@ -61,7 +63,7 @@ def _verdicts(monitor: Monitor, released: Released) -> None:
 
 def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) -> None:
     """Each keeps the id of the notice that was sent for it."""
-    now, rows = tables.now(), []
+    now, rows, told = tables.now(), [], dict[str, str]()
     notices = tables.records(sent) if sent is not None else []
     for row in tables.records(old[old.category != "failed"]):
         start, ended = row["start"], row["category"] == "ended"
@@ -74,6 +76,7 @@ def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) ->
         first = posted[0]["start"] if posted else start
         notice_id = fingerprint(monitor.name, row["identity"], first or pd.NaT)
         row |= _identified(monitor, row)
+        told |= {notice_id: CLOSED if ended else UNRATED} if posted else {}
         severity = INFO if row["category"] == "model" or row["subject"] == "recorded_at" else ALERT
         rows.append(
             row
@@ -91,13 +94,14 @@ def _findings(monitor: Monitor, old: pd.DataFrame, sent: pd.DataFrame | None) ->
                 "closed_by": EVIDENCE if ended else None,
                 "ongoing": not ended,
                 "entries": 0,
-                "told": ("closed" if ended else UNRATED) if posted else None,
             }
         )
     table = tables.FINDINGS.of(rows).sort_values("start", kind="stable")
     # A machine that had a finding for each of its verdicts now has one.
     again = table.ongoing & table.duplicated(["scope", "identity", "ongoing"])
     replace_all(Partitioned(monitor.folder, tables.FINDINGS), table[~again])
+    if told:
+        Memory(told={monitor.name: told}).save(monitor.root, webhook_key(monitor.name))
 
 
 def _identified(monitor: Monitor, row: dict[str, Any]) -> dict[str, Any]:

@@ -43,13 +43,17 @@ def hook(monkeypatch):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.taken += [body] * (server.status == 200)
             self.send_response(server.status)
+            if server.retry_after:
+                self.send_header("Retry-After", server.retry_after)
+            self.send_header("Content-Length", "2")
             self.end_headers()
+            self.wfile.write(b"ok")
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.taken, server.status = [], 200
+        server.taken, server.status, server.retry_after = [], 200, None
         monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}/s3cret")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever).start()

@@ -39,7 +39,7 @@ def product(job: Job) -> Work:
     def ingest() -> None:
         with TemporaryDirectory(dir=job.folder) as lake:
             history = History(Path(lake))
-            assert history.exports.ingest(job.folder, [path], Clock()).read == 1
+            assert history.exports.ingest(job.folder, dict.fromkeys([path], Clock())).read == 1
             history.update(None)
 
     return Work(ingest, amount)

@@ -1,7 +1,7 @@
 """A monitor's exports in the lake: every content that its files have had, as it was logged."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,12 @@ from data_contracts.lake.forgetting import Forgotten, Selection
 from data_contracts.lake.screening import CLOCK_ERROR
 from data_contracts.lake.stored import Partitioned, releasing
 from data_contracts.readers.historian import pieces
-from data_contracts.readers.historian.cadence import Export
+from data_contracts.readers.historian.cadence import ON_CHANGE, Export
 from data_contracts.readers.historian.files import store_export
 from data_contracts.readers.text.times import Clock
 from data_contracts.sources.arrivals import Arrival, Ingested, Look
 from data_contracts.sources.filesystem import name_in
+from data_contracts.sources.spool import spool_of
 
 READER_VERSION = 5  # raise it when a reader changes, to have the files in the inbox read again
 OWN_COLUMNS = (
@@ -61,12 +62,15 @@ class ExportStore:
         own = {"rows": row["rows"], "start": in_us(row["start"]), "end": in_us(row["end"])}
         return Export(parquet.parts_of(self._path(row["export"])), **json.loads(row["facts"]) | own)
 
-    def ingest(self, root: Path, paths: Sequence[Path], clock: Clock) -> Ingested:
+    def ingest(self, root: Path, clocks: Mapping[Path, Clock]) -> Ingested:
+        """`clocks` has the files in the inbox, in order, each with how it is read."""
         before, forgotten, read = self.catalogue(), Forgotten(self.folder), 0
-        files = {name_in(root, path): path for path in paths}
-        look, settings = Look.at(files.items()), repr(replace(clock, interval=None))
-        listing = fingerprint(READER_VERSION, settings)
-        current = before[before.listing == listing]
+        files = {name_in(root, path): path for path in clocks}
+        look, facts = Look.at(files.items()), dict(zip(before.file, before.facts, strict=True))
+        settings = {clock: repr(replace(clock, interval=None)) for clock in set(clocks.values())}
+        listings = {clock: fingerprint(READER_VERSION, own) for clock, own in settings.items()}
+        listed = {name: listings[clocks[path]] for name, path in files.items()}
+        current = before[before.listing == before.file.map(listed).fillna("").astype("str")]
         done = set(zip(current.file.tolist(), current.stamp.tolist(), strict=True))
         done |= forgotten.stamps
         due = [name for name, status in look.present.items() if (name, status.stamp) not in done]
@@ -76,18 +80,20 @@ class ExportStore:
         for version in tables.records(before[touched]):
             versions.setdefault(version["file"], []).append(version)
         for name in due:
-            own = versions.setdefault(name, [])
+            own, clock = versions.setdefault(name, []), clocks[files[name]]
             try:
                 if name in look.refused:
                     raise DataError(look.refused[name])
                 with Arrival(files[name], look.present[name].stamp, _hashes(own)) as arrival:
                     key = fingerprint(
-                        READER_VERSION, arrival.content_hash, files[name].name, settings
+                        READER_VERSION, arrival.content_hash, files[name].name, settings[clock]
                     )
                     row, is_new = self._version(name, own, arrival, key, clock, forgotten)
                 read, seen = read + is_new, {"stamp": look.present[name].stamp}
                 if row:
-                    row |= seen | {"listing": listing, "reading": key}
+                    row |= seen | {"listing": listed[name], "reading": key}
+                    row |= _continued(row, facts) if is_new and spool_of(name) else {}
+                    facts[name] = row["facts"]
                 else:
                     forgotten.add_contents(
                         [seen | {"file": name, "content_hash": arrival.content_hash}]
@@ -135,7 +141,7 @@ class ExportStore:
         if not new["export"] or any(row is new for row in own):
             return [*earlier, new]
         earlier = [row for row in earlier if row["content_hash"] != new["content_hash"]]
-        new["precedence"] = max([new["end"], *(row["precedence"] for row in earlier)])
+        new["precedence"] = max(row["precedence"] or row["end"] for row in (new, *earlier))
         last = max(earlier, key=lambda row: row["arrived_at"], default=None)
         overlaps = last and last["start"] <= new["end"] and new["start"] <= last["end"]
         if last and overlaps and _repeated(self.open(last), self.open(new)):
@@ -174,6 +180,9 @@ class ExportStore:
         forgotten = Forgotten(self.folder)
         if selection.has_period:
             forgotten.add_period(rows.file.unique(), *selection.period)
+        else:  # a spool's rows come again in its next files, and at its next fetch
+            for row in (row for row in tables.records(rows) if spool_of(row["file"])):
+                forgotten.add_period([row["file"]], row["start"], row["end"])
         forgotten.add_contents(tables.records(rows[[row is None for row in left]]))
         rest = pd.concat([before.drop(rows.index), tables.EXPORTS.of(filter(None, left))])
         rest = rest.sort_values(["ingested_at", "file"], ignore_index=True)
@@ -218,6 +227,21 @@ def _described(export: Export, stored_as: str) -> Row:
         "left_out": "; ".join(export.left_out) or None,
         "audit": json.dumps(export.audit),
     }
+
+
+def _continued(row: Row, facts: Mapping[str, Any]) -> Row:
+    """A spool's file goes on from the one before, so a tag that has not changed since is in it.
+
+    And what a server has said last is right, whatever period it covers.
+    """
+    name, own = row["file"], json.loads(row["facts"])
+    earlier = (f for f, text in facts.items() if f < name and isinstance(text, str))
+    before = max((file for file in earlier if spool_of(file) == spool_of(name)), default=None)
+    for tag, period in (json.loads(facts[before])["holds"] if before else {}).items():
+        if period == ON_CHANGE and tag not in own["tags"] and own["is_long"]:
+            own["tags"].append(tag)
+            own["holds"][tag] = period
+    return {"facts": json.dumps(own), "precedence": max(tables.now(), row["end"])}
 
 
 def _repeated(old: Export, new: Export) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from data_contracts import tables
 from data_contracts.lake.stored import Partitioned
+from data_contracts.sources.spool import spool_of
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,10 @@ class Forgotten:
         self._periods = rows.dropna(subset="start")
 
     def periods_of(self, file: str) -> list[tuple[pd.Timestamp, pd.Timestamp]]:
-        own = self._periods[self._periods.file == file] if len(self._periods) else self._periods
-        return list(zip(own.start, own.end, strict=True))
+        """What is forgotten of one of a spool's files is forgotten of all."""
+        source = spool_of(file) or file
+        rows = self._periods[["file", "start", "end"]].itertuples(index=False)
+        return [(start, end) for name, start, end in rows if (spool_of(name) or name) == source]
 
     def add_contents(self, rows: Iterable[Mapping[str, Any]]) -> None:
         self._add({k: row[k] for k in ("file", "content_hash", "stamp")} for row in rows)

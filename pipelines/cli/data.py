@@ -41,11 +41,17 @@ def init(
 @app.command()
 @with_reading_options
 def inspect(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings or exports.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="Recordings, exports, or monitors that have a server."
+        ),
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object per file.")] = False,
+    site: SiteOption = None,
     **reading: object,
 ) -> None:
-    """Show how a file is read, and what is assumed. Needs no site."""
+    """Show how a file or a monitor's server is read, and what is assumed. A file needs no site."""
     from pipelines.drafting import inspection
     from pipelines.drafting.reading import clock_of
 
@@ -53,7 +59,10 @@ def inspect(
     failed = False
     for file in files:
         try:
-            seen = inspection.inspect(file, clock)
+            is_monitor = not file.exists() and not file.suffix and len(file.parts) == 1
+            seen = (
+                opened(site).inspect(file.name) if is_monitor else inspection.inspect(file, clock)
+            )
         except DataError as error:
             typer.echo(f"Error: {file}: {error}.", err=True)
             failed = True

@@ -143,3 +143,14 @@ def repaired(
     closed = opened(site).repaired(monitor, subject, at=at, note=note)
     typer.echo(f"The repair of {subject} is recorded, and closes {len(closed)} finding(s).")
     printing.findings(closed)
+
+
+@app.command()
+def try_notices(site: SiteOption = None) -> None:
+    """Send a test to each webhook and each address in [[notices]]."""
+    tried = opened(site).try_notices()
+    for route, problem in tried.fillna("").itertuples(index=False):
+        typer.echo(f"{route}: {f'not sent, as {problem}' if problem else 'sent'}")
+    if tried.empty:
+        typer.echo("The site has no webhook and no [[notices]].")
+    raise typer.Exit(int(tried.problem.notna().any()))

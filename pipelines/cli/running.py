@@ -1,5 +1,7 @@
-"""The commands that run a site: `demo`, `run` and `ui`."""
+"""The commands that run a site: `demo`, `run`, `ui`, `listen` and `worker`."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -68,6 +70,17 @@ def ui(
 
     ports = {"app": port, "dagster": dagster_port, "mlflow": mlflow_port}
     serve(opened(site).root, ports, share, app_only)
+
+
+@app.command()
+def listen(site: SiteOption = None) -> None:
+    """Keep the values of OPC UA nodes that have no history, until Ctrl-C. `ui` does so too."""
+    from pipelines.orchestration.listening import listening
+
+    with suppress(KeyboardInterrupt), listening(opened(site).root):
+        typer.echo("Listening. Press Ctrl-C to stop.", err=True)
+        while True:
+            time.sleep(60)
 
 
 @app.command()

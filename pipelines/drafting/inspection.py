@@ -1,13 +1,15 @@
 """What one file holds, and what was assumed in reading it."""
 
 import tempfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from data_contracts import parquet
+from data_contracts.errors import DataError
 from data_contracts.readers import TABLES, read_signals, read_tables
 from data_contracts.readers.audit import worded
 from data_contracts.readers.historian import pieces
@@ -18,9 +20,12 @@ from data_contracts.readers.layout import UNSTATED, Layout
 from data_contracts.readers.text.times import Clock
 from data_contracts.samples import stretches
 from ml_core.sensors.tags import type_of
+from pipelines.sensors.sources import NO_ROWS, sources_of
+from pipelines.site.monitor import Monitor
 
 RECORDING, HISTORY = "recording", "history"
 LEFT_OUT = "left out: "
+TRIED = pd.Timedelta(days=1)
 MOST_TYPED = 4_000_000  # of an export's first values, from which its tags' types are found
 
 
@@ -114,6 +119,22 @@ def inspect(path: Path, clock: Clock) -> Inspection:
         audit=signals.audit,
         layout=signals.found,
     )
+
+
+def of_server(monitor: Monitor) -> Inspection:
+    """Its latest readings, which are stored nowhere. Of two servers, OPC UA's."""
+    if monitor.settings.kind != "sensors" or not (sources := sources_of(monitor)):
+        raise DataError("it has no `sql` or `opcua` to try; name one of its files")
+    source = sources[-1]
+    rows = source.latest(min(TRIED, 12 * pd.Timedelta(source.own.overlap)))
+    faults = [f"{name}: {cause}" for name, cause in source.faults.items()]
+    if not len(rows):
+        raise DataError("; ".join(faults) or NO_ROWS)
+    with tempfile.TemporaryDirectory() as folder:
+        parquet.write_arrow(rows, path := Path(folder, "rows.parquet"))
+        seen = _history(path, source.clock())
+    name = f"{monitor.name} ({source.name}, the latest rows)"
+    return replace(seen, file=name, notes=[*seen.notes, *faults])
 
 
 def _history(path: Path, clock: Clock) -> Inspection:

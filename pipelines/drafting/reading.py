@@ -15,7 +15,7 @@ from data_contracts.readers.text import units
 from data_contracts.readers.text.times import Clock
 from pipelines.drafting.inspection import holds_history
 from pipelines.sensors.settings import SensorsSettings
-from pipelines.site.settings import parse
+from pipelines.site.tables import parse
 
 
 def clock_of(**given: object) -> Clock:

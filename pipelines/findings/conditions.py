@@ -25,9 +25,8 @@ CATEGORIES = {
     "model": "model",
 }
 INFO, ALERT, DANGER = SEVERITIES
-UNRATED = "unrated"  # as `told`: a release without severities sent its notice
 SOURCE_CHECK = "source_present"
-SOURCE_CHECKS = {SOURCE_CHECK: "The manifest and the latest files can be reached."}
+SOURCE_CHECKS = {SOURCE_CHECK: "The manifest, the latest files and any server can be reached."}
 
 Finding = dict[str, Any]
 """A row of `tables.FINDINGS`."""
@@ -64,7 +63,7 @@ def set_aside(file: str, reason: str) -> Condition:
     )
 
 
-def absent(monitor: str, causes: Mapping[str, str]) -> Condition:
+def absent(monitor: str, causes: Mapping[str, str], is_server: bool = False) -> Condition:
     """One for all that cannot be reached, by name with its cause."""
     named = listing((f"{name} ({cause})" for name, cause in causes.items()), 5)
     return Condition(
@@ -72,7 +71,9 @@ def absent(monitor: str, causes: Mapping[str, str]) -> Condition:
         "absent",
         monitor,
         f"Its source cannot be reached: {named}. What was ingested is kept.",
-        "Check the share, the logger and the manifest.",
+        f"Check the server and the link to it: plantwatch inspect {monitor}"
+        if is_server
+        else "Check the share, the logger and the manifest.",
     )
 
 

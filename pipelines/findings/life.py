@@ -10,7 +10,7 @@ import pandas as pd
 
 from data_contracts.fingerprints import fingerprint
 from data_contracts.tables import FINDINGS, SEVERITIES
-from pipelines.findings.conditions import UNRATED, Condition, Finding
+from pipelines.findings.conditions import Condition, Finding
 
 EVIDENCE = "evidence"
 ID_LENGTH = 10
@@ -109,8 +109,6 @@ def _follow(finding: Finding, condition: Condition, now: pd.Timestamp) -> None:
         finding |= {name: getattr(condition, name) for name in (*WORDS, "recording")}
         if _is_worse(condition, finding):
             finding |= {"severity": condition.severity, "state": "open"}
-        if finding["told"] == UNRATED:
-            finding["told"] = finding["severity"]
     finding["ongoing"] = True
     if not condition.ongoing:
         _end(finding, now)

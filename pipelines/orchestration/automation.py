@@ -5,6 +5,7 @@ import math
 import time
 from contextlib import suppress
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, Literal
 
 import dagster as dg
@@ -14,6 +15,7 @@ from data_contracts import fingerprints, storage
 from data_contracts.sources import filesystem
 from pipelines.errors import USER_ERRORS
 from pipelines.findings import feeds
+from pipelines.notices import delivery
 from pipelines.orchestration import liveness, retention, site_watch
 from pipelines.registry import glance
 from pipelines.registry.version import CHAMPION
@@ -28,6 +30,7 @@ STATE = (
 )
 MOST_SETTLES = 10  # times `settle`: files that never all rest at once are then taken as they are
 RETRY_S = (60, 6 * 3600)  # after a failure; the wait doubles within these
+NOTICES_S = 15
 WRITING = "Files are still being written."
 
 
@@ -57,7 +60,7 @@ def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
         jobs=jobs,
         minimum_interval_seconds=max(1, int(_settle_s(monitor) / 2)),
         default_status=dg.DefaultSensorStatus.RUNNING,
-        description="Has new or changed files judged, once they have stopped changing, "
+        description="Has a server's new rows judged, and files once they have stopped changing, "
         "and follows an alias that is moved in MLflow.",
     )
     def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
@@ -70,6 +73,20 @@ def new_files_sensor(monitor: Monitor, jobs: list[Any]) -> dg.SensorDefinition:
         return _request(context.instance, present, settled) if settled else dg.SkipReason(WRITING)
 
     return watch
+
+
+def notices_sensor(root: Path) -> dg.SensorDefinition:
+    @dg.sensor(
+        name="notices",
+        minimum_interval_seconds=NOTICES_S,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Sends the daily digests, and tries again the notices that failed.",
+    )
+    def send() -> dg.SkipReason:
+        outcome = delivery.catch_up(site_watch.as_last_read(root))
+        return dg.SkipReason(" ".join(each.line for each in outcome) or "Nothing is due.")
+
+    return send
 
 
 def _settled(context: dg.SensorEvaluationContext, monitor: Monitor) -> str | None:
@@ -100,7 +117,7 @@ def _request(
     if any(not record.dagster_run.is_finished for record in runs):
         return dg.SkipReason("A run is under way.")
     state = fingerprints.fingerprint(
-        files, _quiet_state(monitor), aliases, vars(addresses.of(monitor))
+        files, Inbox.of(monitor).news(), _quiet_state(monitor), aliases, vars(addresses.of(monitor))
     )
     same = list(takewhile(lambda record: record.dagster_run.tags.get(STATE) == state, runs))
     if same and (wait_s := _wait_s(same)):

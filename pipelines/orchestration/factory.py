@@ -9,8 +9,9 @@ import dagster as dg
 
 from pipelines import upgrade
 from pipelines.errors import USER_ERRORS
-from pipelines.findings import book, feeds, webhook
+from pipelines.findings import book, feeds
 from pipelines.findings.conditions import SOURCE_CHECKS
+from pipelines.notices import delivery
 from pipelines.orchestration import automation, metadata, site_watch
 from pipelines.orchestration.resources import SiteResource
 from pipelines.orchestration.study import study_jobs
@@ -30,7 +31,8 @@ DESCRIPTIONS = {
     "champion": "The version that gives the answers. A later one takes its place unless it loses a "
     "class or is worse beyond chance on unseen data; then it keeps the alias `challenger`.",
     "report": "The monitor's pages in `reports/`, and the site's ranked list of what needs "
-    "attention. A webhook, if one is set, is told when a finding opens, worsens or closes.",
+    "attention. Notices, if any are set, go out when a finding opens, worsens or closes.",
+    "results": "The findings and the cleaned readings, in the tables that `results` names.",
 }
 LEARNING = ("windows", "model", "evaluation", "version", "champion")
 
@@ -41,7 +43,10 @@ def build_definitions(site: SiteConfig) -> dg.Definitions:
     return dg.Definitions(
         assets=[asset for monitor in monitors for asset in _assets(monitor)],
         jobs=[job for m in monitors for job in (*jobs[m.name], *study_jobs(m))],
-        sensors=[automation.new_files_sensor(m, jobs[m.name]) for m in monitors],
+        sensors=[
+            *(automation.new_files_sensor(m, jobs[m.name]) for m in monitors),
+            automation.notices_sensor(site.root),
+        ],
         schedules=[
             automation.retraining_schedule(m) for m in monitors if m.settings.retrain != "never"
         ],
@@ -87,7 +92,7 @@ def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
         part_of(monitor.settings.kind, role.__name__) for role in (Inbox, Dataset, Assessor)
     )
     data, checks = inbox.asset, {**inbox.checks, **SOURCE_CHECKS, **feeds.CHECKS}
-    notices = webhook.CHECKS if monitor.settings.webhook else {}
+    notices = delivery.checks_of(monitor)
     chain = [
         Link("files", "ingesting:files", "file", []),
         Link(data, "ingesting:data", "parquet", ["files"], inbox.description, checks),
@@ -105,6 +110,8 @@ def _assets(monitor: Monitor) -> list[dg.AssetsDefinition]:
         ),
         Link("report", "judging:report", "plotly", ["assessments"], checks=notices),
     ]
+    if monitor.settings.results:
+        chain.append(Link("results", "results:write", "sql", ["report"]))
     return [_asset(monitor, link) for link in chain]
 
 

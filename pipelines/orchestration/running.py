@@ -11,7 +11,8 @@ from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
 from sqlalchemy.exc import DatabaseError
 
-from pipelines.errors import SiteError, without_secrets
+from data_contracts.sources.secrets import without_secrets
+from pipelines.errors import SiteError
 from pipelines.orchestration import launching, metadata, retention, study
 from pipelines.orchestration.automation import Job, has_champion, job_name
 from pipelines.orchestration.factory import build_definitions

@@ -17,6 +17,7 @@ import typer
 
 from pipelines.errors import SiteError
 from pipelines.orchestration import site_watch
+from pipelines.orchestration.listening import listening
 from pipelines.runtime import fleet
 from pipelines.site import addresses
 from pipelines.site.file import SITE_VARIABLE, load_site
@@ -100,6 +101,8 @@ def serve(root: Path, ports: Mapping[str, int | None], share: bool, app_only: bo
     served |= {"app": f"http://{socket.gethostname().lower()}:{port}"} if share else {}
     links = addresses.record(site, **served)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
+        if not app_only:
+            stack.enter_context(listening(site.root))
         servers = []
         for command in commands:
             servers.append(command.start(site))

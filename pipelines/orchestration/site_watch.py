@@ -11,12 +11,12 @@ from dagster._utils.schedules import is_valid_cron_string
 from data_contracts.lake import migration
 from data_contracts.storage import atomically
 from pipelines.errors import USER_ERRORS, SiteError
-from pipelines.findings import webhook
 from pipelines.findings.book import Findings
 from pipelines.findings.conditions import Condition
+from pipelines.notices import delivery
 from pipelines.reports.front import write_front
 from pipelines.site.file import load_site, read_site
-from pipelines.site.monitor import SITE_FILE, Monitor
+from pipelines.site.monitor import SITE_FILE, Monitor, SiteConfig
 from pipelines.site.settings import CRON_HINT
 
 SCOPE = "site file"
@@ -53,6 +53,14 @@ def note_read(monitor: Monitor) -> None:
     Findings(monitor).clear(SCOPE)
 
 
+def as_last_read(root: Path) -> SiteConfig:
+    """The site, even while its file has a mistake."""
+    try:
+        return load_site(root)
+    except SiteError:
+        return read_site(root, root / LAST_READ)
+
+
 def _announce(root: Path, sentence: str) -> None:
     site = read_site(root, root / LAST_READ)
     monitors = [each for each in site.monitors.values() if migration.is_current(each.folder)]
@@ -62,7 +70,7 @@ def _announce(root: Path, sentence: str) -> None:
         action = f"Correct {SITE_FILE}. What arrives meanwhile is judged by the next run."
         failed = Condition("failed", SCOPE, monitor.name, sentence, action, page=None)
         Findings(monitor).report(SCOPE, [failed])
-        webhook.notify(monitor)
+        delivery.notify(site, monitor)
     write_front(site)
 
 

@@ -18,7 +18,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from sqlalchemy import URL
 
 from data_contracts import storage
-from pipelines.errors import SiteError, without_secrets
+from data_contracts.sources.secrets import without_secrets
+from pipelines.errors import SiteError
 from pipelines.registry.location import database_of
 from pipelines.runtime import fleet
 

@@ -10,7 +10,8 @@ from importlib.util import find_spec
 import sqlalchemy as sql
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from pipelines.errors import SiteError, without_secrets
+from data_contracts.sources.secrets import without_secrets
+from pipelines.errors import SiteError
 from pipelines.runtime.fleet import DATABASE_VARIABLE, JUDGING, TRAINING
 
 # Dagster stores its settings with each run, so they name variables and hold no address.

@@ -1,7 +1,10 @@
-"""Shows a training's progress on standard error: a bar at a terminal, a few lines in a log."""
+"""Shows long work's progress on standard error: a bar at a terminal, a few lines in a log."""
 
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from rich.console import Console
 from rich.progress import (
@@ -14,6 +17,21 @@ from rich.progress import (
 )
 
 from ml_core.training.progress import Epoch, OnEpoch
+
+LINE_S = 5
+
+
+def progress_in_time(doing: str) -> Callable[[datetime], None]:
+    """For work that goes through a history. What is done in seconds says nothing."""
+    said = time.monotonic()
+
+    def show(reached: datetime) -> None:
+        nonlocal said
+        if time.monotonic() - said > LINE_S:
+            print(f"{doing} up to {reached:%Y-%m-%d %H:%M %Z}", file=sys.stderr, flush=True)
+            said = time.monotonic()
+
+    return show
 
 
 @contextmanager

@@ -115,7 +115,8 @@ class SensorsDataset(Dataset):
             return
         exports = History(self.folder).exports.catalogue(["file", "reason"])
         if exports.empty:
-            cause = f'no file matches "{self.settings.files}"'
+            files = self.settings.files
+            cause = f'no file matches "{files}"' if files else "its source has sent nothing"
         elif exports.reason.notna().all():
             reasons = listing(exports.file + " (" + exports.reason + ")", 3)
             cause = f"every export was set aside: {reasons}"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from data_contracts.lake.history import History
 from data_contracts.readers.text.units import split_unit
-from ml_core.sensors.detection.alarms import STATUSES
+from ml_core.sensors.detection.alarms import STATUSES, Alarm
 from ml_core.sensors.replacement import FLAGS, cleaned
 from pipelines.errors import SiteError
 from pipelines.sensors import readings
@@ -31,22 +31,31 @@ def pieces(
         )
     alarms = list(map(alarm_of, stored_alarms(monitor).itertuples()))
     for number in range(len(segments)):
-        own, columns_read = segments.iloc[[number]], ["time", "tag", *READ]
-        rows = judged.read(own, columns_read, **{"tag": only} if only else {})
-        rows = rows if len(rows) else judged.read(own, columns_read)  # for its times
-        tags = rows.tag[rows.time == rows.time.iloc[0]].tolist()
-        times = pd.DatetimeIndex(rows.time[:: len(tags)])
-        rows["status"] = pd.Categorical(rows.status, STATUSES).codes
-        columns = {name: rows[name].to_numpy().reshape(-1, len(tags)) for name in READ}
-        values, flags = (
-            pd.DataFrame(a, times, tags) for a in cleaned(times, tags, columns, alarms)
-        )
-        if unread := [tag for tag in wanted if tag not in tags]:
-            values = values.join(history.between(times[0], times[-1])[unread])
-        flags = flags.reindex(columns=wanted, fill_value=FLAGS.index("unmonitored"))
+        values, flags = of_segment(judged, history, segments.iloc[[number]], alarms, only)
         table = {}
         for tag in wanted:
             unit = legend.unit(tag)
             table[f"{tag} [{unit}]" if unit and not split_unit(tag)[1] else tag] = values[tag]
             table[f"{tag} flag"] = pd.array(FLAGS, "str").take(flags[tag].to_numpy())
-        yield pd.DataFrame(table, times)[first:last].reset_index()
+        yield pd.DataFrame(table, values.index)[first:last].reset_index()
+
+
+def of_segment(
+    judged: Judged,
+    history: History,
+    segment: pd.DataFrame,
+    alarms: Sequence[Alarm],
+    only: Sequence[str] = (),
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By time and tag, the values, and the flags as places in `FLAGS`."""
+    wanted, columns_read = list(dict.fromkeys(only)) or history.tags, ["time", "tag", *READ]
+    rows = judged.read(segment, columns_read, **{"tag": only} if only else {})
+    rows = rows if len(rows) else judged.read(segment, columns_read)  # for its times
+    tags = rows.tag[rows.time == rows.time.iloc[0]].tolist()
+    times = pd.DatetimeIndex(rows.time[:: len(tags)])
+    rows["status"] = pd.Categorical(rows.status, STATUSES).codes
+    columns = {name: rows[name].to_numpy().reshape(-1, len(tags)) for name in READ}
+    values, flags = (pd.DataFrame(a, times, tags) for a in cleaned(times, tags, columns, alarms))
+    if unread := [tag for tag in wanted if tag not in tags]:
+        values = values.join(history.between(times[0], times[-1])[unread])
+    return values[wanted], flags.reindex(columns=wanted, fill_value=FLAGS.index("unmonitored"))

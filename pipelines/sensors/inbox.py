@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from data_contracts.sources.arrivals import Ingested
 from pipelines.errors import SiteError
 from pipelines.findings.conditions import INFO, Condition, absent, set_aside
 from pipelines.roles import Inbox, Outcome
+from pipelines.sensors.gaps import recent_gaps
 from pipelines.sensors.settings import SensorsSettings
+from pipelines.sensors.sources import OpcUaSource, sources_of
 
 CHECKS = {
     "readable": "The export is whole, and has valid times and a column per tag.",
@@ -37,13 +40,24 @@ class SensorsInbox(Inbox):
     checks = CHECKS
 
     def files(self) -> list[Path]:
-        return filesystem.find(self.monitor.root, self.settings.files)
+        return filesystem.find(self.monitor.root, self.settings.patterns)
+
+    def news(self) -> list[object]:
+        return [source.news() for source in sources_of(self.monitor)]
+
+    def listen(self, goes_on: Callable[[float], bool]) -> bool:
+        return bool(self.settings.opcua) and OpcUaSource(self.monitor).listen(goes_on)
 
     def ingest(self) -> Outcome:
-        history = History(self.folder)
-        found = history.exports.ingest(self.monitor.root, self.files(), self.settings.clock())
+        history, sources, faults = History(self.folder), sources_of(self.monitor), dict[str, str]()
+        known_to = history.periods["last"].max()
+        files = dict.fromkeys(own := self.files(), self.settings.clock())
+        for source in sources:
+            faults |= source.fetch()
+            files |= source.files()
+        found = history.exports.ingest(self.monitor.root, files)
         history.update(self.settings.interval, self.settings.find_markers)
-        catalogue, away = found.catalogue, self._away(found)
+        catalogue, away = found.catalogue, self._away(found, bool(own)) | faults
         aside = catalogue.dropna(subset="reason")[["file", "reason"]]
         # Rows that were left out can be mended for as long as their file is there.
         mendable = catalogue.listing.notna() & (
@@ -71,22 +85,24 @@ class SensorsInbox(Inbox):
             *map(set_aside, aside.file, aside.reason, strict=True),
             *map(_left_out, *strays.to_numpy().T, strict=True),
             *([_thin(unused)] if unused else []),
+            *(gaps := recent_gaps(self.monitor, history, known_to) if sources else []),
         ]
+        lines += [gap.sentence for gap in gaps]
         return Outcome(
             lines,
             {"dagster/row_count": rows, "newly_read": found.read, "path": history.path},
             {"exports": catalogue[["file", "rows", "tags", "start", "end", "reason"]][::-1]},
             failures={k: v for k, v in zip(CHECKS, (aside, strays, thin), strict=True) if len(v)},
-            conditions=conditions + [absent(self.monitor.name, away)] * bool(away),
+            conditions=conditions + [absent(self.monitor.name, away, bool(faults))] * bool(away),
         )
 
-    def _away(self, found: Ingested) -> dict[str, str]:
+    def _away(self, found: Ingested, any_file: bool) -> dict[str, str]:
         """Old files may be purged, but each pattern should match some."""
         patterns = self.settings.patterns
         if len(patterns) > 1:
             empty = [each for each in patterns if not filesystem.find(self.monitor.root, each)]
         else:
-            empty = [] if found.look.present or found.look.refused else patterns
+            empty = [] if any_file else patterns
         return dict.fromkeys(empty, "no file matches") | found.look.missing
 
     def deliveries(self) -> dict[str, pd.Series]:

@@ -1,25 +1,29 @@
 """A sensor monitor's table in `plantwatch.toml`."""
 
 import datetime as dt
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pandas as pd
-from pydantic import Field, FiniteFloat, field_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from data_contracts import tables
 from data_contracts.readers.text.numbers import is_number
 from data_contracts.readers.text.times import Clock
 from ml_core.sensors import ESTIMATORS
 from ml_core.sensors.estimators.calendar import FIELDS
-from pipelines.sensors.tags import Excluded, GroupSettings, Running, TagSettings, When
+from pipelines.sensors.tags import Excluded, GroupSettings, Running, TagSettings
+from pipelines.site.connections import OpcUa, Sql
 from pipelines.site.layout import ExportSettings
-from pipelines.site.settings import Duration, MonitorSettings, Positive, moment, one_of
+from pipelines.site.settings import MonitorSettings, moment
+from pipelines.site.tables import Duration, Positive, When, one_of
 
 MOST_TRAINING_VALUES = 8_000_000  # a longer history is sampled, which bounds the memory
 
 
 class SensorsSettings(MonitorSettings, ExportSettings):
-    files: str | Annotated[list[str], Field(min_length=1)]
+    files: str | Annotated[list[str], Field(min_length=1)] | None = None
+    sql: Sql | None = None
+    opcua: OpcUa | None = None
     model: str = "peers"
     train_from: When | None = None
     train_until: When | None = None
@@ -36,6 +40,12 @@ class SensorsSettings(MonitorSettings, ExportSettings):
     targets: Annotated[list[str], Field(min_length=1)] | None = None
     window: Annotated[int, Field(ge=4, le=128)] = 20
     time_features: list[str] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not (self.files or self.sql or self.opcua):
+            raise ValueError("it needs a source: `files`, `sql` or `opcua`.")
+        return self
 
     @field_validator("model")
     @classmethod
@@ -65,7 +75,7 @@ class SensorsSettings(MonitorSettings, ExportSettings):
 
     @property
     def patterns(self) -> list[str]:
-        return [self.files] if isinstance(self.files, str) else self.files
+        return [self.files] if isinstance(self.files, str) else self.files or []
 
     @property
     def first_trained_on(self) -> pd.Timestamp:

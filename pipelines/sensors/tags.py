@@ -1,29 +1,19 @@
 """The tables of a sensor monitor that describe its tags, its groups and its excluded periods."""
 
-import datetime as dt
 import math
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from data_contracts.errors import suggestion
 from ml_core.sensors.tags import TYPES, Group
 from pipelines.errors import SiteError
-from pipelines.site.settings import Positive, Table, one_of
+from pipelines.site.tables import Positive, Table, When, one_of
 
 RUNNING = re.compile(r"\s*(\S.*?)\s*([<>])(=?)\s*([-+]?\d+(?:\.\d+)?)\s*")
-
-
-def _date(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    try:
-        return (dt.date if len(value) <= 10 else dt.datetime).fromisoformat(value)
-    except ValueError:
-        raise ValueError(f'"{value}" is no date. Write it as 2026-01-15.') from None
 
 
 def _condition(text: str) -> str:
@@ -32,7 +22,6 @@ def _condition(text: str) -> str:
     return text
 
 
-When = Annotated[dt.date | dt.datetime, BeforeValidator(_date)]
 Running = Annotated[str, AfterValidator(_condition)]
 Names = Annotated[
     list[str], BeforeValidator(lambda v: v if isinstance(v, list) else [v]), Field(min_length=1)

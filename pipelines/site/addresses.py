@@ -9,8 +9,9 @@ import os
 from dataclasses import asdict, dataclass, fields
 from urllib.parse import urlsplit
 
+from data_contracts.sources.secrets import without_secrets
 from data_contracts.storage import atomically
-from pipelines.errors import SiteError, without_secrets
+from pipelines.errors import SiteError
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor, SiteConfig
 

@@ -13,12 +13,15 @@ from data_contracts import storage
 from data_contracts.errors import DataError, suggestion
 from data_contracts.lake.spelling import spellings
 from data_contracts.readers.text.decoding import decoded
-from pipelines.errors import SiteError, without_secrets
+from data_contracts.sources.secrets import without_secrets
+from pipelines.errors import SiteError
 from pipelines.site import bearings, likeness
 from pipelines.site.kinds import KINDS, part_of
 from pipelines.site.machines import Machine
 from pipelines.site.monitor import SITE_FILE, Monitor, SiteConfig
-from pipelines.site.settings import MonitorSettings, Table, Zone, parse
+from pipelines.site.routes import Notices, routes_of
+from pipelines.site.settings import MonitorSettings
+from pipelines.site.tables import Table, Zone, parse
 
 SITE_VARIABLE = "PLANTWATCH_SITE"
 
@@ -29,6 +32,7 @@ class SiteFile(Table):
     machines: dict[str, dict[str, Any]] = Field(default_factory=dict)
     bearing_catalogue: str | None = None
     timezone: Zone | None = None
+    notices: list[Notices] = Field(default_factory=list)
 
 
 def root_of(folder: Path | str | None = None) -> Path:
@@ -79,10 +83,12 @@ def _parsed(root: Path, content: bytes, catalogue: bearings.Catalogue) -> SiteCo
     settings = {name: _settings(name, shared | table) for name, table in declared.monitors.items()}
     zones = {own.timezone for own in settings.values()}
     monitors, zone = {}, declared.timezone or (zones.pop() if len(zones) == 1 else "UTC")
+    routes = routes_of(declared.notices, {name: own.webhook for name, own in settings.items()})
     for name, table in declared.monitors.items():
         akin = [n for n, t in declared.monitors.items() if t.get("kind") == table.get("kind")]
         akin.remove(name)
-        monitors[name] = Monitor(name, root, settings[name], machines, akin, zone)
+        own = [route for route in routes if name in route.monitors]
+        monitors[name] = Monitor(name, root, settings[name], machines, akin, zone, own)
     if len({monitor.slug.lower() for monitor in monitors.values()}) < len(monitors):
         raise SiteError("two monitors' names differ only in case, or in - and _. Rename one.")
     return SiteConfig(root, monitors, zone)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from data_contracts.readers.layout import Layout
 from data_contracts.readers.text.decoding import SEPARATORS
-from pipelines.site.settings import Table, one_of
+from pipelines.site.tables import Table, one_of
 
 NAMED = {name.removesuffix("s"): mark for mark, name in SEPARATORS.items()} | {"\\t": "\t"}
 

@@ -19,7 +19,7 @@ from pipelines.site.parts import (
     PointTable,
     StageTable,
 )
-from pipelines.site.settings import Order, Positive, one_of
+from pipelines.site.tables import Order, Positive, one_of
 
 RATIO_TOLERANCE = 0.01  # a nameplate's ratio is rounded
 

@@ -11,6 +11,7 @@ from data_contracts.fingerprints import fingerprint
 from pipelines.errors import SiteError
 from pipelines.runtime import fleet, locks
 from pipelines.site.machines import Machine
+from pipelines.site.routes import Route
 from pipelines.site.settings import MonitorSettings
 
 SITE_FILE = "plantwatch.toml"
@@ -26,6 +27,7 @@ class Monitor:
     machines: Mapping[str, Machine]
     neighbours: Sequence[str] = ()  # the other monitors of its kind, which share the machines
     zone: str = "UTC"  # the site's, in which times are shown
+    routes: Sequence[Route] = ()  # that its findings take
 
     @property
     def slug(self) -> str:

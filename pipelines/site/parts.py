@@ -8,7 +8,7 @@ from ml_core.vibration.kinematics import Bearing, GearPair, Planetary
 from ml_core.vibration.train import AXIAL, BEARING_FAULTS, LIMITED, Limit
 from pipelines.errors import SiteError
 from pipelines.site.bearings import GEOMETRY, Catalogue
-from pipelines.site.settings import Count, Order, Positive, Table, one_of, parse
+from pipelines.site.tables import Count, Order, Positive, Table, one_of, parse
 
 DIRECTIONS = ("horizontal", "vertical", "radial", AXIAL)
 

@@ -1,61 +1,21 @@
-"""The tables of `plantwatch.toml` that all kinds of monitor share, and how mistakes are worded."""
+"""The settings that all kinds of monitor share."""
 
 import datetime as dt
 import re
-import zoneinfo
-from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
-    ValidationError,
     field_validator,
-    model_validator,
 )
 
 from data_contracts import tables
-from data_contracts.errors import suggestion
 from pipelines.errors import SiteError
+from pipelines.site.connections import Results
+from pipelines.site.tables import Count, Duration, Table, Zone, duration
 
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Count = Annotated[int, Field(gt=0, strict=True)]
-Order = Annotated[float, Field(ge=0.01, le=1000)]
 CRON_HINT = 'Write cron, such as "0 2 * * 0" for Sundays at 02:00 UTC, or "never".'
-
-
-def _duration(text: str) -> str:
-    if not pd.to_timedelta(text, errors="coerce") >= pd.Timedelta(milliseconds=1):
-        raise ValueError(f'"{text}" is no length of time. Write it as "30s", "10min" or "2 days".')
-    return text
-
-
-def _zone(name: str) -> str:
-    try:
-        return zoneinfo.ZoneInfo(name).key
-    except KeyError, ValueError, OSError:
-        return one_of(name, dict.fromkeys(sorted(zoneinfo.available_timezones())))
-
-
-Duration = Annotated[str, AfterValidator(_duration)]
-Zone = Annotated[str, AfterValidator(_zone)]
-
-
-class Table(BaseModel):
-    """A TOML table in which an unknown key is a mistake."""
-
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f'unknown key "{key}". {suggestion(key, cls.model_fields)}')
-        return table
 
 
 class MonitorSettings(Table):
@@ -70,6 +30,7 @@ class MonitorSettings(Table):
     settle: Duration = "30s"
     quiet_after: str | None = None
     webhook: str | None = None
+    results: Results | None = None
 
     @field_validator("retrain")
     @classmethod
@@ -81,7 +42,7 @@ class MonitorSettings(Table):
     @field_validator("quiet_after")
     @classmethod
     def _duration_or_never(cls, text: str) -> str:
-        return text if text == "never" else _duration(text)
+        return text if text == "never" else duration(text)
 
     @field_validator("webhook")
     @classmethod
@@ -89,32 +50,6 @@ class MonitorSettings(Table):
         if not re.match(r"https?://\S+$|\$\w+$", webhook):
             raise ValueError('it must start with http:// or https://, or name a variable: "$HOOK".')
         return webhook
-
-
-def parse[T: Table](table_type: type[T], table: object, *where: str, context: object = None) -> T:
-    """`where` is the table's place in the file, for the message. Validators get `context`."""
-    try:
-        return table_type.model_validate(table, context=context)
-    except ValidationError as error:
-        problems = []
-        for problem in error.errors():
-            key = ".".join([*where, *map(str, problem["loc"])])
-            if problem["type"] == "value_error":
-                message = problem["msg"].removeprefix("Value error, ")
-            elif problem["type"] == "missing":
-                message = "this key is required."
-            else:
-                rule = problem["msg"].replace("Input should", "it should")
-                message = f"{rule}, not {problem['input']!r}."
-            problems.append(f"{key}: {message}" if key else message)
-        raise SiteError(" ".join(problems)) from None
-
-
-def one_of(value: str, valid: Collection[str]) -> str:
-    if value not in valid:
-        hint = suggestion(value, valid) if valid else "None is declared."
-        raise ValueError(f'"{value}" is not known. {hint}')
-    return value
 
 
 def moment(

@@ -5,14 +5,16 @@ from functools import partial
 
 from data_contracts.lake import migration
 from pipelines.errors import USER_ERRORS
-from pipelines.findings import book, webhook
+from pipelines.findings import book
 from pipelines.findings.conditions import Condition
+from pipelines.notices import delivery
 from pipelines.reports import front, subjects
 from pipelines.reports.monitor_page import write_monitor_page
 from pipelines.reports.publish import republish
 from pipelines.roles import Pages
 from pipelines.site.file import load_site
 from pipelines.site.monitor import Monitor
+from pipelines.steps import results
 
 
 def write_lists(monitor: Monitor, pages: Pages) -> bool:
@@ -23,12 +25,18 @@ def write_lists(monitor: Monitor, pages: Pages) -> bool:
 
 
 def announce(monitor: Monitor, subject: str | None) -> None:
-    """After a deed on a machine or a tag. A notice that fails is sent by the next run."""
-    webhook.notify(monitor)
+    """After a deed on a machine or a tag. A notice that fails is sent again later."""
+    _tell(monitor)
     write_lists(monitor, pages := Pages.of(monitor))
     rows = subjects.stored(monitor).read()
     for row in rows[(rows.name == subject) & (rows.kind != "group")].itertuples():
         republish(monitor, row.page, partial(pages.page, row.name))
+
+
+def _tell(monitor: Monitor) -> None:
+    delivery.notify(load_site(monitor.root), monitor)
+    with suppress(*USER_ERRORS):  # the next run writes them, or says why not
+        results.write_findings(monitor)
 
 
 def failure(monitor: Monitor, step: str, cause: str) -> None:
@@ -40,6 +48,6 @@ def failure(monitor: Monitor, step: str, cause: str) -> None:
         if not migration.is_current(monitor.folder):
             return
         book.Findings(monitor).report(book.failure_of(step), [failed])
-        webhook.notify(monitor)
+        _tell(monitor)
         front.write_front(load_site(monitor.root))
         write_monitor_page(monitor, Pages.of(monitor).overview)

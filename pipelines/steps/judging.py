@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import pandas as pd
-
 from data_contracts.fingerprints import fingerprint, table_fingerprint
-from pipelines.findings import book, webhook
+from pipelines.findings import book
 from pipelines.findings.conditions import INFO, Condition
+from pipelines.notices import delivery
 from pipelines.registry import gate, links, versions
 from pipelines.registry.store import Store, open_store
 from pipelines.registry.version import CHALLENGER
@@ -17,6 +16,7 @@ from pipelines.reports.model_page import model_page
 from pipelines.reports.pages import Draft
 from pipelines.reports.publish import publish
 from pipelines.roles import Assessor, Outcome, Pages
+from pipelines.site.file import load_site
 from pipelines.site.monitor import Monitor
 from pipelines.steps import announcing
 from pipelines.steps.following import follow_aliases
@@ -44,7 +44,7 @@ def report(monitor: Monitor) -> Outcome:
         champion = versions.champion_of(store, monitor.name)
         listing = versions.overview(store, monitor.name)
         findings.report(book.MODEL, list(_waiting(store, monitor.name, champion.version)))
-        sent, problem = webhook.notify(monitor)
+        sent = delivery.notify(load_site(monitor.root), monitor, judged=True)
         key = fingerprint(champion.run_id, table_fingerprint(listing))
         model = Draft("model.html", key, lambda: model_page(store, monitor.name, listing))
         written = publish(monitor, [*pages.drafts(champion), model])
@@ -53,13 +53,12 @@ def report(monitor: Monitor) -> Outcome:
     written += announcing.write_lists(monitor, pages)
     standing = findings.standing()
     lines = [f"{len(standing)} to attend to ({written} pages written)"]
-    lines += [f"{sent} sent to the webhook"] * bool(sent)
-    lines += [f"the webhook was not told: {problem}"] * bool(problem)
+    lines += [each.line for each in sent]
     return Outcome(
         lines,
         {"dagster/row_count": len(standing), "path": front.front_path(monitor.root)},
         {"findings": standing[["id", "severity", "category", "subject", "sentence"]]},
-        failures={webhook.CHECK: pd.DataFrame({"reason": [problem]})} if problem else {},
+        failures=delivery.failures_of(sent),
     )
 
 

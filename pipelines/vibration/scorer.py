@@ -20,7 +20,7 @@ from ml_core.vibration.verdict import HEALTHY
 from pipelines.registry.version import Version
 from pipelines.reports.pages import Block
 from pipelines.roles import Scored, Scorer, ScoreRequest
-from pipelines.site.settings import parse
+from pipelines.site.tables import parse
 from pipelines.vibration import exhibits, wording
 from pipelines.vibration.settings import RecordingFacts, VibrationSettings
 

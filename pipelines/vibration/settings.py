@@ -17,7 +17,8 @@ from ml_core.vibration.models import DEFAULT_MODEL
 from ml_core.vibration.networks import NETWORKS
 from pipelines.site.layout import TextSettings
 from pipelines.site.machines import Machine
-from pipelines.site.settings import Count, Duration, MonitorSettings, Positive, Table, one_of
+from pipelines.site.settings import MonitorSettings
+from pipelines.site.tables import Count, Duration, Positive, Table, one_of
 
 
 class RecordingFacts(Table):
@@ -52,6 +53,13 @@ class VibrationSettings(MonitorSettings, RecordingFacts, TextSettings):
     window: Annotated[int, Field(ge=256, le=65_536)] = 2048
     healthy: str | None = None
     keep: Duration | None = None
+
+    @field_validator("results")
+    @classmethod
+    def _findings_only(cls, results: Any) -> Any:
+        if results.readings:
+            raise ValueError("only a sensor monitor has `readings`.")
+        return results
 
     @field_validator("model")
     @classmethod

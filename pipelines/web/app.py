@@ -13,7 +13,8 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
-from pipelines.errors import USER_ERRORS, without_secrets
+from data_contracts.sources.secrets import without_secrets
+from pipelines.errors import USER_ERRORS
 from pipelines.reports import charts, html
 from pipelines.reports.front import SCRIPT
 from pipelines.reports.pages import Block, Field, Form, Notice, Page

@@ -27,7 +27,7 @@ FORMS = ["%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%y/%m/%d %
 
 def merged(folder, markers=True):
     store = History(folder / "lake")
-    store.exports.ingest(folder, sorted(folder.glob("*.csv")), Clock())
+    store.exports.ingest(folder, dict.fromkeys(sorted(folder.glob("*.csv")), Clock()))
     store.update(None, markers)
     return store.between()
 

@@ -130,7 +130,7 @@ def test_the_history_does_not_depend_on_blocks_windows_or_row_order(tmp_path, mo
     monkeypatch.setattr(delimited, "BLOCK", 500)
     monkeypatch.setattr(pieces, "WINDOW_VALUES", 130)
     store = History(tmp_path / "lake")
-    store.exports.ingest(tmp_path, [tmp_path / "a.csv"], Clock())
+    store.exports.ingest(tmp_path, dict.fromkeys([tmp_path / "a.csv"], Clock()))
     store.update(None)
     same(store.between(), table.ffill())
 
@@ -140,7 +140,7 @@ def test_a_tag_that_leaves_the_exports_is_missing_from_then_on(tmp_path):
     long(table[:18]).dropna().to_csv(tmp_path / "a.csv", index=False)
     TABLE[18:].to_csv(tmp_path / "b.csv")
     store = History(tmp_path / "lake")
-    store.exports.ingest(tmp_path, sorted(tmp_path.glob("*.csv")), Clock())
+    store.exports.ingest(tmp_path, dict.fromkeys(sorted(tmp_path.glob("*.csv")), Clock()))
     store.update(None)
     same(store.between(), TABLE.assign(setpoint=np.where(np.arange(36) < 18, 5.0, np.nan)))
 

@@ -26,7 +26,7 @@ def ingested(folder, exports, interval=None):
 
 def take(folder, interval=None):
     history = History(folder / "lake")
-    found = history.exports.ingest(folder, sorted(folder.glob("*.csv")), Clock())
+    found = history.exports.ingest(folder, dict.fromkeys(sorted(folder.glob("*.csv")), Clock()))
     history.update(interval)
     return history.between(), found.catalogue, found.read
 

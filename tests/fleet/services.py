@@ -48,24 +48,40 @@ def started(log, command, port=None, **options):
         kill(process)
 
 
+class Postgres:
+    """`address` lacks the database's name. It will not run as root."""
+
+    def __init__(self, folder, password):
+        (self.port,), self.data = free_ports(1), folder / "postgres"
+        self.address = f"postgresql://plantwatch:{password}@{HOST}:{self.port}"
+        self.data.mkdir()
+        (folder / "password").write_text(password)
+        self.user = {"user": "nobody", "cwd": self.data} if os.geteuid() == 0 else {}
+        if self.user:
+            shutil.chown(self.data, "nobody")
+        login = ["-U", "plantwatch", "-A", "scram-sha-256", f"--pwfile={folder / 'password'}"]
+        command = ["initdb", "--no-sync", "-E", "UTF8", *login, self.data]
+        subprocess.run(command, check=True, capture_output=True, **self.user)
+
+    @contextmanager
+    def running(self):
+        """It is killed at the end, and can then be run again."""
+        command = ["postgres", "-D", self.data, "-h", HOST, "-p", self.port, "-k", ""]
+        (self.data / "postmaster.pid").unlink(missing_ok=True)
+        with started(self.data.with_suffix(".log"), command, self.port, **self.user):
+            eventually(lambda: self.ask("SELECT 1"))
+            yield
+
+    def ask(self, statement):
+        command = ["psql", f"{self.address}/postgres", "-c", statement]
+        return not subprocess.run(command, capture_output=True).returncode
+
+
 @contextmanager
 def postgres(folder, password):
-    """Yields its address, less the database's name. It will not run as root."""
-    (port,), data = free_ports(1), folder / "postgres"
-    data.mkdir()
-    (folder / "password").write_text(password)
-    user = {"user": "nobody", "cwd": data} if os.geteuid() == 0 else {}
-    if user:
-        shutil.chown(data, "nobody")
-    login = ["-U", "plantwatch", "-A", "scram-sha-256", f"--pwfile={folder / 'password'}"]
-    subprocess.run(["initdb", "--no-sync", *login, data], check=True, capture_output=True, **user)
-    command = ["postgres", "-D", data, "-h", HOST, "-p", port, "-k", ""]
-    with started(folder / "postgres.log", command, port, **user):
-        address = f"postgresql://plantwatch:{password}@{HOST}:{port}"
-        for name in ("dagster", "mlflow"):
-            create = ["psql", f"{address}/postgres", "-c", f"CREATE DATABASE {name}"]
-            eventually(lambda create=create: not subprocess.run(create).returncode)
-        yield address
+    with (server := Postgres(folder, password)).running():
+        assert all(server.ask(f"CREATE DATABASE {name}") for name in ("dagster", "mlflow"))
+        yield server.address
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""An OPC UA server as a source. No service that writes is ever called."""
