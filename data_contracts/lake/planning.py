@@ -16,7 +16,7 @@ import pandas as pd
 
 from data_contracts import tables
 from data_contracts.fingerprints import fingerprint
-from data_contracts.readers.historian.cadence import interval_of
+from data_contracts.readers.historian.cadence import step_of
 from data_contracts.readers.historian.markers import Blanks
 from data_contracts.readers.historian.merging import Plan, microseconds
 from data_contracts.readers.historian.quality import settled_convention
@@ -98,7 +98,7 @@ class Layouts:
         paces = paces.assign(rows=self._used.rows.array, start=self._used.start.array)
         if (paces.rows == 1).all():
             starts = pd.DatetimeIndex(paces.start.drop_duplicates().sort_values())
-            step = microseconds(str(interval_of(starts)))
+            step = step_of(starts.asi8)
             return step, int(starts.asi8[0] % step)
         paces = paces[paces.rows > 1].sort_values(["step", "start"])
         usual = paces.iloc[np.searchsorted(rows := paces.rows.cumsum(), rows.iloc[-1] / 2)]

@@ -80,12 +80,15 @@ class Database:
             except Exception as error:
                 cause = cause_of(getattr(error, "orig", None) or error, self._secrets)
                 outcome.set_exception(UnavailableError(cause))
+            if self._hangs:
+                with suppress(Exception):
+                    self.connection.invalidate()
 
         threading.Thread(target=attempt, daemon=True).start()
         try:
             return outcome.result(self._timeout_s)
         except TimeoutError:
             self._hangs = True
-            if self.dialect == "sqlite":
+            if self.dialect == "sqlite" and hasattr(self, "connection"):
                 self.connection.connection.driver_connection.interrupt()  # type: ignore[union-attr]
             raise UnavailableError(f"it did not answer within {self._timeout_s:g} s") from None

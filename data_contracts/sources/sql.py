@@ -1,5 +1,6 @@
 """A historian that answers SQL. The rows are stored as they come, and read like an export's."""
 
+import datetime as dt
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,10 +9,12 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from data_contracts import limits, tables
 from data_contracts.errors import DataError
+from data_contracts.readers.historian.pieces import UTC
 from data_contracts.readers.table import require_distinct
 from data_contracts.sources.database import Database
 from data_contracts.sources.pulling import EARLIEST, gathered
@@ -72,12 +75,28 @@ class SqlServer:
 
 def _array(cells: Sequence[Any]) -> pa.Array:
     """In a type that every answer will share: a number, a time or text."""
-    with suppress(pa.ArrowException, OverflowError, TypeError):
+    with suppress(pa.ArrowException, OverflowError, TypeError, AttributeError):
+        first = next((cell for cell in cells if cell is not None), None)
+        if isinstance(first, dt.datetime) and first.tzinfo:
+            return _instants(cells)
         kind = (array := pa.array(cells)).type
         if pa.types.is_timestamp(kind):
-            return array.cast(pa.timestamp("us", kind.tz and "UTC"))
+            return array
         if pa.types.is_decimal(kind):
             return array.cast(pa.float64())
         if kind in (pa.null(), pa.bool_(), pa.int64(), pa.float64(), pa.string()):
             return array if kind != pa.int64() else array.cast(pa.float64(), safe=False)
     return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+
+
+def _instants(cells: Sequence[dt.datetime | None]) -> pa.Array:
+    """Arrow itself would drop their zone, as pandera sets PYARROW_IGNORE_TIMEZONE.
+
+    A long result repeats each time. Those in the two passes of autumn's hour compare as equal.
+    """
+    seconds, last, second = [], None, None
+    for cell in cells:
+        if cell != last or cell is None or cell.fold or last.fold:  # type: ignore[union-attr]
+            last, second = cell, cell and cell.timestamp()
+        seconds.append(second)
+    return pc.round(pc.multiply(pa.array(seconds, pa.float64()), 1e6)).cast(pa.int64()).cast(UTC)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -66,18 +65,13 @@ class Export:
         return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
 
 
-def interval_of(times: pd.DatetimeIndex) -> pd.Timedelta:
-    """The usual step, as a whole number of seconds if it is about one."""
-    step = pd.Series(times).diff().median()
-    if pd.isna(step):
-        return pd.Timedelta(seconds=1)
-    round_steps = (step.round(unit) for unit in ("min", "s", "ms"))
-    return next((rounded for rounded in round_steps if abs(rounded - step) < 0.02 * step), step)
-
-
-def _step_of(times: np.ndarray) -> int:
-    step = interval_of(pd.DatetimeIndex(times.astype("datetime64[us]")))
-    return max(1, int(step // pd.Timedelta(microseconds=1)))
+def step_of(times: np.ndarray) -> int:
+    """The usual step, as a whole number of minutes, seconds or milliseconds if it is about one."""
+    if len(times) < 2:
+        return 10**6
+    step = float(np.median(np.diff(times)))
+    rounded = (round(step / unit) * unit for unit in (60 * 10**6, 10**6, 10**3))
+    return max(1, next((near for near in rounded if abs(near - step) < 0.02 * step), int(step)))
 
 
 def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
@@ -121,8 +115,8 @@ def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
 
     holds = _holds(samples, is_long)
     dense = len(tags) - len(samples) - sum(empty[tag] == logged for tag in tags)
-    paced = [(_step_of(own), tag) for tag, own in samples.items() if len(own) > FEWEST_STEPS]
-    paced = sorted(paced + [(_step_of(row_sample), "")] * (dense or not paced))
+    paced = [(step_of(own), tag) for tag, own in samples.items() if len(own) > FEWEST_STEPS]
+    paced = sorted(paced + [(step_of(row_sample), "")] * (dense or not paced))
     step, usual = paced[(len(paced) - 1) // 2]
     if holds.get(usual) == ON_CHANGE and step >= 10**6:
         step = int(ROUND_SECONDS[np.abs(np.log(ROUND_SECONDS * 1e6 / step)).argmin()]) * 10**6
@@ -163,7 +157,7 @@ def _holds(samples: dict[str, np.ndarray], is_long: bool) -> dict[str, int]:
     for tag, times in samples.items():
         if len(steps := np.diff(times)) >= FEWEST_STEPS:
             uneven = np.mean(np.abs(steps / np.median(steps) - 1) > 0.25)
-            holds[tag] = ON_CHANGE if uneven > UNEVEN else _step_of(times)
+            holds[tag] = ON_CHANGE if uneven > UNEVEN else step_of(times)
     if is_long or ON_CHANGE in holds.values():  # a set point may be logged only once or twice
         holds |= dict.fromkeys(samples.keys() - holds.keys(), ON_CHANGE)
     return holds
