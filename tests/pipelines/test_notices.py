@@ -103,7 +103,8 @@ def text_of(letter):
 
 
 def test_mail_goes_by_monitor_and_severity_and_many_findings_are_one_message(tmp_path, mail):
-    routes = '[[notices]]\nto = "$CREW"\nmonitors = ["a"]\n[[notices]]\nto = "$BOSS"\nseverity = "danger"'
+    routes = '[[notices]]\nto = "$CREW"\nmonitors = ["a"]\n'
+    routes += '[[notices]]\nto = "$BOSS"\nseverity = "danger"'
     site = configured(tmp_path, routes)
     assert found(site, "a", FT1="alert", FT2="alert", FT3="info") == ["2 sent to $CREW"]
     assert found(site, "a", FT1="alert", FT2="alert", FT3="info") == []
