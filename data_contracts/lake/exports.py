@@ -70,7 +70,7 @@ class ExportStore:
         settings = {clock: repr(replace(clock, interval=None)) for clock in set(clocks.values())}
         listings = {clock: fingerprint(READER_VERSION, own) for clock, own in settings.items()}
         listed = {name: listings[clocks[path]] for name, path in files.items()}
-        current = before[before.listing == before.file.map(listed).fillna("").astype("str")]
+        current = before[before.listing == before.file.map(listed).astype("str")]
         done = set(zip(current.file.tolist(), current.stamp.tolist(), strict=True))
         done |= forgotten.stamps
         due = [name for name, status in look.present.items() if (name, status.stamp) not in done]

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -34,6 +35,8 @@ def simulated() -> pd.DataFrame:
 
 def main() -> None:
     logging.getLogger("asyncua").setLevel(logging.ERROR)
+    for number in (signal.SIGINT, signal.SIGTERM):  # so that either also stops the servers
+        signal.signal(number, signal.default_int_handler)
     for made in ("state", "reports"):  # by the last start, whose simulated times were others
         shutil.rmtree(SITE / made, ignore_errors=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
