@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from data_contracts import spreadsheets, tables
-from data_contracts.errors import DataError, suggestion
+from data_contracts.errors import DataError
 from data_contracts.lake.forgetting import Selection
-from data_contracts.lake.spelling import spellings
 from data_contracts.sources.filesystem import name_in
 from pipelines import upgrade
 from pipelines.errors import SiteError
@@ -135,19 +134,15 @@ class Site:
 
     def trend(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
         """A row per recording of a vibration monitor, with its point's state after it."""
-        return _of_machine(
-            self._assessor(monitor, "vibration", "alarms").history(), monitor, machine
-        )
+        return self._of_machine(monitor, machine, "alarms").history()
 
     def indicators(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
         """A row per recording and channel of a vibration monitor, with a column per indicator."""
-        assessor: Any = self._assessor(monitor, "vibration", "alarms")
-        return _of_machine(assessor.indicators(), monitor, machine)
+        return self._of_machine(monitor, machine, "alarms").indicators()
 
     def recordings(self, monitor: str, machine: str | None = None) -> pd.DataFrame:
         """The rows of `trend`, each with its id in `recording`."""
-        assessor: Any = self._assessor(monitor, "vibration", "readings")
-        return _of_machine(assessor.recordings(), monitor, machine)
+        return self._of_machine(monitor, machine, "readings").recordings()
 
     def waveform(self, monitor: str, recording: str) -> pd.DataFrame:
         """A row per sample of a recording, by its id: `seconds`, and a column per channel."""
@@ -323,11 +318,11 @@ class Site:
             raise SiteError(
                 f"--report names the file to write, which must end in .html, not {page}."
             )
-        from pipelines.steps import champions
+        from pipelines.steps import scoring
 
         given = {name: fact for name, fact in facts.items() if fact is not None}
         request = ScoreRequest(list(map(Path, files)), data, listed, folder, given)
-        return champions.score(chosen, request, page)
+        return scoring.score(chosen, request, page)
 
     def models(self, *monitors: str) -> pd.DataFrame:
         """A row per registered version, with its aliases, data, scores and the gate's decision."""
@@ -391,6 +386,10 @@ class Site:
             raise SiteError(f"{name} is no {kind} monitor. It has `{instead}` and `findings`.")
         return Assessor.of(monitor)
 
+    def _of_machine(self, monitor: str, machine: str | None, instead: str) -> Any:
+        assessor: Any = self._assessor(monitor, "vibration", instead)
+        return assessor if machine is None else assessor.narrowed(machine)
+
     def _cleaned(
         self, monitor: str, start: Time, end: Time, tags: Sequence[str] = ()
     ) -> Iterator[pd.DataFrame]:
@@ -412,11 +411,3 @@ class Site:
 
 def _period(start: Time, end: Time) -> tuple[pd.Timestamp, pd.Timestamp]:
     return moment(start) or tables.EARLIEST, moment(end, whole_day=True) or tables.LATEST
-
-
-def _of_machine(rows: pd.DataFrame, monitor: str, machine: str | None) -> pd.DataFrame:
-    if machine is None:
-        return rows
-    if not (name := spellings(names := set(rows.machine)).get(machine.casefold())):
-        raise SiteError(f'{monitor} has no machine "{machine}". {suggestion(machine, names)}')
-    return rows[rows.machine == name].reset_index(drop=True)

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from data_contracts import parquet
 from data_contracts.fingerprints import fingerprint
@@ -36,9 +38,13 @@ class Keyed:
         rows = (
             self._rows if recordings is None else self._rows[self._rows.recording.isin(recordings)]
         )
-        found = self.stored.read(["recording", "value"], list(rows.part.unique()))
-        found = found[found.recording.isin(rows.recording)]
-        return dict(zip(found.recording.tolist(), found.value.tolist(), strict=True))
+        found: dict[str, str] = {}
+        # One machine's rows lie in all partitions, so only one of those is held at a time.
+        for name, own in rows.recording.groupby(rows.part):
+            part = parquet.read_arrow(self.stored.path / f"{name}.parquet", ["recording", "value"])
+            part = part.filter(pc.is_in(part["recording"], pa.array(own, pa.string())))
+            found.update(zip(*part.to_pydict().values(), strict=True))
+        return found
 
     def put(self, rows: Mapping[str, tuple[str, str]]) -> None:
         """By recording, its key and its value."""

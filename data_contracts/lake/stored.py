@@ -72,6 +72,7 @@ class Partitioned:
     def read(
         self, columns: Sequence[str] | None = None, names: Sequence[str] | None = None
     ) -> pd.DataFrame:
+        columns = columns or list(self.table.columns)
         return self.frame([parquet.read_arrow(p, columns) for p in self._paths(names)], columns)
 
     def stamp(self) -> object:
@@ -82,7 +83,7 @@ class Partitioned:
         return tuple((own.st_ino, own.st_mtime_ns, own.st_size) for own in found)
 
     def where(
-        self, columns: Sequence[str], names: Sequence[str] | None = None, **wanted: Any
+        self, columns: Sequence[str] | None, names: Sequence[str] | None = None, **wanted: Any
     ) -> pd.DataFrame:
         """As `parquet.read_where`."""
         schema, paths = self.table.arrow, self._paths(names)

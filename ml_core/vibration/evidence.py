@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from ml_core.vibration.condition.indicators import units_of
 from ml_core.vibration.diagnosis import Diagnoser
@@ -110,7 +110,7 @@ def _spectra(
     """Of acceleration, and of velocity over the band in which that is judged."""
     window = level.hann(len(samples))
     signal = level.acceleration_g(samples, rate_hz, unit) * window
-    rms, step_hz = 2**0.5 * np.abs(fft.rfft(signal)) / window.sum(), rate_hz / len(samples)
+    rms, step_hz = 2**0.5 * np.abs(scipy.fft.rfft(signal)) / window.sum(), rate_hz / len(samples)
     hz = step_hz * np.arange(len(rms))
     # Integration swells the noise in the first lines, so it starts just below a cage's tone.
     (low, high), cage_hz = level.VELOCITY_BAND_HZ, 0.3 * (shaft_hz or np.inf)
@@ -122,5 +122,5 @@ def _spectra(
 
 def _envelope(signal: np.ndarray, rate_hz: float, band_hz: tuple[float, float]) -> np.ndarray:
     """The Hilbert envelope of one band. scipy.signal takes 0.5 s to import."""
-    hz = fft.fftfreq(len(signal), 1 / rate_hz)
-    return np.abs(fft.ifft(fft.fft(signal) * ((hz > band_hz[0]) & (hz < band_hz[1]))))
+    hz = scipy.fft.fftfreq(len(signal), 1 / rate_hz)
+    return np.abs(scipy.fft.ifft(scipy.fft.fft(signal) * ((hz > band_hz[0]) & (hz < band_hz[1]))))

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 import typer
 
 from pipelines.cli import printing
@@ -73,6 +72,8 @@ def trend(
     elif table.empty:
         typer.echo("No recording has been diagnosed yet.")
     else:
+        import pandas as pd  # not for `--help`
+
         leading = pd.DataFrame(list(table.indicators)).filter(LEADING)
         table["verdict"] = table.verdict.where(table.running.fillna(True))
         table["channel"] = table.channel.where(table.duplicated(["file", "point"], keep=False))

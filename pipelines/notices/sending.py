@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
-from unittest.mock import patch
 
 from pipelines.notices.messages import Message
 
@@ -39,6 +38,8 @@ def post(address: str, body: dict[str, Any]) -> None:
 
 def send(address: str, message: Message) -> None:
     """Through Apprise, which turns the text into each service's own format."""
+    from unittest.mock import patch
+
     import apprise
     import requests
 

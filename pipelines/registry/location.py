@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from sqlalchemy import make_url
-
 from pipelines.runtime import fleet
+
+ARTIFACTS = "artifacts"
 
 
 def database_of(state: Path) -> Path | None:
@@ -17,4 +17,6 @@ def database_of(state: Path) -> Path | None:
 
 
 def _file_of(uri: str) -> Path:
+    from sqlalchemy import make_url  # slow to import
+
     return Path(make_url(uri).database or "").resolve()

@@ -11,21 +11,24 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from mlflow.entities import Metric, Param, Run
 
-from data_contracts import parquet
 from ml_core import bundle
 from ml_core.evaluation import Evaluation
 from ml_core.training.progress import Epoch
 from pipelines.errors import SiteError
 from pipelines.registry import experiments, links
 from pipelines.registry.store import Store, if_there
-from pipelines.registry.version import Training, rounded
+from pipelines.registry.version import (
+    EVALUATION,
+    MODEL,
+    SPLIT,
+    Training,
+    evaluation_in,
+    rounded,
+    split_in,
+)
 from pipelines.runtime import fleet
 from pipelines.site.monitor import Monitor
 
-HELD_OUT_FIT = "held_out_fit"
-FINAL_FIT = "final_fit"
-MODEL = "model"
-SPLIT = "split"
 SCORE_PREFIX = "held_out/"
 
 
@@ -142,7 +145,7 @@ def log_split(store: Store, run_id: str, training: Training) -> None:
 
 def load_split(store: Store, run_id: str) -> pd.DataFrame:
     with fetched(store, run_id, SPLIT) as folder:
-        return parquet.read_table(folder / "windows.parquet")
+        return split_in(folder)
 
 
 def load_plots(store: Store, run: Run, folder: str) -> dict[str, bytes]:
@@ -169,9 +172,7 @@ def log_evaluation(
     log_figures(store, run_id, {SCORE_PREFIX + k: rounded(v) for k, v in figures.items()})
     files = {f"{name}.png": plot for name, plot in plots.items()}
     files |= {f"{name}.html": table.to_html().encode() for name, table in evaluation.tables.items()}
-    log_files(
-        store, run_id, files | {"evaluation.json": evaluation.to_json().encode()}, "evaluation"
-    )
+    log_files(store, run_id, files | {"evaluation.json": evaluation.to_json().encode()}, EVALUATION)
     store.client.set_tag(run_id, "scores", evaluation.summary())
     store.client.set_tag(run_id, "split", evaluation.split)  # last: it marks the run as evaluated
 
@@ -181,5 +182,5 @@ def is_evaluated(run: Run) -> bool:
 
 
 def load_evaluation(store: Store, run: Run) -> Evaluation:
-    with fetched(store, run.info.run_id, "evaluation/evaluation.json") as path:
-        return Evaluation.from_json(path.read_text(encoding="utf-8"))
+    with fetched(store, run.info.run_id, f"{EVALUATION}/evaluation.json") as path:
+        return evaluation_in(path.parent)

@@ -20,10 +20,9 @@ from sqlalchemy import URL
 from data_contracts import storage
 from data_contracts.sources.secrets import without_secrets
 from pipelines.errors import SiteError
-from pipelines.registry.location import database_of
+from pipelines.registry.location import ARTIFACTS, database_of
 from pipelines.runtime import fleet
 
-ARTIFACTS = "artifacts"
 MONITOR_TAG = "plantwatch.monitor"  # of an experiment
 # Where MLflow's tables hold absolute paths.
 PATH_COLUMNS = (

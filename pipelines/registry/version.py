@@ -7,12 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from data_contracts import parquet
 from data_contracts.fingerprints import fingerprint
 from ml_core import algorithms
 from ml_core.bundle import Model
 from ml_core.evaluation import Evaluation
+from pipelines.errors import SiteError
 
 CHAMPION, CHALLENGER = "champion", "challenger"  # the aliases
+# Among a run's artifacts.
+HELD_OUT_FIT, FINAL_FIT, MODEL, SPLIT = "held_out_fit", "final_fit", "model", "split"
+BUNDLE, EVALUATION = f"{MODEL}/artifacts/{FINAL_FIT}", "evaluation"
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,18 @@ class Version:
     load_held_out: Callable[[], Model]
     evaluation: Callable[[], Evaluation]
     split: Callable[[], pd.DataFrame]
+
+
+def evaluation_in(folder: Path) -> Evaluation:
+    return Evaluation.from_json((folder / "evaluation.json").read_text(encoding="utf-8"))
+
+
+def split_in(folder: Path) -> pd.DataFrame:
+    return parquet.read_table(folder / "windows.parquet")
+
+
+def no_champion(name: str) -> SiteError:
+    return SiteError(f'The monitor "{name}" has no champion yet. Train one: plantwatch run {name}')
 
 
 def rounded(score: float) -> float:

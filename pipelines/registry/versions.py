@@ -11,9 +11,16 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from pipelines.errors import SiteError
 from pipelines.registry import experiments, links, runs
 from pipelines.registry.packaging import Signature, package
-from pipelines.registry.runs import MODEL
 from pipelines.registry.store import Store, if_there
-from pipelines.registry.version import CHAMPION, Version
+from pipelines.registry.version import (
+    BUNDLE,
+    CHAMPION,
+    FINAL_FIT,
+    HELD_OUT_FIT,
+    MODEL,
+    Version,
+    no_champion,
+)
 from pipelines.site.monitor import Monitor
 
 # Tags of a version.
@@ -23,7 +30,6 @@ REPLACED = "replaced"  # once it has been the champion: the version before it, o
 ROLLED_BACK = "rolled_back"
 
 REGISTERED_AS = "version"  # a run's tag, which outlasts that version
-BUNDLE = f"{MODEL}/artifacts/{runs.FINAL_FIT}"
 
 
 def all_versions(store: Store, name: str) -> list[ModelVersion]:
@@ -49,7 +55,7 @@ def aliases(store: Store, name: str) -> dict[str, int]:
 def register(store: Store, monitor: Monitor, run: Run, signature: Signature) -> ModelVersion:
     """The version appears last and in one step, so that none is ever half there."""
     client, run_id = store.client, run.info.run_id
-    with runs.fetched(store, run_id, runs.FINAL_FIT) as fit, TemporaryDirectory() as scratch:
+    with runs.fetched(store, run_id, FINAL_FIT) as fit, TemporaryDirectory() as scratch:
         package(signature, fit, Path(scratch, MODEL))
         store.files_of(run_id).log_artifacts(str(Path(scratch, MODEL)), MODEL)
     if not registered_model(store, monitor.name):
@@ -81,10 +87,6 @@ def champion_of(store: Store, name: str) -> Version:
 def numbered(store: Store, name: str, number: int) -> Version | None:
     found = (version for version in all_versions(store, name) if int(version.version) == number)
     return next((view(store, version) for version in found if not flaw(store, version)), None)
-
-
-def no_champion(name: str) -> SiteError:
-    return SiteError(f'The monitor "{name}" has no champion yet. Train one: plantwatch run {name}')
 
 
 def served(store: Store, name: str) -> list[ModelVersion]:
@@ -140,7 +142,7 @@ def view(store: Store, version: ModelVersion) -> Version:
         run_id,
         _created(version),
         cache(partial(runs.load_fit, store, run_id, BUNDLE)),
-        cache(partial(runs.load_fit, store, run_id, runs.HELD_OUT_FIT)),
+        cache(partial(runs.load_fit, store, run_id, HELD_OUT_FIT)),
         cache(lambda: runs.load_evaluation(store, store.client.get_run(run_id))),
         cache(partial(runs.load_split, store, run_id)),
     )

@@ -1,5 +1,6 @@
 """Keeps a monitor's folder of the report in step with its drafts, writing only what has changed."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.metadata import version
@@ -52,7 +53,13 @@ def publish(monitor: Monitor, drafts: Iterable[Draft]) -> int:
     # Should this be cut short, their content is not known.
     record.write(tables.PAGES.of((before | dict.fromkeys(due, "")).items()))
     for name in due:
-        html.write(rendered(monitor, wanted[name].build()), folder / name)
+        content = rendered(monitor, wanted[name].build())
+        try:
+            html.write(content, folder / name)
+        except PermissionError:
+            if name not in there or not os.access(folder, os.W_OK):
+                raise
+            keys[name] = ""  # on Windows, Excel holds it open; the next run tries again
     storage.remove(folder, before.keys() - keys)
     record.write(tables.PAGES.of(keys.items()))
-    return len(due)
+    return sum(bool(keys[name]) for name in due)

@@ -1,24 +1,17 @@
-"""What people do with a monitor's versions: list them, choose one, and have it judge."""
+"""What people do with a monitor's versions: list them, choose one, and accept a change."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 
 import pandas as pd
 
-from data_contracts.errors import DataError
 from pipelines.findings.book import Findings, failure_of
 from pipelines.registry import gate, versions
-from pipelines.registry.location import database_of
 from pipelines.registry.store import Store, open_store
-from pipelines.reports.html import write_single
-from pipelines.reports.pages import Block, Page, Text
-from pipelines.roles import Assessor, Dataset, Scored, Scorer, ScoreRequest
+from pipelines.roles import Assessor, Dataset
 from pipelines.site.monitor import Monitor
 from pipelines.steps.announcing import announce
 from pipelines.steps.deeds import stands_on
 from pipelines.steps.following import follow_aliases
-
-MOST_EXHIBITS = 50  # further files get a line each
 
 
 def listed(monitor: Monitor) -> pd.DataFrame:
@@ -58,24 +51,3 @@ def accept(
         Findings(monitor).record("accept", who, lambda f: stands_on(f, owner), **entry)
     announce(monitor, owner)
     return sentence
-
-
-def score(
-    monitor: Monitor, request: ScoreRequest, report: Path | None
-) -> Iterator[Scored | DataError]:
-    """`report` is written once all have been given."""
-    if (database := database_of(monitor.state)) and not database.exists():
-        raise versions.no_champion(monitor.name)
-    blocks, shown = list[Block](), 0
-    with open_store(monitor.state) as store:
-        champion = versions.champion_of(store, monitor.name)
-        for result in Scorer.of(monitor).score(champion, request):
-            yield result
-            if report and isinstance(result, Scored):
-                blocks += result.exhibit() if shown < MOST_EXHIBITS else [Text(result.text)]
-                shown += 1
-            elif report:
-                blocks.append(Text(f"Not judged: {result}"))
-    if report:
-        title = f"Judged by {monitor.name}, version {champion.version}"
-        write_single(Page(title, blocks, monitor.settings.simulated), report, monitor.zone)

@@ -10,7 +10,7 @@ from ml_core.training.progress import Epoch
 from pipelines.errors import SiteError
 from pipelines.registry import gate, links, runs, succession, versions
 from pipelines.registry.store import open_store
-from pipelines.registry.version import CHALLENGER, CHAMPION
+from pipelines.registry.version import CHALLENGER, CHAMPION, FINAL_FIT, HELD_OUT_FIT
 from pipelines.reports import plots
 from pipelines.roles import Dataset, Outcome, Trainer
 from pipelines.runtime import checkpoints, locks
@@ -57,7 +57,7 @@ def model(monitor: Monitor) -> Outcome:
             # The model's own record of its settings has the defaults filled in.
             settings = {**training.parameters, **final_fit.state()[0]["settings"]}
             runs.log_parameters(store, run_id, settings)
-            for name, fit in ((runs.HELD_OUT_FIT, held_out_fit), (runs.FINAL_FIT, final_fit)):
+            for name, fit in ((HELD_OUT_FIT, held_out_fit), (FINAL_FIT, final_fit)):
                 runs.log_fit(store, run_id, name, fit, training.data_fingerprint)
             pictures = {"curves": plots.training_curves(history)} if history else {}
             explained = trainer.explain(held_out_fit)
@@ -81,7 +81,7 @@ def evaluation(monitor: Monitor) -> Outcome:
             result = runs.load_evaluation(store, run)
             pictures = runs.load_plots(store, run, "evaluation")
         else:
-            fit = runs.load_fit(store, run.info.run_id, runs.HELD_OUT_FIT)
+            fit = runs.load_fit(store, run.info.run_id, HELD_OUT_FIT)
             pictures = plots.of_evaluation(result := Trainer.of(monitor).evaluate(fit))
             runs.log_evaluation(store, run.info.run_id, result, pictures)
         linked = links.to_run(store, monitor, run.info.run_id)

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from data_contracts import tables
+from data_contracts.errors import suggestion
 from data_contracts.lake.recordings import RecordingStore
+from data_contracts.lake.spelling import spellings
 from data_contracts.lake.stored import Partitioned
 from ml_core.vibration.condition.assessment import Assessment
 from ml_core.vibration.condition.grades import SYMPTOM
 from ml_core.vibration.condition.state import ALERT, DANGER, HOLD
 from ml_core.vibration.diagnosis import UNUSABLE, Diagnosis, healthy_label
 from ml_core.vibration.verdict import HEALTHY, Opinion
+from pipelines.errors import SiteError
 from pipelines.findings.book import Findings
 from pipelines.findings.conditions import Condition, Finding, set_aside
 from pipelines.findings.journal import Journal
@@ -53,6 +56,18 @@ class VibrationAssessor(Assessor):
     def rows(self) -> pd.DataFrame:
         """The stored assessments, as `states.in_series` gives them."""
         return states.in_series(self.table.read(), self.monitor.name, self.renewals)
+
+    def narrowed(self, machine: str) -> Self:
+        """To one machine, in any letter case, of which alone the rows are then read."""
+        unnamed, machines = self.monitor.name, self.table.read(["machine"]).machine
+        names = set(machines.drop_duplicates().fillna(unnamed))
+        if not (name := spellings(names).get(machine.casefold())):
+            raise SiteError(f'{unnamed} has no machine "{machine}". {suggestion(machine, names)}')
+        rows = self.table.read() if name == unnamed else self.table.where(None, machine=[name])
+        self.rows = states.in_series(
+            rows[rows.machine.fillna(unnamed) == name], unnamed, self.renewals
+        )
+        return self
 
     def assess(self, champion: Version, versions: Versions) -> Outcome:
         before, catalogue = self.table.read(), self.store.catalogue()

@@ -128,6 +128,30 @@ def test_only_what_changed_is_written_and_what_is_gone_goes(site, tmp_path):
     assert not list(copy.glob("reports/**/machine-mended*"))
 
 
+def test_a_list_that_excel_holds_open_fails_no_run_and_is_written_later(
+    site, tmp_path, monkeypatch
+):
+    """Windows refuses to replace such a file."""
+    site, replace = shutil.copytree(site, tmp_path / "site"), Path.replace
+    (listed,) = site.glob("reports/**/calibration.csv")
+    listed.write_text("old")
+    (site / "plantwatch.toml").write_text(
+        f'timezone = "Asia/Tokyo"\n{(site / "plantwatch.toml").read_text()}'
+    )
+
+    def refusing(path, target):
+        if target == listed:
+            raise PermissionError(13, "The process cannot access the file")
+        return replace(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", refusing)
+        Site(site).run(listed.parent.name, train=False)
+    assert listed.read_text() == "old"
+    Site(site).run(listed.parent.name, train=False)
+    assert "action" in listed.read_text(encoding="utf-8")
+
+
 def test_a_year_is_light_and_keeps_its_spike_and_its_gap():
     times = np.arange("2026-01-01", "2027-01-01", dtype="datetime64[m]")
     values = np.where(np.arange(len(times)) == 123_456, 9.0, 1.0)

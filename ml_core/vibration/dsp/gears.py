@@ -1,7 +1,7 @@
 """What a gear mesh says: the true shaft speed, and how evenly each gear's teeth carry."""
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from ml_core.vibration.dsp.spectra import Spectra
 from ml_core.vibration.dsp.synchronous import FEWEST_TURNS, SynchronousAverage, by_tooth, by_turn
@@ -40,7 +40,7 @@ def gear_features(
     passes = by_tooth(clip, rate_hz, shaft_hz, mesh)
     if not len(passes):
         return features
-    harmonics = fft.rfft(passes)[:, 1 : 1 + len(MESH_HARMONICS)] * 2 / passes.shape[1]
+    harmonics = scipy.fft.rfft(passes)[:, 1 : 1 + len(MESH_HARMONICS)] * 2 / passes.shape[1]
     usual = harmonics.mean(axis=0)
     amplitude = np.linalg.norm(usual)
     carried = (harmonics @ usual.conj()).real / amplitude**2
@@ -62,7 +62,7 @@ def gear_features(
 def _recurring_rms(turns: np.ndarray, other_teeth: list[int]) -> float:
     """Of what recurs in (turns, teeth, ...) with this gear alone: not the mesh, nor the noise."""
     teeth, flat = turns.shape[1], turns.reshape(len(turns), -1)
-    spectra = fft.rfft(flat) / flat.shape[1]
+    spectra = scipy.fft.rfft(flat) / flat.shape[1]
     noise = 2 * spectra.var(axis=0, ddof=1) / len(spectra)
     power = 2 * np.abs(spectra.mean(axis=0)) ** 2 - noise
     orders = np.arange(len(power))

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from ml_core.vibration.dsp.lines import medians
 from ml_core.vibration.dsp.spectra import KEPT
@@ -33,16 +33,16 @@ def acceleration_g(signal: np.ndarray, rate_hz: float, unit: str) -> np.ndarray:
         return np.asarray(scaled)
     # As a cosine series, which has no step between its ends to ring from.
     radians = np.pi * rate_hz * np.arange(len(scaled)) / len(scaled)
-    return np.asarray(-fft.idst(np.roll(fft.dct(scaled) * radians, -1)))
+    return np.asarray(-scipy.fft.idst(np.roll(scipy.fft.dct(scaled) * radians, -1)))
 
 
 def power_spectrum(signals: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies, and the mean square in each line, along the last axis."""
     count = signals.shape[-1]
-    size, window = fft.next_fast_len(count, real=True), hann(count)
-    spectrum = fft.rfft(signals.astype(np.float32) * window, size)
+    size, window = scipy.fft.next_fast_len(count, real=True), hann(count)
+    spectrum = scipy.fft.rfft(signals.astype(np.float32) * window, size)
     power = np.square(np.abs(spectrum), dtype=np.float64) * (2 / size / (window @ window))
-    return fft.rfftfreq(size, 1 / rate_hz), power
+    return scipy.fft.rfftfreq(size, 1 / rate_hz), power
 
 
 def velocity_power(hz: np.ndarray, power_g2: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from ml_core.vibration.dsp.level import hann
 from ml_core.vibration.dsp.lines import medians
@@ -50,8 +50,8 @@ def shaft_speed(
     count = len(signal)
     turns = nominal_hz * count / rate_hz
     kept = min(int((SPEED_HARMONICS[-1] + 1) * turns), count // 2)
-    slow = fft.irfft(fft.rfft(signal.astype(np.float32) * hann(count))[: kept + 1])
-    amplitude = np.abs(fft.rfft(slow, ZOOM * len(slow))) + 1e-30
+    slow = scipy.fft.irfft(scipy.fft.rfft(signal.astype(np.float32) * hann(count))[: kept + 1])
+    amplitude = np.abs(scipy.fft.rfft(slow, ZOOM * len(slow))) + 1e-30
     shares = 1 + np.linspace(-error, error, 2 * int(error * turns * ZOOM * 3) + 3)
     heights = np.ones((len(SPEED_HARMONICS), len(shares)))
     for own, place in zip(heights, SPEED_HARMONICS * turns * ZOOM, strict=True):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from scipy import fft
+import scipy
 
 # As shares of the highest frequency in use. Impacts ring the housing in one band or another.
 BANDS = ((1 / 16, 1 / 4), (1 / 4, 1 / 2), (1 / 2, 3 / 4), (3 / 4, 1), (1 / 8, 1))
@@ -41,15 +41,15 @@ class Spectra:
     @classmethod
     def of_each(cls, clips: Sequence[np.ndarray], rate_hz: float, top_hz: float) -> list[Self]:
         """Of clips that have one length."""
-        size = fft.next_fast_len(len(clips[0]), real=True)
+        size = scipy.fft.next_fast_len(len(clips[0]), real=True)
         count, step, found = int(top_hz / rate_hz * size), rate_hz / size, []
-        length = fft.next_fast_len(count)
+        length = scipy.fft.next_fast_len(count)
         hz = np.arange(count, dtype=float) * step
         envelope_hz = np.arange(PADDING * length // 2 + 1, dtype=float) * step / PADDING
         for first in range(0, len(clips), TOGETHER):
             spectrum = _spectrum(clips[first : first + TOGETHER], size)[:, :count]
             power = spectrum.real**2 + spectrum.imag**2 + TINY / count
-            analytic = fft.ifft(_shifted(spectrum, power, length), overwrite_x=True)
+            analytic = scipy.fft.ifft(_shifted(spectrum, power, length), overwrite_x=True)
             envelopes = np.abs(analytic[..., : int(length * len(clips[0]) / size)])
             parts = zip(power, *_modulation(envelopes, PADDING * length), strict=True)
             found += [cls(hz, own, envelope_hz, *modulation) for own, *modulation in parts]
@@ -62,7 +62,7 @@ def _spectrum(clips: Sequence[np.ndarray], size: int) -> np.ndarray:
     centred -= centred.mean(axis=1, keepdims=True)
     spread = np.sqrt(np.einsum("ct,ct->c", centred, centred) / length)
     centred *= 1 / np.where(spread > 0, spread, 1)[:, None] / length
-    return np.asarray(fft.rfft(centred.astype(np.float32) * _taper(length, 0.05), size))
+    return np.asarray(scipy.fft.rfft(centred.astype(np.float32) * _taper(length, 0.05), size))
 
 
 def _shifted(spectrum: np.ndarray, power: np.ndarray, length: int) -> np.ndarray:
@@ -86,7 +86,7 @@ def _modulation(envelopes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarra
     window = _taper(envelopes.shape[2], 0.25)
     envelopes -= 1
     envelopes *= window * (2 / window.sum())
-    depths = np.abs(fft.rfft(envelopes, size))
+    depths = np.abs(scipy.fft.rfft(envelopes, size))
     depths += TINY
     return depths, np.log(second), np.log(fourth / second**2)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import fft
+import scipy
 
 TRACKED_HARMONICS = np.arange(1, 4)
 TRACKING_ORDERS = 0.5  # each side of the mesh: its wander lies within, a shaft's sidebands beyond
@@ -29,10 +29,10 @@ class SynchronousAverage:
     def of(cls, turns: np.ndarray) -> Self:
         """From (turns, teeth, samples)."""
         average, teeth = turns.mean(axis=0).ravel(), turns.shape[1]
-        spectrum = fft.rfft(average)
+        spectrum = scipy.fft.rfft(average)
         orders = np.arange(len(spectrum))
         spectrum[(orders <= 2) | ((orders + 1) % teeth <= 2)] = 0
-        return cls(average, fft.irfft(spectrum, len(average)), len(turns))
+        return cls(average, scipy.fft.irfft(spectrum, len(average)), len(turns))
 
     @property
     def fm4(self) -> float:
@@ -63,13 +63,15 @@ def by_tooth(signal: np.ndarray, rate_hz: float, shaft_hz: float, mesh: float) -
     if not 2 < period < len(signal):
         return np.empty((0, 1))
     # Padded, so that tracking does not join the end to the start.
-    size = fft.next_fast_len(len(signal) + int(4 * period * mesh / TRACKING_ORDERS), real=True)
-    spectrum = fft.rfft(signal - signal.mean(), size)
+    size = scipy.fft.next_fast_len(
+        len(signal) + int(4 * period * mesh / TRACKING_ORDERS), real=True
+    )
+    spectrum = scipy.fft.rfft(signal - signal.mean(), size)
     places, passes = _mesh_phase(spectrum, size, period, TRACKING_ORDERS / mesh)
     first, last = np.interp([0, len(signal) - 1], places, passes)
     count, samples = int(last - first), int(np.ceil(period))
     wanted = np.interp(first + np.arange(count * samples) / samples, passes, places) * UPSAMPLING
-    fine, before = fft.irfft(spectrum, size * UPSAMPLING) * UPSAMPLING, wanted.astype(int)
+    fine, before = scipy.fft.irfft(spectrum, size * UPSAMPLING) * UPSAMPLING, wanted.astype(int)
     resampled = fine[before] + (wanted - before) * (fine[before + 1] - fine[before])
     return np.asarray(resampled.reshape(count, samples))
 
@@ -93,8 +95,11 @@ def _mesh_phase(
     bands = np.pad(spectrum, (0, centres[-1] + reach))[
         centres[:, None] + np.arange(-reach, reach + 1)
     ] * np.hanning(2 * reach + 1)
-    best, steps = int((np.abs(bands) ** 2).sum(axis=1).argmax()), fft.next_fast_len(16 * reach)
-    baseband = fft.ifft(np.roll(np.pad(bands[best], (0, steps - 2 * reach - 1)), -reach))
+    best, steps = (
+        int((np.abs(bands) ** 2).sum(axis=1).argmax()),
+        scipy.fft.next_fast_len(16 * reach),
+    )
+    baseband = scipy.fft.ifft(np.roll(np.pad(bands[best], (0, steps - 2 * reach - 1)), -reach))
     shares = np.arange(steps) / steps
     cycles = centres[best] * shares + np.unwrap(np.angle(baseband)) / (2 * np.pi)
     return shares * size, cycles / TRACKED_HARMONICS[best]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy
 
 PER_TURN = 48  # samples of the slow signals in which the speed is sought
 MOST_CHANGE = 0.25  # of the mean speed, either way
@@ -27,7 +27,9 @@ def at_equal_angles(
     speed = np.interp(places / rate_hz, times, shares)
     angle = np.cumsum(speed) - speed[0]
     wanted = np.interp(np.linspace(0, angle[-1], len(angle)), angle, places)
-    columns = [ndimage.map_coordinates(c, [wanted], order=5, mode="mirror") for c in samples.T]
+    columns = [
+        scipy.ndimage.map_coordinates(c, [wanted], order=5, mode="mirror") for c in samples.T
+    ]
     return np.column_stack(columns), float(speed.mean())
 
 
@@ -55,21 +57,24 @@ def speed_change(signal: np.ndarray, turns: float) -> float:
 
 def _slow_signals(signal: np.ndarray, turns: float) -> np.ndarray:
     """(signals, time): the low orders, and the envelopes of two bands, each with a flat floor."""
-    spectrum = fft.rfft((signal - signal.mean()).astype(np.float32))
+    spectrum = scipy.fft.rfft((signal - signal.mean()).astype(np.float32))
     count = len(spectrum)
     kept = min(int(turns * PER_TURN / 4), count // 4)
     white = _whitened(spectrum, count // 64)
     bands = (white[count // 8 : count // 2], white[count // 2 : count * 7 // 8])
-    size = fft.next_fast_len(max(len(bands[0]), 2 * kept))
-    rows = [spectrum[:kept], *(fft.rfft(np.abs(fft.ifft(b, size)))[:kept] for b in bands)]
+    size = scipy.fft.next_fast_len(max(len(bands[0]), 2 * kept))
+    rows = [
+        spectrum[:kept],
+        *(scipy.fft.rfft(np.abs(scipy.fft.ifft(b, size)))[:kept] for b in bands),
+    ]
     low = np.array([_whitened(row, int(SMOOTHING_ORDERS * turns)) for row in rows])
     low[:, : int(0.7 * turns)] = 0
     low /= np.abs(low).max(axis=1, keepdims=True) + 1e-20
-    return np.asarray(fft.irfft(low, fft.next_fast_len(4 * kept, real=True)))
+    return np.asarray(scipy.fft.irfft(low, scipy.fft.next_fast_len(4 * kept, real=True)))
 
 
 def _whitened(spectrum: np.ndarray, width: int) -> np.ndarray:
-    logs = ndimage.uniform_filter1d(np.log(np.abs(spectrum) + 1e-20), max(width, 8))
+    logs = scipy.ndimage.uniform_filter1d(np.log(np.abs(spectrum) + 1e-20), max(width, 8))
     return np.asarray(spectrum * np.exp(-logs))
 
 
@@ -80,6 +85,6 @@ def _sharpness(slow: np.ndarray, changes: np.ndarray, turns: float) -> np.ndarra
     # Solves angle = time + change * (time ** 2 - time), in a form that holds at no change.
     time = 2 * angle / (1 - change + np.sqrt((1 - change) ** 2 + 4 * change * angle))
     nearest = np.rint(time * (count - 1)).astype(np.intp)
-    spectrum = fft.rfft(slow.take(nearest, axis=1, mode="clip") * np.sin(np.pi * angle))
+    spectrum = scipy.fft.rfft(slow.take(nearest, axis=1, mode="clip") * np.sin(np.pi * angle))
     power = np.abs(spectrum[..., : count // 4]) ** 2 + 1e-12
     return np.asarray((power**2).mean(axis=-1) / power.mean(axis=-1) ** 2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from ml_core.vibration.dsp.lines import Line
 from ml_core.vibration.recording import load_number
@@ -39,7 +39,7 @@ def line_probabilities(
         fitted = [line_thresholds_db[name].get(fault, thresholds.line_db) for name in sources]
         margins_db.append(line.strength - max(fitted, default=thresholds.line_db))
     logits = np.clip(np.array([*margins_db, 0]) / thresholds.line_softness_db, -30, 30)
-    return dict(zip([*lines, NO_LINE], softmax(logits).tolist(), strict=True))
+    return dict(zip([*lines, NO_LINE], scipy.special.softmax(logits).tolist(), strict=True))
 
 
 def _among(load: str, loads: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """Temperature scaling: the one factor that turns a classifier's scores into probabilities."""
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 
 def fit_inverse_temperature(
@@ -17,6 +17,6 @@ def fit_inverse_temperature(
     """
     log_factors = np.linspace(-4, 2, 61)
     candidates = usual * np.exp(log_factors)
-    posterior = softmax(offsets + candidates[:, None, None] * scores, axis=-1)
+    posterior = scipy.special.softmax(offsets + candidates[:, None, None] * scores, axis=-1)
     fits = independent * np.log(posterior[:, np.arange(len(truth)), truth] + 1e-6).mean(axis=1)
     return float(candidates[np.argmax(fits - log_factors**2 / 2)])

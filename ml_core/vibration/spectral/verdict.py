@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from ml_core.vibration.diagnosis import UNKNOWN, Diagnosis
 from ml_core.vibration.dsp.lines import Line
@@ -143,7 +143,9 @@ def _among_labels(
     new_machine = _is_new_machine(seen, parameters)
     if new_machine and seen.lines:
         return _on_new_machine(seen, parameters, healthy, probabilities)
-    posterior = softmax(from_lines - parameters.inverse_temperature * np.log(seen.distances))
+    posterior = scipy.special.softmax(
+        from_lines - parameters.inverse_temperature * np.log(seen.distances)
+    )
     guess, nearest = labels[int(posterior.argmax())], labels[int(seen.distances.argmin())]
     novel = _novelty(seen, parameters, nearest, healthy)
     if new_machine:
@@ -163,7 +165,9 @@ def _on_new_machine(
     impulsive = seen.log_kurtosis >= thresholds.impulsive_log_kurtosis
     logit = thresholds.impulsive_healthy_logit if impulsive else thresholds.smooth_healthy_logit
     is_healthy = np.array(labels) == healthy
-    posterior = softmax(parameters.line_logits(probabilities) + np.where(is_healthy, logit, 0))
+    posterior = scipy.special.softmax(
+        parameters.line_logits(probabilities) + np.where(is_healthy, logit, 0)
+    )
     guess, no_line = labels[int(posterior.argmax())], probabilities[NO_LINE]
     if guess == healthy:
         # A faint line leaves doubt only in an envelope that has impacts.
