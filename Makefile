@@ -5,8 +5,9 @@ READY := .venv/.installed
 PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 # The peers need older releases than constraints.txt has, so they get an environment of their own.
 PEERS ?= .venv/peers
+LOWEST ?= .venv/lowest
 
-.PHONY: demo test test-long test-fleet lint bench install
+.PHONY: demo test test-long test-fleet test-lowest lint bench install
 
 demo: $(READY)
 	$(BIN)/plantwatch demo
@@ -19,6 +20,14 @@ test-long: $(READY)
 
 test-fleet: .venv/.fleet
 	$(BIN)/python -m pytest -m fleet tests/fleet tests/sources
+
+# The tools are the latest, and each library that plantwatch names is the lowest that it allows.
+test-lowest: $(READY)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[opcua,postgres]"
+	$(BIN)/uv pip install --quiet --python $(LOWEST) aiosmtpd hypothesis openpyxl playwright pytest pytest-xdist
+	$(LOWEST)/$(SCRIPTS)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,1 +1,1 @@
-"""Times the product beside its peers. docs/speed.md has the method and the figures."""
+"""Times the product beside its peers. docs/method/speed.md has the figures."""

@@ -108,8 +108,9 @@ def test_a_table_that_breaks_its_schema_is_not_written(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_findings_import_neither_dagster_nor_mlflow_nor_torch(site):
+def test_findings_and_scores_import_neither_dagster_nor_mlflow_nor_torch(site):
     code = "import sys, plantwatch; s = plantwatch.Site(); s.findings(); s.trend('pump');"
+    code += "assert 'scipy.fft' not in sys.modules; s.score('pump', 'normal.wav');"
     code += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=site.root, text=True)
     assert not {"dagster", "mlflow", "torch", "sklearn", "pandera"} & set(loaded.split())

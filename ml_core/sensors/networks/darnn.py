@@ -2,6 +2,9 @@
 
 The paper's network predicts one signal. This module holds one such network per target, and runs
 them all at once: tensors are (targets, ..., batch), so that every inner loop runs along the batch.
+
+The decoder takes a linear map of [y; c], and the input attention keeps its tanh. The drivers'
+present row is read, and the target's never is.
 """
 
 from collections.abc import Iterator

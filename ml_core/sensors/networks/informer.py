@@ -1,4 +1,8 @@
-"""Informer: Zhou et al., AAAI 2021, as section 2.2 of Tran and Hoffmann uses it."""
+"""Informer: Zhou et al., AAAI 2021, as section 2.2 of Tran and Hoffmann uses it.
+
+Scores are scaled by the square root of d. Scoring samples evenly spaced keys, to be repeatable.
+Day, month and year are not embedded by default, as months of data can only memorise them.
+"""
 
 import math
 from collections.abc import Sequence

@@ -3,6 +3,15 @@
 Feature maps are (batch, time, channels) throughout. That is the layout in which the convolution
 kernels and the linear maps both run fastest, so nothing is copied between them. Where linear maps
 follow one another, their weights are multiplied first, and the feature maps pass through only one.
+
+What the paper leaves open or contradicts is read so:
+
+- Eq. 7 and 8 are standard squeeze-excitation with r = 4, and Eq. 10's skip is on the block's output.
+- Eq. 11's softmax is over time. Eq. 12's is too, and is followed by L1 over the memory slots.
+- The fusion sets both attentions side by side, and projects them.
+- The head is built for the window: for 4096 it has 32,768 inputs, and not Table 3's 24,576.
+- Eq. 5's folding of the norm is left out, as its statistics depend on the input.
+- Algorithm 1 descends the loss, and each channel of each window is normalised by itself.
 """
 
 import torch
