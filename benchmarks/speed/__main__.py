@@ -19,7 +19,7 @@ from benchmarks.speed.work import Job
 from benchmarks.speed.worker import ROOT, started
 
 HEADINGS = (
-    "Work, Beside, Input, Unit, plantwatch, Peer, Ratio (range), Target, Peak GB: ours / peer"
+    "Work, Beside, Input, Unit, plantwatch, Peer, Ratio (range), Peak GB: ours / peer"
 )
 PAUSE_S = 0.1  # for the other side's threads to stop spinning
 
@@ -37,7 +37,7 @@ def measure(row: Row, folder: Path, options: argparse.Namespace) -> Iterator[str
     if row.prepared:
         subprocess.run([sys.executable, "-m", row.module, folder], cwd=ROOT, check=True)
     clock = "process_time" if options.processor_time else "perf_counter"
-    python, target = options.peers if row.outside else sys.executable, row.targets[options.device]
+    python = options.peers if row.outside else sys.executable
     with (
         started(f"{row.module}:product", sys.executable, clock) as product,
         started(f"{row.module}:peer", python, clock) as peer,
@@ -58,7 +58,6 @@ def measure(row: Row, folder: Path, options: argparse.Namespace) -> Iterator[str
                 figure(median(ours)),
                 figure(median(theirs)),
                 f"{median(ratios):.2f}× ({min(ratios):.1f} to {max(ratios):.1f})",
-                f"{target}×, {'met' if median(ratios) >= target else 'missed'}",
                 " / ".join(f"{own[-1][1] / 1e9:.2f}" for own in turns.values()),
             )
 

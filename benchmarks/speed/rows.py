@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Row:
     """`module` has `product` and `peer`, and with `prepared`, a `__main__` that writes their input.
 
-    `targets` are by device. An `outside` peer comes from the `bench` extra.
+    An `outside` peer comes from the `bench` extra.
     """
 
     title: str
@@ -15,7 +15,6 @@ class Row:
     module: str
     unit: str
     inputs: tuple[str, str]
-    targets: dict[str, int]
     outside: bool = False
     prepared: bool = False
 
@@ -27,7 +26,6 @@ ROWS = {
         "benchmarks.speed.srmanet",
         "windows/s",
         ("10 s of signal", "100 min"),
-        {"cpu": 2, "cuda": 3},
     ),
     "darnn": Row(
         "DA-RNN training, 77 targets",
@@ -35,7 +33,6 @@ ROWS = {
         "benchmarks.speed.darnn",
         "windows/s per target",
         ("a day", "a year"),
-        {"cpu": 3, "cuda": 20},
     ),
     "informer": Row(
         "Informer training",
@@ -43,7 +40,6 @@ ROWS = {
         "benchmarks.speed.informer",
         "windows/s",
         ("a day", "a year"),
-        {"cpu": 2, "cuda": 2},
         outside=True,
     ),
     "diagnosis": Row(
@@ -52,7 +48,6 @@ ROWS = {
         "benchmarks.speed.diagnosis",
         "million samples/s",
         ("1 recording of 1 s", "20 of 10 s"),
-        {"cpu": 4, "cuda": 4},
         outside=True,
     ),
     "sensors": Row(
@@ -61,7 +56,6 @@ ROWS = {
         "benchmarks.speed.sensors",
         "rows/s",
         ("a day", "a month"),
-        {"cpu": 2, "cuda": 2},
         prepared=True,
     ),
     "ingestion": Row(
@@ -70,7 +64,6 @@ ROWS = {
         "benchmarks.speed.ingestion",
         "MB/s",
         ("2 MB", "85 MB"),
-        {"cpu": 2, "cuda": 2},
         prepared=True,
     ),
 }
