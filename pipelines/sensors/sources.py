@@ -60,7 +60,7 @@ class Source(ABC):
         """Changes when a fetch would bring something."""
         try:
             with self._pull(min(self.own.timeout_s, LOOK_TIMEOUT_S)) as pull:
-                return pull.news() or time.time() // RETRY_S, self.faults
+                return pull.news() or (self.spool.mark(), time.time() // RETRY_S), self.faults
         except DataError:
             return time.time() // RETRY_S
 

@@ -109,6 +109,15 @@ def test_only_what_is_new_is_asked_for_and_late_and_corrected_rows_count(site, u
     assert sum(counts) <= 3 * 19  # three hours
 
 
+def test_each_batch_of_a_backlog_is_news(site, url):
+    inbox, seen = Inbox.of(load_site(site).monitor("plant")), []
+    for first in range(0, 300, 100):
+        log(url, long(FEW[first : first + 100]))
+        seen.append(str(inbox.news()))
+        fetch(site)
+    assert len(set(seen)) == 3
+
+
 @pytest.mark.parametrize("day", ["2025-03-30", "2025-10-26"])
 def test_local_times_survive_a_clock_change_that_comes_row_by_row(site, url, day):
     times = pd.date_range(end=f"{day} 06:00", periods=len(FEW), freq="10min", tz="UTC", unit="us")
