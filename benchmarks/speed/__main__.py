@@ -18,9 +18,7 @@ from benchmarks.speed.rows import ROWS, Row
 from benchmarks.speed.work import Job
 from benchmarks.speed.worker import ROOT, started
 
-HEADINGS = (
-    "Work, Beside, Input, Unit, plantwatch, Peer, Ratio (range), Peak GB: ours / peer"
-)
+HEADINGS = "Work, Beside, Input, Unit, plantwatch, Peer, Ratio (range), Peak GB: ours / peer"
 PAUSE_S = 0.1  # for the other side's threads to stop spinning
 
 

@@ -94,9 +94,10 @@ def _instants(cells: Sequence[dt.datetime | None]) -> pa.Array:
 
     A long result repeats each time. Those in the two passes of autumn's hour compare as equal.
     """
-    seconds, last, second = [], None, None
+    last: dt.datetime | None = None
+    seconds, second = [], None
     for cell in cells:
-        if cell != last or cell is None or cell.fold or last.fold:  # type: ignore[union-attr]
+        if not (cell and last and cell == last and cell.fold == last.fold):
             last, second = cell, cell and cell.timestamp()
         seconds.append(second)
     return pc.round(pc.multiply(pa.array(seconds, pa.float64()), 1e6)).cast(pa.int64()).cast(UTC)

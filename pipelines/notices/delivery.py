@@ -120,7 +120,7 @@ def _is_ready(monitor: Monitor) -> bool:
 class _Courier:
     def __init__(self, site: SiteConfig, route: Route) -> None:
         self.site, self.route, self.sent = site, route, 0
-        self.app = addresses.of(site).app
+        self.app, self.memory = addresses.of(site).app, Memory()
 
     def deliver(self, monitor: Monitor | None, judged: bool) -> Delivery:
         root, route = self.site.root, self.route

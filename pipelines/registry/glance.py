@@ -46,9 +46,10 @@ def aliases(state: Path, name: str) -> dict[str, int] | None:
 
 def champion(state: Path, name: str) -> Version | None:
     """None unless all is as plantwatch left it: trained for this monitor, and lying in the site."""
+    if not (database := database_of(state)):
+        return None
     try:
-        database = database_of(state)
-        ((number, run_id, created, uri),) = _rows(database, CHAMPIONS, name) if database else ()
+        ((number, run_id, created, uri),) = _rows(database, CHAMPIONS, name)
     except ValueError, sqlite3.Error:
         return None
     files = state / ARTIFACTS / name / run_id / ARTIFACTS

@@ -28,7 +28,9 @@ def orders(site, bearing):
 
 
 def test_the_documented_train(tmp_path):
-    example = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/reference/machines.md").read_text(), re.S)[0]
+    example = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/reference/machines.md").read_text(), re.S
+    )[0]
     monitor = declared(tmp_path, example)
     train, spare = (monitor.machine(name).train() for name in ("CONVEYOR", "spare"))
     defects = {defect.name: (defect.order, defect.shaft_order) for defect in train.defects}
