@@ -6,7 +6,7 @@ follow one another, their weights are multiplied first, and the feature maps pas
 
 What the paper leaves open or contradicts is read so:
 
-- Eq. 7 and 8 are standard squeeze-excitation with r = 4, and Eq. 10's skip is on the block's output.
+- Eq. 7 and 8 are standard squeeze-excitation with r = 4. Eq. 10's skip is on the block's output.
 - Eq. 11's softmax is over time. Eq. 12's is too, and is followed by L1 over the memory slots.
 - The fusion sets both attentions side by side, and projects them.
 - The head is built for the window: for 4096 it has 32,768 inputs, and not Table 3's 24,576.
