@@ -119,13 +119,13 @@ class OpcUaSource(Source):
 
     def latest(self, span: pd.Timedelta) -> pa.Table:
         """With the present value of each node that has no history."""
+        rows = super().latest(span)  # which says so if the driver is missing
+        if not self.live:
+            return rows
         from asyncua import ua
 
         from data_contracts.sources.opcua.nodes import read_attribute, table_of
 
-        rows = super().latest(span)
-        if not self.live:
-            return rows
         with self._points(self.own.timeout_s) as (session, _):
             nodes = [point.node for point in self.live]
             values = read_attribute(session, nodes, ua.AttributeIds.Value)

@@ -1,6 +1,8 @@
 """An OPC UA source, against a real server on loopback."""
 
 import socket
+import subprocess
+import sys
 
 import pytest
 from asyncua import ua
@@ -97,6 +99,14 @@ def test_nothing_crosses_the_network_unencrypted_unasked(tmp_path):
     settings = load_site(reading(tmp_path, 'folder = "Plant"')).monitor("plant").settings.opcua
     assert settings.is_exposed("opc.tcp://scada.invalid:4840")
     assert not settings.is_exposed("opc.tcp://[::1]:4840")
+
+
+def test_inspect_names_the_extra_where_the_driver_is_missing(tmp_path, port):
+    code = "import sys; sys.modules['asyncua'] = None; from pipelines.cli import main; main()"
+    site = reading(tmp_path, 'folder = "Plant"')
+    command = [sys.executable, "-c", code, "inspect", "plant", "--site", site]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert said == 'Error: plant: its driver is missing: pip install "plantwatch[opcua]".\n'
 
 
 def test_a_server_that_says_nothing_is_given_up_on(tmp_path, port):
