@@ -18,7 +18,7 @@ from pipelines.findings.book import Findings
 from pipelines.findings.conditions import Condition
 from pipelines.notices import messages, sending
 from pipelines.notices.memory import Memory
-from pipelines.reports.findings import in_the_app
+from pipelines.reports.findings import for_outside
 from pipelines.runtime import locks
 from pipelines.site import addresses
 from pipelines.site.connections import resolved
@@ -155,9 +155,7 @@ class _Courier:
             own = Findings(monitor).read() if _is_ready(monitor) else tables.FINDINGS.of()
             taken = tables.SEVERITIES[tables.SEVERITIES.index(self.route.severity) :]
             own = own[(own.identity != self.route.key) & own.severity.isin(taken)]
-            links = [self.app + in_the_app({"id": id}) for id in own.id]
-            simulated = monitor.settings.simulated
-            found[monitor.name] = own.assign(monitor=monitor.name, simulated=simulated, link=links)
+            found[monitor.name] = for_outside(own, monitor)
         return found
 
     def _send(

@@ -7,6 +7,8 @@ import pandas as pd
 from data_contracts import tables
 from pipelines.findings.conditions import CATEGORIES, Finding
 from pipelines.reports.pages import Badge, Link, Noted, Notice
+from pipelines.site import addresses
+from pipelines.site.monitor import Monitor
 
 TONES = {"danger": "bad", "alert": "warn", "info": "plain"}
 ENDINGS = {
@@ -30,6 +32,13 @@ def advice(finding: Finding) -> str:
 
 def in_the_app(finding: Finding) -> str:
     return f"/findings/{finding['id']}"
+
+
+def for_outside(findings: pd.DataFrame, monitor: Monitor) -> pd.DataFrame:
+    """With what a notice or a table must say beside them: whose they are, and each one's `link`."""
+    app, simulated = addresses.of(monitor).app, monitor.settings.simulated
+    links = [app + in_the_app({"id": id}) for id in findings.id]
+    return findings.assign(monitor=monitor.name, simulated=simulated, link=links)
 
 
 def listed(

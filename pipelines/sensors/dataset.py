@@ -12,7 +12,7 @@ from data_contracts.errors import DataError, listing, suggestion
 from data_contracts.fingerprints import fingerprint, table_fingerprint
 from data_contracts.lake.history import History
 from data_contracts.lake.stored import Single
-from data_contracts.readers.historian.cadence import step_of
+from data_contracts.readers.historian.cadence import seconds_between
 from ml_core.sensors.evaluation import splits
 from ml_core.sensors.tags import Declared
 from pipelines.errors import SiteError
@@ -97,7 +97,7 @@ class SensorsDataset(Dataset):
             "offsets": json.dumps([vars(offset) for offset in self.screening.offsets()]),
             "fingerprint": table_fingerprint(training.dropna(axis=1, how="all")),
             "source": source,
-            "interval_s": step_of(times.as_unit("us").asi8) / 1e6,
+            "interval_s": seconds_between(times),
             "idle": json.dumps(idle),
         }
         periods = tables.SPLIT.of(

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from data_contracts.readers.historian.cadence import step_of
+from data_contracts.readers.historian.cadence import seconds_between
 from ml_core.evaluation import Evaluation
 from ml_core.research.sensors import experiments, redundancy
 from ml_core.research.sensors.attention import Attention
@@ -25,7 +25,7 @@ class SensorsStudy(Study):
 
     def design(self) -> None:
         history, own = SensorsDataset(self.monitor).readings(), self.settings
-        self.interval_s = step_of(history.index.as_unit("us").asi8) / 1e6
+        self.interval_s = seconds_between(history.index)
         training = Periods.of(history).training
         live = [tag for tag in history.columns if tag not in splits.idle_tags(training)]
         self.history, self.periods = history[live], Periods.of(history[live])

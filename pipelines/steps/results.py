@@ -10,11 +10,9 @@ from data_contracts.errors import DataError
 from data_contracts.fingerprints import fingerprint
 from data_contracts.storage import atomically
 from pipelines.findings.book import Findings, failure_of
-from pipelines.reports.findings import in_the_app
+from pipelines.reports.findings import for_outside
 from pipelines.roles import Outcome
 from pipelines.runtime import locks
-from pipelines.runtime.progress import progress_in_time
-from pipelines.site import addresses
 from pipelines.site.connections import resolved
 from pipelines.site.monitor import Monitor
 
@@ -34,16 +32,16 @@ def write(monitor: Monitor) -> Outcome:
 def write_findings(monitor: Monitor, timeout_s: float = BRIEF_S) -> int:
     if not (own := monitor.settings.results) or not own.findings:
         return 0
-    app, lock = addresses.of(monitor).app, locks.held(monitor.root, f"results-{monitor.slug}")
+    lock = locks.held(monitor.root, f"results-{monitor.slug}")
     with lock, _table(monitor, "findings", timeout_s) as table:
         rows = Findings(monitor).read().rename(columns={"start": "since", "end": "last_seen"})
-        links = [app + in_the_app({"id": id}) for id in rows.id]
-        table.replace(rows.assign(link=links, simulated=monitor.settings.simulated))
+        table.replace(for_outside(rows, monitor))
     return len(rows)
 
 
 def _readings(monitor: Monitor) -> int:
     """A segment is noted as unknown while it is written, so a kill has it written again."""
+    from pipelines.runtime.progress import progress_in_time  # every command imports this module
     from pipelines.sensors.changes import changes
 
     settings: Any = monitor.settings

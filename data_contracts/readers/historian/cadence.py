@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -72,6 +73,10 @@ def step_of(times: np.ndarray) -> int:
     step = float(np.median(np.diff(times)))
     rounded = (round(step / unit) * unit for unit in (60 * 10**6, 10**6, 10**3))
     return max(1, next((near for near in rounded if abs(near - step) < 0.02 * step), int(step)))
+
+
+def seconds_between(times: pd.DatetimeIndex) -> float:
+    return step_of(times.as_unit("us").asi8) / 1e6
 
 
 def survey(read: Iterable[pa.Table], keep: Keep, audit: Audit) -> Export:
