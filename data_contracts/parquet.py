@@ -28,13 +28,14 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 def write_arrow(table: pa.Table, path: Path, remark: object = None) -> None:
     """`remark` is plain values, which `remark_in` gives back."""
     metadata = _stamped(table.schema).metadata | {REMARK_KEY: json.dumps(remark or {})}
-    # Measurements are noise, which neither a dictionary nor compression shortens.
+    # A dictionary of measurements is slow to build. LZ4 halves them as Snappy does, but sooner.
     repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     with storage.atomically(path) as partial:
         pq.write_table(
             table.replace_schema_metadata(metadata),
             partial,
             ROW_GROUP,
+            compression="lz4",
             use_dictionary=repeating,
             write_statistics=False,
         )

@@ -1,8 +1,8 @@
 """The history that a monitor's exports make up. Only the periods that they change are merged."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import xxhash
 
 from data_contracts import parquet, tables
 from data_contracts.fingerprints import fingerprint
@@ -27,6 +28,7 @@ from data_contracts.readers.historian import merging, pieces
 
 SAMPLE_BLOCKS = 48
 LEAST_BLOCK_ROWS = 360
+WRITERS = 4  # threads: one encodes a partition while another waits for the disk
 
 
 class History:
@@ -144,13 +146,17 @@ class History:
                 span,
                 (first, stop),
                 {tag: merging.Held(*held) for tag, held in standing.items()},
+                _checked,
             )
-            rows = tables.PERIODS.of(self._written(*each) for each in pieces.ahead(_checked(found)))
+            with ThreadPoolExecutor(WRITERS) as pool:
+                written = pool.map(self._written, _partitions(found), buffersize=2 * WRITERS)
+                rows = tables.PERIODS.of(written)
             periods = pd.concat([periods[(starts < first) | (starts >= stop)], rows])
             periods = periods.sort_values("start", ignore_index=True)
         self._keep(periods, remark, True)
 
-    def _written(self, table: pa.Table, period: dict[str, Any]) -> dict[str, Any]:
+    def _written(self, partition: tuple[pa.Table, dict[str, Any]]) -> dict[str, Any]:
+        table, period = partition
         parquet.write_arrow(table, self.path / f"{partition_name(period['start'])}.parquet")
         return period
 
@@ -165,16 +171,24 @@ class History:
         self._index.write(periods, remark)
 
 
-def _checked(found: Iterator[Any]) -> Iterator[tuple[pa.Table, dict[str, Any]]]:
-    """Each partition that has readings, with its row of `periods`."""
+def _checked(readings: pd.DataFrame) -> None:
     from data_contracts.validation import HISTORY  # pandera is slow to import
 
+    HISTORY.validate(readings, inplace=True)
+
+
+def _partitions(found: Iterator[Any]) -> Iterator[tuple[pa.Table, dict[str, Any]]]:
+    """Each partition that has readings, with its row of `periods`."""
     for start, frame, standing in found:
-        frame = HISTORY.validate(frame, inplace=True)
         if (empty := np.isnan(frame.to_numpy()).all(axis=1)).all():
             continue
         frame = frame[~empty] if empty.any() else frame
-        columns = [pa.array(column, from_pandas=True) for column in frame.to_numpy().T]
+        values = frame.to_numpy().T.ravel()
+        present = np.packbits(~np.isnan(values), bitorder="little")  # `from_pandas` is far slower
+        cells = pa.Array.from_buffers(
+            pa.float64(), len(values), [*map(pa.py_buffer, (present, values))]
+        )
+        columns = [cells.slice(first, len(frame)) for first in range(0, len(cells), len(frame))]
         period = {
             "start": at_us(start),
             "rows": len(frame),
@@ -188,12 +202,13 @@ def _checked(found: Iterator[Any]) -> Iterator[tuple[pa.Table, dict[str, Any]]]:
 
 def digest_of(readings: pd.DataFrame) -> str:
     """Tags without readings do not count, and nor does the tags' order."""
-    digest = hashlib.sha256(readings.index.asi8.tobytes())
+    digest = xxhash.xxh3_128(readings.index.asi8.tobytes())
     missing = np.isnan(values := readings.to_numpy().T)
-    filled, tags = np.where(missing, np.inf, values), readings.columns.tolist()
-    for tag, place in sorted((tags[n], n) for n in np.flatnonzero(~missing.all(axis=1))):
-        digest.update(tag.encode(errors="replace"))
-        digest.update(filled[place].tobytes())
+    filled = np.where(missing, np.inf, values) if missing.any() else values
+    tags = readings.columns.tolist()
+    places = sorted(np.flatnonzero(~missing.all(axis=1)).tolist(), key=tags.__getitem__)
+    digest.update(json.dumps([tags[place] for place in places]).encode())
+    digest.update(np.ascontiguousarray(filled[places]).data)
     return digest.hexdigest()[:20]
 
 

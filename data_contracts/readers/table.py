@@ -64,6 +64,12 @@ class Table:
     def texts(self, column: int, most: int = 60) -> list[str]:
         return list(as_text(self.head[column].drop_null()[:most]).drop_null().to_pylist())
 
+    def is_empty(self, column: int) -> bool:
+        cells = self.head[column]
+        return (
+            not self.texts(column) if pa.types.is_string(cells.type) else not len(cells.drop_null())
+        )
+
     def is_text(self, column: int) -> bool:
         cells = self.texts(column, 500) if pa.types.is_string(self.head[column].type) else []
         return 10 * sum(map(is_number, cells)) < len(cells)

@@ -100,6 +100,13 @@ def test_a_level_that_a_plant_can_have_is_no_marker(usual, scatter, level):
     assert not markers_in(np.append(RNG.normal(usual, scatter, 60), [level] * 20))
 
 
+@given(st.integers(0, 4999), st.sampled_from([-9999, -1, 32767]), st.integers(0, 99))
+def test_a_marker_in_only_two_of_many_rows_is_found(place, marker, seed):
+    values = np.random.default_rng(seed).normal(50, 1, 5002)
+    values[[place, place + 2]], values[place + 1] = marker, np.nan
+    assert markers_in(values) == {marker}
+
+
 @settings(max_examples=120)
 @given(
     marks=st.sampled_from([",.", ";,", ";.", "\t.", "\t,", "|.", "~,"]),

@@ -128,7 +128,11 @@ class Readings:
             is_good = partial(quality.is_good, good=self._good[coded])
             refused |= mapped(as_text(block[coded]), is_good) == 0
         empty = as_array(values.is_null()) if values.null_count else False
-        left, cells = np.ones(len(numbers), bool), self._audit["cells"]
+        cells, unusable = self._audit["cells"], marked | refused
+        cells[IN] += len(numbers)
+        if timed.all() and not unusable.any() and not np.isnan(numbers.sum()):
+            return values
+        left = np.ones(len(numbers), bool)
         causes = {
             "in a row that is left out": ~timed,
             EMPTY: empty,
@@ -136,11 +140,10 @@ class Readings:
             "no number": np.isnan(numbers),
             MARKED: marked,
         }
-        cells[IN] += len(numbers)
         for cause, flags in causes.items():
             cells[cause] += int(np.count_nonzero(flags & left))
             left &= np.logical_not(flags)
-        return pc.if_else(marked | refused, np.nan, values) if (marked | refused).any() else values
+        return pc.if_else(unusable, np.nan, values) if unusable.any() else values
 
     def _local_pieces(self) -> Iterator[pa.Table]:
         roles, row, dated = self._roles, 0, Counter[Stamp]()
@@ -152,7 +155,8 @@ class Readings:
                 moments = self._timing.moments(block, stamp)
                 timed = ~np.isnat(moments)
                 faults = self._calendar.faults(moments, self._timing.in_utc.get(stamp, False))
-                values = {self._names[n]: self._values(block, n, faults == 0) for n in columns}
+                sound = faults == 0
+                values = {self._names[n]: self._values(block, n, sound) for n in columns}
                 dated[stamp] += int(np.count_nonzero(timed))
                 if stamp in footers and timed.any():
                     unread[stamp].update(footers.pop(stamp))
@@ -162,7 +166,7 @@ class Readings:
                     footers[stamp].add(row, lost & last, partial(_unread, block, stamp))
                 if faults.any():
                     self.left_out.add(row, timed & (faults > 0), partial(_why, moments, faults))
-                any_time, timed = any_time | timed, faults == 0
+                any_time, timed = any_time | timed, sound
                 kept = kept | timed
                 zone = "UTC" if self._timing.in_utc.get(stamp) else None
                 column = pa.array(moments, pa.timestamp("us", zone))

@@ -13,6 +13,7 @@ from data_contracts.readers.historian import pieces
 APART = 3  # times the range of the others, and for a positive number times the highest too
 FEWEST_LEVELS = 9  # with fewer, a tag may be a state or a set point
 FULL_SCALE = 100
+SAMPLED = 200
 CUSTOMARY = re.compile(r"9{2,}(25)?|7999|3276[78]|6553[56]|214748364[78]|429496729[56]")
 Blanks = Mapping[str, Sequence[float] | None]
 """By tag, the values that count as bad. None is all of them."""
@@ -20,6 +21,8 @@ Blanks = Mapping[str, Sequence[float] | None]
 
 def markers_in(values: np.ndarray) -> set[float]:
     """Never a level of rest, nor that of a machine whose other readings are of its rest."""
+    if _keeps_together(values):
+        return set()
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     ends = {n % len(levels) for n in (0, 1, -2, -1)} if len(levels) > 1 else set()
     customary = {n for n in ends if CUSTOMARY.fullmatch(re.sub(r"\D", "", f"{levels[n]:.10g}"))}
@@ -40,6 +43,17 @@ def markers_in(values: np.ndarray) -> set[float]:
             and (n in customary or not at_rest or levels[n] > 1e4 * abs(high))
         )
     }
+
+
+def _keeps_together(values: np.ndarray) -> bool:
+    """Whether a sample shows already that no value is far enough from the others to be a marker."""
+    sample = np.unique(values[:: max(1, len(values) // SAMPLED)])
+    if len(sample := sample[np.isfinite(sample)]) < FEWEST_LEVELS:
+        return False
+    low, high = sample[2], sample[-3]
+    reach = APART * (high - low)
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    return bool(lowest >= min(low - reach, 0) and highest <= max(high + reach, FULL_SCALE))
 
 
 def blanked(part: Part, blanks: Blanks, columns: Sequence[str] | None) -> pa.Table:

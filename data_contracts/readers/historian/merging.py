@@ -1,8 +1,8 @@
 """Merges exports into one history, on one interval, a period at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -72,20 +72,34 @@ def merge(export: Export, interval: str | None) -> Iterator[pd.DataFrame]:
     """A file's readings on one interval, or at their own times if no value stands for longer."""
     step = 1 if not export.holds else microseconds(interval) if interval else export.step
     plan = Plan.of(export.tags, [export.holds], (export.step, export.phase), step)
-    return (frame for _, frame, _ in _Merger([export], plan, {}).frames(pieces.ALWAYS, None))
+    return (frame for frame, _ in _Merger([export], plan, {}).frames(pieces.ALWAYS))
 
 
 def periods(
-    exports: Sequence[Export], plan: Plan, span: int, within: tuple[int, int], standing: Standing
+    exports: Sequence[Export],
+    plan: Plan,
+    span: int,
+    within: tuple[int, int],
+    standing: Standing,
+    check: Callable[[pd.DataFrame], None],
 ) -> Iterator[tuple[int, pd.DataFrame, Standing]]:
     """Each period that has rows: its start, its rows, and the values that stand at that start.
 
     Periods begin at multiples of `span`, and so does `within`, at whose start `standing` stand.
     Where exports overlap, the later one's value wins. Readings in one interval are averaged.
+    `check` sees all rows before they are given, many periods at a time.
     """
-    reach = within[0] - plan.margin, within[1] + plan.margin
-    frames = _Merger(exports, plan, standing).frames(reach, span)
-    for start, own in groupby(frames, key=lambda each: each[0]):
+    merger = _Merger(exports, plan, standing)
+
+    def cut() -> Iterator[tuple[int, pd.DataFrame, Standing]]:
+        for frame, series in merger.frames((within[0] - plan.margin, within[1] + plan.margin)):
+            check(frame)
+            numbers, firsts = np.unique(frame.index.asi8 // span, return_index=True)
+            spans = pairwise([*firsts, len(frame)])
+            for start, (first, stop) in zip((numbers * span).tolist(), spans, strict=True):
+                yield start, frame.iloc[first:stop], merger.standing(series, start)
+
+    for start, own in groupby(cut(), key=lambda each: each[0]):
         _, parts, stood = zip(*own, strict=True)
         if within[0] <= start < within[1]:
             yield start, pd.concat(parts), stood[0]
@@ -118,19 +132,18 @@ class _Merger:
         return {tag: np.array(spans).T for tag, spans in found.items()}
 
     def frames(
-        self, within: tuple[int, int], span: int | None
-    ) -> Iterator[tuple[int, pd.DataFrame, Standing]]:
+        self, within: tuple[int, int]
+    ) -> Iterator[tuple[pd.DataFrame, dict[str, pieces.Series]]]:
+        """Some rows at a time, with the readings that they are made from."""
         plan, parts = self.plan, [part for export in self.exports for part in export.parts]
         row_values = 3 if all(e.is_long for e in self.exports) else 2 + len(plan.tags)
         grid = plan.step, plan.phase - plan.slack
         for window in pieces.windows(parts, row_values, grid=grid, within=within):
             slots = pieces.distinct(plan.slots(pieces.row_times(window)))
             slots, series = self._filled(slots) if plan.fills else slots, self._series(window)
-            length = max(1, 2 * pieces.WINDOW_VALUES // len(plan.tags))
-            numbers = slots // span if span else np.arange(len(slots)) // length
-            for rows in np.split(slots, 1 + np.flatnonzero(np.diff(numbers))):
-                start = int(rows[0] - rows[0] % (span or 1))
-                yield start, self._frame(series, rows), self._standing(series, start)
+            length = max(1, pieces.WINDOW_VALUES // len(plan.tags))
+            for first in range(0, len(slots), length):
+                yield self._frame(series, slots[first : first + length]), series
 
     def _series(self, window: list[pa.Table]) -> dict[str, pieces.Series]:
         """Each held tag's is led by its last reading before the window."""
@@ -146,7 +159,7 @@ class _Merger:
         }
         return series
 
-    def _standing(self, series: dict[str, pieces.Series], start: int) -> Standing:
+    def standing(self, series: dict[str, pieces.Series], start: int) -> Standing:
         found = {}
         for tag in self._spans.keys() & series.keys():
             (times, values), (starts, ends, periods) = series[tag], self._spans[tag]

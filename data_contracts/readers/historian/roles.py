@@ -35,7 +35,7 @@ class Roles:
 
 def cause_of_leaving(table: Table, column: int) -> str:
     """Why a column that has no role is of no use."""
-    if not table.texts(column):
+    if table.is_empty(column):
         return "empty"
     return "a counter" if _is_counter(table, column) else "neither time, tag, value nor quality"
 
@@ -70,7 +70,7 @@ def roles_of(table: Table) -> Roles:
     taken = {n for stamp in stamps for n in stamp.columns}
     taken |= {n for n, key in enumerate(table.keys) if REMARK.fullmatch(key) and table.is_text(n)}
     rest = [n for n in range(len(table.keys)) if n not in taken and not _is_counter(table, n)]
-    rest = [n for n in rest if table.headings[n] or table.texts(n)]
+    rest = [n for n in rest if table.headings[n] or not table.is_empty(n)]
 
     def detail(stamp: Stamp) -> tuple[int, bool]:
         distinct = len(_head(table, list(stamp.columns)).dropna().drop_duplicates())
@@ -130,7 +130,7 @@ def _long(table: Table, stamp: Stamp, rest: list[int]) -> Roles | None:
     """A row per time and tag: as stated, by its headings, or because a column parts its rows."""
     keys, layout = table.keys, table.layout
     values = table.columns(layout.value_column) or [n for n in rest if VALUE.fullmatch(keys[n])]
-    rest = [n for n in rest if n not in values and table.texts(n)]
+    rest = [n for n in rest if n not in values and not table.is_empty(n)]
     texts = [n for n in rest if table.is_text(n)]
     if (coded := table.columns(layout.quality_column)) is None:
         coded = [n for n in rest if (match := QUALITY.fullmatch(keys[n])) and not match[1]]

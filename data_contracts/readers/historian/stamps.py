@@ -73,12 +73,11 @@ def _stamp(table: Table, column: int, stated: bool = False) -> Stamp | None:
         return None
     cells = table.texts(column)
     dated = [cell for cell in cells if (named or not cell.isdigit()) and dates.date_in(cell)]
-    tick = times.tick_of(values := table.numbers(column)) if named else None
     if headings.TAG.fullmatch(table.keys[column]):  # a tag such as 10-11-12 is no date
         dated = [cell for cell in dated if ":" in cell]
     if 2 * len(dated) > len(cells):
         return Stamp((column,))
-    if not tick:
+    if not named or not (tick := times.tick_of(values := table.numbers(column))):
         return None
     strays = min(len(values) // 4, max(limits.FEW_ROWS, len(values) // 10))
     low, high = np.sort(values)[[strays, -1 - strays]]
