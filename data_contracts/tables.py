@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 TIME = "datetime64[us, UTC]"
 NAMES = "object"  # a list of texts
@@ -79,6 +81,12 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     cells, names = table.to_numpy(object, copy=True), list(table.columns)
     cells[pd.isna(cells)] = None
     return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
+
+
+def among(texts: pd.Series | pd.Index, values: Iterable[str | None]) -> np.ndarray:
+    """As `isin`, which takes a second for each 100,000 values of text."""
+    own, wanted = (pa.array(pd.Index(each, dtype="str").array) for each in (texts, values))
+    return np.array(pc.is_in(own, wanted))
 
 
 def now() -> pd.Timestamp:

@@ -76,7 +76,7 @@ class ExportStore:
         due = [name for name, status in look.present.items() if (name, status.stamp) not in done]
         due += look.refused
 
-        touched, versions = before.file.isin(due), dict[str, list[Row]]()
+        touched, versions = tables.among(before.file, due), dict[str, list[Row]]()
         for version in tables.records(before[touched]):
             versions.setdefault(version["file"], []).append(version)
         for name in due:
@@ -103,7 +103,7 @@ class ExportStore:
             versions[name] = self._with(own, row) if row else own
 
         changed = tables.EXPORTS.of([row for own in versions.values() for row in own])
-        away = ~before.file.isin(files)
+        away = ~tables.among(before.file, files)
         gone = away & before.export.isna() & bool(look.present)
         moved = away & before.reading.isin(changed.reading[changed.export.notna()])
         catalogue = pd.concat([before[~(touched | gone | moved)], changed])

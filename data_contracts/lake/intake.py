@@ -46,7 +46,7 @@ class Intake:
         defaults: Defaults,
         rules: Mapping[str, Rule],
     ) -> None:
-        lost = catalogue.kept & ~catalogue.signal.isin(waveforms.signals())
+        lost = catalogue.kept & ~tables.among(catalogue.signal, waveforms.signals())
         self._before = catalogue.assign(
             kept=catalogue.kept & ~lost, listing=catalogue.listing.mask(lost)
         )
@@ -64,9 +64,10 @@ class Intake:
             listed.setdefault(name_in(root, entry.file), []).append(entry)
         self._look = look = Look.at((name, own[0].file) for name, own in listed.items())
         due, before = self._due(listed), self._before
-        for row in tables.records(before[before.file.isin(due)]):
+        present, touched = (tables.among(before.file, own) for own in (look.present, due))
+        for row in tables.records(before[touched]):
             self._rows.setdefault(row["file"], []).append(row)
-        left = before.content_hash[~before.file.isin(look.present) & ~before.file.isin(due)]
+        left = before.content_hash[~present & ~touched]
         for place, content in zip(left.index, left.tolist(), strict=True) if due else ():
             self._departed.setdefault(content, []).append(place)
         for name, listing in due.items():
@@ -84,9 +85,9 @@ class Intake:
         changed = tables.CATALOGUE.of([row for own in self._rows.values() for row in own])
         # What is no use goes with its file, unless its machine's whole source is away.
         machines = before.machine.fillna("")
-        gone = before.signal.isna() & ~before.file.isin(listed)
-        gone &= machines.isin(machines[before.file.isin(look.present)])
-        stale = before.file.isin(due) | before.recording.isin(changed.recording) | gone
+        gone = before.signal.isna() & ~tables.among(before.file, listed)
+        gone &= tables.among(machines, machines[present])
+        stale = touched | tables.among(before.recording, changed.recording) | gone
         place = pd.Index(before.recording).get_indexer(changed.recording)
         changed.index = np.where(place < 0, len(before) + np.arange(len(changed)), place)
         return pd.concat([before[~stale], changed]).sort_index().reset_index(drop=True), look

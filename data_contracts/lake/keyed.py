@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data_contracts import parquet
+from data_contracts import parquet, tables
 from data_contracts.fingerprints import fingerprint
 from data_contracts.lake.stored import EMPTY, Partitioned
 from data_contracts.tables import Table
@@ -36,7 +36,9 @@ class Keyed:
 
     def values(self, recordings: Collection[str] | None = None) -> dict[str, str]:
         rows = (
-            self._rows if recordings is None else self._rows[self._rows.recording.isin(recordings)]
+            self._rows
+            if recordings is None
+            else self._rows[tables.among(self._rows.recording, recordings)]
         )
         found: dict[str, str] = {}
         # One machine's rows lie in all partitions, so only one of those is held at a time.
@@ -68,7 +70,7 @@ class Keyed:
         self._remove(before[before.recording.isin(rows.keys())])
 
     def keep_only(self, recordings: Collection[str]) -> None:
-        if len(gone := self._rows[~self._rows.recording.isin(recordings)]):
+        if len(gone := self._rows[~tables.among(self._rows.recording, recordings)]):
             self._remove(gone)
 
     def _remove(self, gone: pd.DataFrame) -> None:

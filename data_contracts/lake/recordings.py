@@ -63,12 +63,12 @@ class RecordingStore:
         if selection.machine:
             wanted &= rows.machine.fillna(unnamed).str.casefold() == selection.machine.casefold()
         content = rows.file + " " + rows.content_hash  # a file goes with all its channels
-        return rows[content.isin(content[wanted].dropna())]
+        return rows[tables.among(content, content[wanted].dropna())]
 
     def forget(self, rows: pd.DataFrame) -> None:
         Forgotten(self.folder).add_contents(tables.records(rows))
         before = self.catalogue()
-        self._store(before[~before.recording.isin(rows.recording)], before)
+        self._store(before[~tables.among(before.recording, rows.recording)], before)
 
     def expire(self, before: pd.Timestamp, spared: Collection[str]) -> int:
         """Removes the samples of older recordings that have no label. Returns how many went.
@@ -77,7 +77,7 @@ class RecordingStore:
         """
         rows = self.catalogue()
         old = rows.kept & (recorded_or_saved(rows) < before) & rows.label.isna()
-        old &= ~rows.signal.isin(spared)
+        old &= ~tables.among(rows.signal, spared)
         self._store(rows.assign(kept=rows.kept & ~old), rows)
         return int(old.sum())
 

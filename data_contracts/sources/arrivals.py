@@ -9,6 +9,7 @@ from typing import Self
 
 import pandas as pd
 
+from data_contracts import tables
 from data_contracts.errors import DataError, UnavailableError
 from data_contracts.sources import filesystem
 
@@ -38,7 +39,7 @@ class Look:
 
     def finds(self, files: pd.Series) -> pd.Series:
         """Flags those that are there, of use or not."""
-        return files.isin(self.present) | files.isin(self.refused)
+        return pd.Series(tables.among(files, [*self.present, *self.refused]), files.index)
 
 
 @dataclass(frozen=True)

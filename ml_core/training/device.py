@@ -1,6 +1,7 @@
 """Where a network runs, and at which precision."""
 
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from torch import Tensor
 from ml_core.errors import ModelError
 
 DATA_SHARE = 0.5  # of a GPU's free memory; the rest is for the network and its activations
+_SCORING = threading.RLock()  # cuDNN's flags are those of all threads
 
 
 def pick_device(wanted: str = "auto") -> torch.device:
@@ -58,5 +60,6 @@ def repeatable() -> Iterator[None]:
 @contextmanager
 def exact_inference() -> Iterator[None]:
     """Score in true float32. A GPU's default, TF32, would answer differently from a CPU."""
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    flags = torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+    with _SCORING, torch.inference_mode(), flags:
         yield

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from data_contracts import tables
 from data_contracts.lake.exports import ExportStore
 from data_contracts.lake.forgetting import Selection
 from data_contracts.lake.history import History
@@ -61,7 +62,7 @@ class SensorsInbox(Inbox):
         aside = catalogue.dropna(subset="reason")[["file", "reason"]]
         # Rows that were left out can be mended for as long as their file is there.
         mendable = catalogue.listing.notna() & (
-            catalogue.file.isin(found.look.present) | bool(away)
+            tables.among(catalogue.file, found.look.present) | bool(away)
         )
         strays = catalogue[mendable].dropna(subset="left_out")[["file", "left_out"]]
         audits = catalogue[mendable].dropna(subset="audit").set_index("file").audit.map(json.loads)

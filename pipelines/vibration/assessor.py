@@ -22,6 +22,7 @@ from pipelines.findings.conditions import Condition, Finding, set_aside
 from pipelines.findings.journal import Journal
 from pipelines.registry.version import Version, Versions
 from pipelines.roles import Assessor, Outcome
+from pipelines.runtime.threads import in_threads
 from pipelines.site.baselines import Baselines
 from pipelines.site.monitor import Monitor
 from pipelines.vibration import answers, blame, data, spectra, states, trend, wording
@@ -111,27 +112,29 @@ class VibrationAssessor(Assessor):
         self, before: pd.DataFrame, catalogue: pd.DataFrame, champion: Version
     ) -> tuple[pd.DataFrame, int]:
         """The assessments with what is new or corrected, and how many the model was shown."""
-        known = catalogue.recording.isin(before.recording)
+        known = tables.among(catalogue.recording, before.recording)
         wanted = catalogue[(catalogue.label.isna() | known) & ~catalogue.replaced]
         wanted = wanted.set_index("recording").assign(key=data.keys_of(wanted).to_numpy())
-        table = before[before.recording.isin(wanted.index)].set_index("recording")
+        table = before[tables.among(before.recording, wanted.index)].set_index("recording")
         # What one model could not take, another may.
         retry = table.model_version != champion.version
         retry &= (table.verdict == UNUSABLE) & wanted.failed_check[table.index].isna()
         asked = wanted.key != table.key.mask(retry).reindex(wanted.index)
-        asked &= wanted.kept | wanted.failed_check.notna() | ~wanted.index.isin(table.index)
+        asked &= (
+            wanted.kept | wanted.failed_check.notna() | ~tables.among(wanted.index, table.index)
+        )
         digests = self.watches.conditions.index().digest.reindex(wanted.index)
         changed = digests.notna() & (digests != table.condition.reindex(wanted.index))
         due = wanted.assign(asked=asked, condition=digests)[asked | changed]
         found, past = self.watches.assessments(due.index), table[SAID].reindex(due.index)
-        said = [
-            self._answer(row, found.get(recording), earlier, champion)
-            for recording, row, earlier in zip(
-                due.index, tables.records(due), tables.records(past), strict=True
-            )
-        ]
+        rows = zip(
+            tables.records(due), map(found.get, due.index), tables.records(past), strict=True
+        )
+        if (shown := due.asked & due.kept & due.failed_check.isna()).any():
+            champion.load()  # once, before the threads ask for it
+        said = list(in_threads(lambda row: self._answer(*row, champion), rows))
         answered = pd.DataFrame(said, due.index, SAID).assign(condition=due.condition)
-        again = answered.index.isin(table.index)
+        again = tables.among(answered.index, table.index)
         earlier = table.loc[answered.index[again]].assign(**answered[again])
         new = answered[~again].assign(assessed_at=tables.now(), **UNJUDGED)
         order = [*table.index, *new.index] if len(due) else table.index
@@ -139,7 +142,6 @@ class VibrationAssessor(Assessor):
         table = pd.concat(tables.VERDICTS.of(part.reset_index()) for part in parts)
         table = table.set_index("recording").loc[order]
         table[FROM_CATALOGUE] = wanted.loc[order, FROM_CATALOGUE]
-        shown = due.asked & due.kept & due.failed_check.isna()
         return tables.VERDICTS.of(table.reset_index()), int(shown.sum())
 
     def _answer(
@@ -175,10 +177,10 @@ class VibrationAssessor(Assessor):
         resting = last.running.eq(False).fillna(False)
         refused = last[(last.verdict == UNUSABLE) & ~resting]
         refused = refused[
-            refused.recording.isin(catalogue.recording[catalogue.failed_check.isna()])
+            tables.among(refused.recording, catalogue.recording[catalogue.failed_check.isna()])
         ]
         yield from map(set_aside, refused.file, refused.reason, strict=True)
-        unstated = ~last.recording.isin(catalogue.recording[catalogue.rpm == 0])
+        unstated = ~tables.among(last.recording, catalogue.recording[catalogue.rpm == 0])
         for row in tables.records(last[resting & unstated & last.time.notna()]):
             own = rows[rows.series == row["series"]]
             since = own.time[~(own.time <= own.time[own.grade.notna()].max())].min()
@@ -214,7 +216,7 @@ class VibrationAssessor(Assessor):
             .groupby("place")
             .recording.last(),
         }
-        spared = set(catalogue.signal[catalogue.recording.isin(cited)])
+        spared = set(catalogue.signal[tables.among(catalogue.recording, cited)])
         spared = spared.union(*Baselines(self.folder).read().signals.dropna())
         modes = (mode for own in self.watches.baselines().values() for mode in own.modes)
         spared = spared.union(*(mode.recordings for mode in modes))

@@ -94,7 +94,8 @@ class ByMachine:
         """Only the indicators that are new are fetched, and those for all machines at once."""
         known = {name: self._still_valid(name, rows) for name, rows in machines.items()}
         new = {
-            n: rows.recording[~rows.recording.isin(known[n].index)] for n, rows in machines.items()
+            n: rows.recording[~tables.among(rows.recording, known[n].index)]
+            for n, rows in machines.items()
         }
         texts = measurements.table.values(pd.concat(new.values()))
         for name, rows in machines.items():

@@ -175,9 +175,9 @@ def _members(catalogue: pd.DataFrame, known: pd.DataFrame, plant: Plant) -> pd.D
     rows = rows[
         rows.machine.fillna("").isin(known.machine.fillna("")) & rows.channels.isin(known.channels)
     ]
-    return rows[rows.signal.isin(signals) & ~rows.signal.isin(known.signal)].drop_duplicates(
-        "signal"
-    )
+    return rows[
+        tables.among(rows.signal, signals) & ~tables.among(rows.signal, known.signal)
+    ].drop_duplicates("signal")
 
 
 def methods_in(spans: pd.DataFrame) -> dict[str, str]:

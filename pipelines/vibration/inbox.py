@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from data_contracts import tables
 from data_contracts.errors import DataError, UnavailableError
 from data_contracts.lake import screening
 from data_contracts.lake.forgetting import Selection
@@ -59,7 +60,7 @@ class VibrationInbox(Inbox):
         at_rest = (catalogue.reason == FEW_LEVELS) & catalogue.label.isna()
         aside = catalogue[catalogue.failed_check.notna() & ~catalogue.replaced & ~at_rest]
         # One that was removed needs nothing done. One that was never seen is an absent source.
-        unseen = aside.file.isin(found.look.missing) & aside.content_hash.isna()
+        unseen = tables.among(aside.file, found.look.missing) & aside.content_hash.isna()
         aside = aside[found.look.finds(aside.file) | unseen | bool(away)]
         unusable = aside[~unseen[aside.index]]
         conditions = [*_unusable(unusable, catalogue, self.monitor.zone), *_undated(catalogue)]
@@ -90,7 +91,7 @@ class VibrationInbox(Inbox):
         fed = rows.assign(name=rows.machine.fillna(self.monitor.name), there=there)
         fed = fed.assign(at=recorded_or_saved(fed))[rows.label.isna() | (not there.any())]
         latest = fed.sort_values("at").drop_duplicates("name", keep="last").set_index("name")
-        lost = ~fed.groupby("name").there.any() | latest.file.isin(look.missing)
+        lost = ~fed.groupby("name").there.any() | tables.among(latest.file, look.missing)
         # The first that never came, so that the words stay the same as the manifest grows.
         first = fed[fed.content_hash.isna() & ~there[fed.index]].groupby("name").file.first()
         away = {str(n): f"{first.get(n, latest.file[n])} is not there" for n in lost.index[lost]}

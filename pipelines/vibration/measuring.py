@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from itertools import batched
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from data_contracts.lake.recordings import RecordingStore
 from ml_core.vibration.condition import indicators
 from ml_core.vibration.condition.indicators import Indicators, indicators_of
 from ml_core.vibration.condition_model import Plant
+from pipelines.runtime.threads import in_threads
 from pipelines.site.monitor import Monitor
 from pipelines.vibration import data
 
@@ -46,13 +48,14 @@ class Measurements:
         rows = rows.assign(key=data.hashes_of(facts))
         stored = self.table.index().key.reindex(rows.recording).to_numpy()
         due = tables.records(rows[(rows.key != stored) & rows.kept])
-        for first in range(0, len(due), PARTITION_ROWS):
-            taken = {}
-            for row in due[first : first + PARTITION_ROWS]:
-                recording = plant.completed(data.recording_of(self._store, row))
-                seen = indicators_of(recording, plant.train(recording.machine))
-                taken[row["recording"]] = row["key"], seen.to_json()
-            self.table.put(taken)
+
+        def measured(row: data.Row) -> tuple[str, tuple[str, str]]:
+            recording = plant.completed(data.recording_of(self._store, row))
+            seen = indicators_of(recording, plant.train(recording.machine))
+            return row["recording"], (row["key"], seen.to_json())
+
+        for taken in batched(in_threads(measured, due), PARTITION_ROWS, strict=False):
+            self.table.put(dict(taken))
         return self.table.index().key
 
 

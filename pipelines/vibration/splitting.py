@@ -62,7 +62,7 @@ def _search(store: RecordingStore, signals: set[str]) -> None:
     stored, kept = Single(store.folder, tables.MARKS), store.catalogue(["signal", "length", "kept"])
     before, remark = stored.read_with_remark()
     lengths = dict(zip(kept.signal[kept.kept], kept.length[kept.kept], strict=True))
-    marks = before[before.signal.isin(lengths)]
+    marks = before[tables.among(before.signal, lengths)]
     old = set(marks.signal.unique())
     new = sorted(signals.intersection(lengths) - old)
     if not new and len(marks) == len(before):

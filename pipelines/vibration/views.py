@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 
+from data_contracts import tables
 from data_contracts.lake.recordings import RecordingStore
 from ml_core.vibration.condition.indicators import steadied
 from ml_core.vibration.diagnosis import UNUSABLE
@@ -123,7 +124,7 @@ class _Machine:
         blocks: list[Block] = [
             Row([Link("The machine", self.page), query.link("The recording", waterfall=None)])
         ]
-        if not len(own := own[own.recording.isin(kept)]):
+        if not len(own := own[tables.among(own.recording, kept)]):
             return [*blocks, Notice(GONE, "plain")]
         latest = steadied(newest := kept[own.recording.iloc[-1]])
         if latest is not newest:  # following the speed is slow, and few machines need it

@@ -72,11 +72,11 @@ class Watches:
         """Returns how many recordings were assessed. `catalogue` has the confirmed labels too."""
         plant = data.plant_of(self.monitor, catalogue)
         keys = self.measurements.update(catalogue, plant)
-        rows = in_use(catalogue[catalogue.recording.isin(keys.index)])
+        rows = in_use(catalogue[tables.among(catalogue.recording, keys.index)])
         rows = points.placed(rows, self.monitor.name, plant.only_machine)
         healthy = data.healthy_in(rows, plant.healthy)
         rows = rows.assign(healthy=healthy, key=keys.reindex(rows.recording).array)
-        followed = rows.label.isna() | rows.recording.isin(self.conditions.index().index)
+        followed = rows.label.isna() | tables.among(rows.recording, self.conditions.index().index)
         self.conditions.keep_only(rows.recording[followed])
         items = self._items(rows[followed], rows[rows.healthy & (rows.rpm != 0)], plant)
 
@@ -122,7 +122,7 @@ class Watches:
     def _advance(
         self, items: pd.DataFrame, rows: pd.DataFrame, saved: dict[str, Item], plant: Plant
     ) -> int:
-        rows = rows[rows.place.isin(items.place)]
+        rows = rows[tables.among(rows.place, items.place)]
         signals = set(rows.signal.tolist())
         told = items.place[items.deed.notna()]
         seen = self.measurements.read(

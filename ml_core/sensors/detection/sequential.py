@@ -207,7 +207,7 @@ def _running_median(values: np.ndarray, rows: int) -> np.ndarray:
     Each half is sorted by insertion, whole columns at a time, and two halves are then merged.
     """
     # This takes a tenth of the time of scipy's rank_filter, or of sorting numpy's sliding windows.
-    half, padded = rows // 2, np.vstack([np.full((rows - 1, values.shape[1]), np.nan), values])
+    half, padded = rows // 2, np.pad(values, ((rows - 1, 0), (0, 0)), constant_values=np.nan)
     ranks = [padded[n : len(padded) - half + 1 + n] for n in range(half)]
     for new in range(1, half):
         for n in range(new, 0, -1):

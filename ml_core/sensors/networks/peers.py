@@ -36,25 +36,24 @@ class PeerNetwork(nn.Module):
         A tag's first feature is its value and its second is 1 where it is absent. The others are
         0 there.
         """
-        peers = self.peers.flatten()
-        value, absent = (
-            features[:, n].index_select(0, peers).unflatten(0, self.peers.shape) for n in (0, 1)
-        )
+        peers, shape = self.peers.flatten(), (len(self.peers), -1, features.shape[2])
+        value = features[:, 0].index_select(0, peers).view(shape)
+        seen = features.clamp(-LIMIT, LIMIT).flatten(1).index_select(0, peers).view(shape)
+        absent = seen[:, 1 :: features.shape[1]]
+        # Steps are in place where they can be, as a CPU spends more on moving data than on sums.
         with torch.autocast(features.device.type, enabled=False):  # twins agree to 1 part in 1000
             votes = self.votes @ value
             barred = ((self.votes != 0).float() @ absent).clamp_(max=1)
-            prior = -3 * self.vote_errors.log() - 1e4 * barred
+            prior = torch.add(-3 * self.vote_errors.log(), barred, alpha=-1e4)
             trust = prior.softmax(1)
-            error = (trust * self.vote_errors).sum(1)
-            dissent = (
-                (votes - (trust * votes).sum(1, keepdim=True)) * (1 - barred) / self.vote_errors
-            )
-            dissent = dissent * (1 + dissent.abs()).rsqrt()
+            error = (self.vote_errors.mT @ trust)[:, 0]
+            dissent = votes - trust.mul_(votes).sum(1, keepdim=True)
+            dissent.mul_(barred.neg_().add_(1)).div_(self.vote_errors)
+            dissent.mul_(dissent.abs().add_(1).rsqrt_()).clamp_(-LIMIT, LIMIT)
 
-        seen = features.clamp(-LIMIT, LIMIT).flatten(1).index_select(0, peers)
-        hidden = self.from_peers(seen.view(len(self.peers), -1, features.shape[2]).mT)
-        hidden = nn.functional.silu(hidden + self.from_voters(dissent.clamp(-LIMIT, LIMIT).mT))
-        hidden = hidden + nn.functional.silu(self.hidden(hidden))
-        out = self.head(hidden).mT.float().contiguous()
+        hidden = self.from_voters.of_columns(dissent, self.from_peers.of_columns(seen))
+        hidden = nn.functional.silu(hidden, inplace=True)
+        hidden = nn.functional.silu(self.hidden.of_columns(hidden), inplace=True).add_(hidden)
+        out = self.head.of_columns(hidden).float()
         estimate = ((prior + out[:, 2:]).softmax(1) * votes).sum(1) + out[:, 0] * error.sqrt()
         return estimate, error * out[:, 1].clamp(-8, 8).exp() + LEAST_SPREAD

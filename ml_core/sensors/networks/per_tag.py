@@ -16,3 +16,9 @@ class PerTagLinear(nn.Module):
         if self.bias is None:
             return torch.bmm(rows, self.weight)
         return torch.baddbmm(self.bias, rows, self.weight)
+
+    def of_columns(self, columns: Tensor, onto: Tensor | None = None) -> Tensor:
+        """(tags, inputs, rows) to (tags, outputs, rows). Without a bias, it adds to `onto`."""
+        start = onto if self.bias is None else self.bias.mT
+        assert start is not None
+        return torch.baddbmm(start, self.weight.mT, columns)

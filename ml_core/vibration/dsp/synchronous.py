@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import scipy
 
+from ml_core.vibration.dsp.level import kurtosis
+
 TRACKED_HARMONICS = np.arange(1, 4)
 TRACKING_ORDERS = 0.5  # each side of the mesh: its wander lies within, a shaft's sidebands beyond
 UPSAMPLING = 4  # so that linear interpolation keeps the highest frequencies
@@ -37,7 +39,7 @@ class SynchronousAverage:
     @property
     def fm4(self) -> float:
         """The residual's kurtosis: 3 for a sound gear, and more where a few teeth stand out."""
-        return float(np.mean(self.residual**4) / (np.mean(self.residual**2) ** 2 + TINY**2))
+        return float(kurtosis(self.residual))
 
     @property
     def residual_share(self) -> float:
@@ -66,12 +68,12 @@ def by_tooth(signal: np.ndarray, rate_hz: float, shaft_hz: float, mesh: float) -
     size = scipy.fft.next_fast_len(
         len(signal) + int(4 * period * mesh / TRACKING_ORDERS), real=True
     )
-    spectrum = scipy.fft.rfft(signal - signal.mean(), size)
+    spectrum = scipy.fft.rfft((signal - signal.mean()).astype(np.float32), size)
     places, passes = _mesh_phase(spectrum, size, period, TRACKING_ORDERS / mesh)
     first, last = np.interp([0, len(signal) - 1], places, passes)
     count, samples = int(last - first), int(np.ceil(period))
     wanted = np.interp(first + np.arange(count * samples) / samples, passes, places) * UPSAMPLING
-    fine, before = scipy.fft.irfft(spectrum, size * UPSAMPLING) * UPSAMPLING, wanted.astype(int)
+    fine, before = scipy.fft.irfft(spectrum * UPSAMPLING, size * UPSAMPLING), wanted.astype(int)
     resampled = fine[before] + (wanted - before) * (fine[before + 1] - fine[before])
     return np.asarray(resampled.reshape(count, samples))
 
@@ -101,5 +103,5 @@ def _mesh_phase(
     )
     baseband = scipy.fft.ifft(np.roll(np.pad(bands[best], (0, steps - 2 * reach - 1)), -reach))
     shares = np.arange(steps) / steps
-    cycles = centres[best] * shares + np.unwrap(np.angle(baseband)) / (2 * np.pi)
+    cycles = centres[best] * shares + np.unwrap(np.angle(baseband).astype(float)) / (2 * np.pi)
     return shares * size, cycles / TRACKED_HARMONICS[best]

@@ -1,9 +1,12 @@
 """Order tracking: resamples a signal at equal angles of its shaft, so that its lines stay sharp."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import scipy
+
+from ml_core.vibration.dsp.spectra import KEPT
 
 PER_TURN = 48  # samples of the slow signals in which the speed is sought
 MOST_CHANGE = 0.25  # of the mean speed, either way
@@ -40,7 +43,7 @@ def speed_change(signal: np.ndarray, turns: float) -> float:
     """
     slow = _slow_signals(signal, turns)
     changes = np.arange(-MOST_CHANGE, MOST_CHANGE + 1e-9, COARSE_STEP / 2)[1::2]
-    coarse = _sharpness(slow, changes, turns)
+    coarse = _sharpness(slow, changes)
     steady = coarse[:, np.abs(changes).argmin()]
     best = int((coarse.max(axis=1) - steady).argmax())
     if coarse[best].max() <= steady[best]:
@@ -49,7 +52,7 @@ def speed_change(signal: np.ndarray, turns: float) -> float:
     while step * turns > 0.1:
         step /= 3
         changes = change + step * np.arange(-2, 3)
-        fine = _sharpness(slow[best : best + 1], changes, turns)[0]
+        fine = _sharpness(slow[best : best + 1], changes)[0]
         change, peak = changes[fine.argmax()], fine.max()
     clear = peak > max(LEAST_SHARPNESS, LEAST_SHARPENING * steady[best])
     return float(change) if clear else 0.0
@@ -78,13 +81,20 @@ def _whitened(spectrum: np.ndarray, width: int) -> np.ndarray:
     return np.asarray(spectrum * np.exp(-logs))
 
 
-def _sharpness(slow: np.ndarray, changes: np.ndarray, turns: float) -> np.ndarray:
+def _sharpness(slow: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """(signals, changes): the mean square of the power spectrum, over its squared mean."""
-    count, change = slow.shape[1], changes[:, None].astype(np.float32)
+    count = slow.shape[1]
+    nearest, window = _warps(count, *changes.tolist())
+    spectrum = scipy.fft.rfft(slow.take(nearest, axis=1, mode="clip") * window)
+    power = np.abs(spectrum[..., : count // 4]) ** 2 + 1e-12
+    return np.asarray((power**2).mean(axis=-1) / power.mean(axis=-1) ** 2)
+
+
+@lru_cache(4 * KEPT)
+def _warps(count: int, *changes: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each change, the sample that is nearest to each equal angle; and a window."""
+    change = np.array(changes, np.float32)[:, None]
     angle = np.linspace(0, 1, count, dtype=np.float32)
     # Solves angle = time + change * (time ** 2 - time), in a form that holds at no change.
     time = 2 * angle / (1 - change + np.sqrt((1 - change) ** 2 + 4 * change * angle))
-    nearest = np.rint(time * (count - 1)).astype(np.intp)
-    spectrum = scipy.fft.rfft(slow.take(nearest, axis=1, mode="clip") * np.sin(np.pi * angle))
-    power = np.abs(spectrum[..., : count // 4]) ** 2 + 1e-12
-    return np.asarray((power**2).mean(axis=-1) / power.mean(axis=-1) ** 2)
+    return np.rint(time * (count - 1)).astype(np.intp), np.sin(np.pi * angle)
