@@ -27,7 +27,8 @@ class Assessment:
     Causes that the evidence does not tell apart are one entry, joined by EITHER.
     `excess` is that of the worst symptom, and `rise_db` that of the overall level.
     `order` is the leading line's. So much of the grade is `proven`, as a line is no knock.
-    An `excused` recording has a person's word behind it. A `doubtful` one cannot pass for healthy.
+    An `excused` recording has a person's word behind it. A `doubtful` one cannot pass for healthy,
+    and a sudden rise does not make it severe.
     `shaft_harmonics` are the defects whose lines are none.
     """
 
@@ -76,13 +77,14 @@ def assess(
         if rise_db >= thresholds.danger_rise_db + reference.doubt_db + reference.other_load_db:
             grade = SEVERE
             words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
-        words += [] if any(s.order for s in shown) else _other_causes(reference, rise_db)
     if any(symptom.danger for symptom in shown):
         grade = SEVERE
+    if other_cause := _other_cause(reference, shown):
+        grade, words = SYMPTOM, [f"the overall level is {rise_db:+.0f} dB, but {other_cause}"]
     if not shown:
         words = [_within(reference, rise_db or 0, fall_db, thresholds)]
         grade = max(grade, RAISED * (fall_db >= thresholds.stopped_fall_db))
-    named = [symptom for symptom in shown if symptom.faults]
+    named = [symptom for symptom in shown if symptom.faults and not other_cause]
     faults = dict.fromkeys(EITHER.join(s.faults) for s in named if not s.guess)
     dismissed = bool(reference and reference.mode.origin == "dismissed")
     return Assessment(
@@ -95,7 +97,7 @@ def assess(
         amplitude=shown[0].amplitude if shown else 0.0,
         order=shown[0].order if shown else None,
         proven=SYMPTOM * any(symptom.proven for symptom in shown),
-        doubtful=not reference and (bool(baseline.modes) or _is_rough(seen, thresholds)),
+        doubtful=bool(other_cause if reference else baseline.modes or _is_rough(seen, thresholds)),
         has_baseline=bool(reference and not reference.mode.is_young(thresholds)),
         has_risen=any(not symptom.absolute for symptom in shown),
         excused=baseline.renewed or dismissed,
@@ -178,14 +180,25 @@ def _within(
     return level + ", which is still forming" * reference.mode.is_young(thresholds)
 
 
-def _other_causes(reference: Reference, rise_db: float) -> list[str]:
-    """Of a rise in every octave, which need not be the machine's."""
-    thresholds, mode = reference.thresholds, reference.mode
-    rises = [rise[0] for name in reference.bands(0) if (rise := reference.rise(0, name))]
+def _other_cause(reference: Reference | None, shown: list[Symptom]) -> str | None:
+    """Of a rise in every octave with no line and no impacts, which need not be damage at all."""
+    if not reference or not shown or any(symptom.order for symptom in shown):
+        return None
+    seen, mode, thresholds = reference.seen, reference.mode, reference.thresholds
+    rises = [
+        rise[0]
+        for number in range(len(seen.channels))
+        for name in reference.bands(number)
+        if (rise := reference.rise(number, name))
+    ]
+    if not rises or seen.highest("median_kurtosis") > thresholds.impact_kurtosis:
+        return None
+    rise_db = reference.overall_db()
     alike = all(abs(rise - rise_db) < thresholds.resemblance_db for rise in rises)
     if alike and any(abs(rise_db - ratio) < 1.5 for ratio in UNIT_RATIOS_DB):
-        return ["all octaves have risen alike, as a change of unit or gain would have them"]
-    unproven = mode.origin == "first" and not mode.usual.calibrated
-    if unproven and min(rises, default=0) >= thresholds.start_rise_db:
-        return ["if its baseline was taken at rest, `accept` begins a new one"]
-    return []
+        return "all octaves have risen alike, as they do when the unit or the gain is changed"
+    loud = seen.calibrated and mode.usual.highest("acceleration_rms_g") >= thresholds.stopped_g
+    ran = mode.origin != "first" or loud or has_tones(mode.usual, thresholds)
+    if not ran and min(rises) >= thresholds.start_rise_db and not _is_rough(seen, thresholds):
+        return "its baseline may have been taken at rest; if so, `accept` begins a new one"
+    return None

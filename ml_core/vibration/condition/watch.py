@@ -131,7 +131,7 @@ class Watch:
         )
 
     def _if_severe(self, found: Assessment, rise_db: float, usual_db: float) -> Assessment:
-        if found.grade != grades.SYMPTOM or not found.has_risen:
+        if found.grade != grades.SYMPTOM or not found.has_risen or found.doubtful:
             return found
         if rise_db - usual_db >= self.thresholds.sudden_rise_db:
             words = f"the overall level has risen {rise_db - usual_db:.0f} dB within a day"

@@ -233,6 +233,26 @@ def test_a_long_first_rest_is_no_baseline_and_a_slower_machine_is_not_at_rest():
     assert slower.running
 
 
+@pytest.mark.parametrize(("unit", "noise"), [(None, 0.001), ("g", 0.006)])
+def test_a_start_that_no_speed_proves_is_a_question_and_no_danger(unit, noise):
+    watch, facts = Watch(BEARING), {"rpm": None, "unit": unit}
+    for day in range(6):
+        still = np.random.default_rng(day).normal(0, noise, len(TIME))
+        watch, _ = watch.step(str(day), measured(still, **facts), day * 3600)
+    found = watch.step("x", measured(sound(noise=0.2), **facts), 6 * 3600)[1]
+    assert (found.grade, found.guess) == (SYMPTOM, None)
+    assert "taken at rest" in found.evidence
+    assert judged(watch, sound(noise=0.2, impacts={3.585: 9}), **facts).grade == SEVERE
+
+
+@pytest.mark.parametrize("factor", [9.81, 1000])
+def test_a_wrong_unit_is_no_danger_and_no_unbalance_but_hides_no_line(factor):
+    found = judged(learned(), factor * sound(9))
+    assert (found.grade, found.faults) == (SYMPTOM, [])
+    assert "the unit or the gain" in found.evidence
+    assert "outer" in judged(learned(), factor * sound(9, impacts={3.585: 0.6})).faults
+
+
 def test_impacts_are_not_taken_in_at_a_new_speed_nor_a_rise_under_ever_new_loads():
     knocks = np.random.default_rng(0).normal(0, 0.7, len(TIME)) * (np.sin(TIME**2 * 900) > 0.99)
     assert judged(learned(), sound(9, rpm=2200) + knocks, rpm=2200).grade >= SYMPTOM
