@@ -4,6 +4,8 @@ from itertools import chain
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.plain.darnn import PlainDARNN
 from benchmarks.plain.informer import plain_forecast
@@ -12,6 +14,7 @@ from ml_core.sensors.networks.darnn import DARNN
 from ml_core.sensors.networks.informer import Informer
 from ml_core.training.dropout import Dropout
 from ml_core.training.loop import Recipe, train
+from ml_core.vibration.networks import fourier
 from ml_core.vibration.networks.srmanet import SRMANet
 
 
@@ -35,11 +38,19 @@ def assert_alike(fast, plain, inputs, tolerance=1e-9):
 
 def test_srmanet(device, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "float", lambda self: self)  # to stay in float64
-    network = stirred(SRMANet(2, 3, 64, 4), device)
+    network = stirred(SRMANet(2, 3, 64, fourier.LEAST_CHANNELS // 2), device)
     windows = torch.randn(3, 64, 2).to(device, torch.float64).requires_grad_()
     assert_alike(
         network(windows), PlainSRMANet(network).eval()(windows), [windows, *network.parameters()]
     )
+
+
+@given(st.integers(1, 100), st.sampled_from([1, 5, 11, 31]))
+def test_overlap_save_is_a_convolution(length, kernel):
+    maps = torch.randn(2, length, 3, dtype=torch.float64, requires_grad=True)
+    weight = torch.randn(4, 3, kernel, dtype=torch.float64, requires_grad=True)
+    plain = torch.conv1d(maps.mT, weight, padding="same").mT
+    assert_alike(fourier.convolve(maps, weight), plain, [maps, weight])
 
 
 @pytest.mark.parametrize(("window", "horizon", "factor"), [(20, 1, 5), (24, 6, 1), (2, 1, 5)])

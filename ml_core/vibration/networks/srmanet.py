@@ -18,6 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from ml_core.training.dropout import Dropout
+from ml_core.vibration.networks import fourier
 
 PAPER_WIDTH = 128
 KERNELS = (5, 11, 11)
@@ -73,8 +74,12 @@ class ConvolutionBlock(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         """(batch, time, inputs) to (batch, time, outputs), with time halved first if it pools."""
-        image = self.convolve(self.pool(maps.unsqueeze(1).permute(0, 3, 1, 2)))
-        maps = self.norm(image.permute(0, 2, 3, 1).squeeze(1).contiguous())
+        image = self.pool(maps.unsqueeze(1).permute(0, 3, 1, 2))
+        if fourier.pays(maps):
+            maps = fourier.convolve(image[:, :, 0].mT, self.convolve.weight[:, :, 0])
+        else:
+            maps = self.convolve(image).permute(0, 2, 3, 1).squeeze(1)
+        maps = self.norm(maps.contiguous())
         maps = torch.lerp(maps.relu(), maps, self.slope.to(maps.dtype))  # PReLU, but vectorised
         return self.se_res(self.dropout(maps))
 
