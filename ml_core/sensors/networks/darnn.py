@@ -27,12 +27,6 @@ class Keys:
     values: Tensor
 
 
-def _mapped(layer: PerTagLinear, columns: Tensor) -> Tensor:
-    """(targets, inputs, batch) to (targets, outputs, batch)."""
-    mapped = torch.bmm(layer.weight.mT, columns)
-    return mapped if layer.bias is None else mapped.add_(layer.bias.mT)
-
-
 class LstmCell(nn.Module):
     def __init__(self, targets: int, inputs: int, width: int) -> None:
         super().__init__()
@@ -56,11 +50,11 @@ class Attention(nn.Module):
 
     def keys(self, items: Tensor) -> Keys:
         """Of items (targets, item size, items, batch)."""
-        return Keys(_mapped(self.u, items.flatten(2)).view(items.shape))
+        return Keys(self.u.of_columns(items.flatten(2)).view(items.shape))
 
     def forward(self, keys: Keys, state: State) -> Tensor:
         """Weights (targets, batch, items)."""
-        query = _mapped(self.w, torch.cat(state, 1))
+        query = self.w.of_columns(torch.cat(state, 1))
         scores, keys.values = Alignment.apply(keys.values, query, self.v.weight)
         return scores.softmax(1).mT
 

@@ -51,7 +51,7 @@ class PeerNetwork(nn.Module):
             dissent.mul_(barred.neg_().add_(1)).div_(self.vote_errors)
             dissent.mul_(dissent.abs().add_(1).rsqrt_()).clamp_(-LIMIT, LIMIT)
 
-        hidden = self.from_voters.of_columns(dissent, self.from_peers.of_columns(seen))
+        hidden = self.from_peers.of_columns(seen).add_(self.from_voters.of_columns(dissent))
         hidden = nn.functional.silu(hidden, inplace=True)
         hidden = nn.functional.silu(self.hidden.of_columns(hidden), inplace=True).add_(hidden)
         out = self.head.of_columns(hidden).float()

@@ -17,8 +17,7 @@ class PerTagLinear(nn.Module):
             return torch.bmm(rows, self.weight)
         return torch.baddbmm(self.bias, rows, self.weight)
 
-    def of_columns(self, columns: Tensor, onto: Tensor | None = None) -> Tensor:
-        """(tags, inputs, rows) to (tags, outputs, rows). Without a bias, it adds to `onto`."""
-        start = onto if self.bias is None else self.bias.mT
-        assert start is not None
-        return torch.baddbmm(start, self.weight.mT, columns)
+    def of_columns(self, columns: Tensor) -> Tensor:
+        """(tags, inputs, rows) to (tags, outputs, rows)."""
+        mapped = torch.bmm(self.weight.mT, columns)
+        return mapped if self.bias is None else mapped.add_(self.bias.mT)
