@@ -3,6 +3,7 @@
 python -m benchmarks.interfaces 1000 10000
 """
 
+import compileall
 import os
 import socket
 import statistics
@@ -20,6 +21,7 @@ import psutil
 import requests
 from scipy.io import wavfile
 
+from benchmarks.speed.worker import ROOT
 from pipelines.demo.gearbox import RATE_HZ, Specimen
 from pipelines.demo.site import GEOMETRY
 
@@ -142,6 +144,8 @@ def measure(site: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
+    for package in ("data_contracts", "ml_core", "pipelines"):  # as installing does
+        compileall.compile_dir(ROOT / package, quiet=1)
     print("| Through the interfaces | Time | Peak memory |\n|---|---|---|")
     show("`--help`", lambda _: command("--help"), 5)
     for number, count in enumerate(list(map(int, sys.argv[1:])) or [1000, 10_000]):

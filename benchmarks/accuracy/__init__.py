@@ -1,0 +1,1 @@
+"""How often plantwatch is right on public data, through `plantwatch.Site` with default settings."""
