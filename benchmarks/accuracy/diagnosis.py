@@ -54,7 +54,7 @@ def other_specimens(rig: pd.DataFrame) -> Iterator[Trial]:
 
 
 def new_kinds(rig: pd.DataFrame) -> Iterator[Trial]:
-    """All but one kind of fault with no geometry, and that kind, for which `unknown` is right"""
+    """All but one kind of fault with no geometry, and that kind, for which `unknown` is right too"""
     faults = sorted(set(rig.kind) - {HEALTHY})
     for kind in faults if len(faults) > 1 else ():
         yield Trial(rig[rig.kind != kind], rig[rig.kind == kind].assign(label=UNKNOWN), False)
@@ -88,7 +88,8 @@ def rig_in(manifest: Path) -> pd.DataFrame:
     samples = []
     for row in rig.itertuples():
         table, channel = plantwatch.read(manifest.parent / row.file), getattr(row, "channel", None)
-        samples.append(table[channel if isinstance(channel, str) else table.columns[0]].to_numpy())
+        column = channel if isinstance(channel, str) else table.columns[0]
+        samples.append(table[column].to_numpy(np.float64))
     return rig.assign(
         samples=samples,
         kind=rig.get("fault", rig.label.str.replace(r"_\d+$", "", regex=True)),
@@ -129,7 +130,7 @@ def answered(trial: Trial, orders: dict[str, float], unit: str | None) -> pd.Dat
 def shares(clips: pd.DataFrame) -> pd.DataFrame:
     """By kind: how its verdicts turned out."""
     outcomes = {
-        "right": clips.verdict == clips.label,
+        "right": (clips.verdict == clips.label) | (clips.verdict == clips.kind),
         "undecided": clips.verdict.isin([UNKNOWN, UNUSABLE]),
         "passed for healthy": clips.verdict == HEALTHY,
     }

@@ -4,17 +4,20 @@ A classifier may name a fault or raise one. It never makes a recording with a sy
 """
 
 import json
+import re
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from ml_core.vibration.condition.assessment import EITHER, Assessment
 from ml_core.vibration.condition.grades import SYMPTOM
+from ml_core.vibration.condition.rules import FREQUENCIES
 from ml_core.vibration.diagnosis import UNKNOWN, UNUSABLE, Diagnosis
 from ml_core.vibration.thresholds import DEFAULTS, Thresholds
 from ml_core.vibration.train import BEARING
 
 NO_BASELINE = "there is no baseline for its level"
 HEALTHY = "normal"  # where no label or setting names it
+LEAST_HEALTHY = 0.5  # of confidence. With less it is `unknown`, though that alone raises no alert.
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         verdict, guess, confidence = _named(found, opinion, said, thresholds)
     elif said:
         verdict, confidence = said.verdict, said.confidence
+        if verdict == opinion.healthy and opinion.familiar and confidence < LEAST_HEALTHY:
+            verdict = UNKNOWN
         if verdict == opinion.healthy and found.excess is None:
             confidence = min(confidence, thresholds.most_new_machine_confidence)
     elif other and other.verdict == UNUSABLE and opinion.familiar:
@@ -110,7 +115,10 @@ def _within(found: Assessment) -> float:
 def _named(
     found: Assessment, opinion: Opinion, said: Diagnosis | None, thresholds: Thresholds
 ) -> tuple[str, str, float]:
-    """A label comes first, then what physics shows, and then a line that the classifier saw."""
+    """A label comes first, then what physics shows, and then a line that the classifier saw.
+
+    Against the line of another part of the bearing, a label must be surer than any line can be.
+    """
     faulty = said if said and said.verdict not in (opinion.healthy, UNKNOWN) else None
     sureness = thresholds.most_line_confidence * (1 - _within(found))
     causes = found.faults[0].split(EITHER) if found.faults else []
@@ -120,6 +128,8 @@ def _named(
     sure = faulty and (
         opinion.familiar or faulty.confidence > thresholds.most_new_machine_confidence
     )
+    if faulty and shown and _is_other_part(faulty.verdict, kinds):
+        sure = sure and faulty.confidence > thresholds.most_line_confidence
     if faulty and (not shown or (opinion.taught and sure)):
         return faulty.verdict, faulty.best_guess, faulty.confidence
     if shown:
@@ -136,3 +146,9 @@ def _named(
         found.guess or (other.best_guess if other else opinion.healthy),
         guessed * bool(found.guess),
     )
+
+
+def _is_other_part(label: str, kinds: set[str]) -> bool:
+    """Whether a label such as `inner_007` names one part of a bearing, and a line another."""
+    named = FREQUENCIES.keys() & re.findall("[a-z]+", label.casefold())
+    return bool(named and FREQUENCIES.keys() & kinds and not named & kinds)
