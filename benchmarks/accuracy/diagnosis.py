@@ -54,7 +54,7 @@ def other_specimens(rig: pd.DataFrame) -> Iterator[Trial]:
 
 
 def new_kinds(rig: pd.DataFrame) -> Iterator[Trial]:
-    """All but one kind of fault with no geometry, and that kind, for which `unknown` is right too"""
+    """All but one kind of fault with no geometry, and that kind, where `unknown` is right too"""
     faults = sorted(set(rig.kind) - {HEALTHY})
     for kind in faults if len(faults) > 1 else ():
         yield Trial(rig[rig.kind != kind], rig[rig.kind == kind].assign(label=UNKNOWN), False)

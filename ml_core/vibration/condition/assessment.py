@@ -73,10 +73,10 @@ def assess(
     grade = SYMPTOM if shown else RAISED if excess >= thresholds.raised_share else CLEAR
     by_subject = {symptom.words.partition(" is ")[0]: symptom.words for symptom in reversed(shown)}
     words = [s.words for s in shown if s.words in by_subject.values()][:MOST_STATED]
-    if shown and reference and rise_db is not None:
-        if rise_db >= thresholds.danger_rise_db + reference.doubt_db + reference.other_load_db:
-            grade = SEVERE
-            words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
+    allowed_db = reference.doubt_db + reference.other_load_db if reference else 0
+    if shown and (rise_db or 0) >= thresholds.danger_rise_db + allowed_db:
+        grade = SEVERE
+        words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
     if any(symptom.danger for symptom in shown):
         grade = SEVERE
     if other_cause := _other_cause(reference, shown):
