@@ -4,6 +4,7 @@ Only the last file is ever written again. It ends with the rows that are still o
 carries the mark from which the server is asked next, so rows and mark change in one step.
 """
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,14 @@ def joined(parts: Iterable[pa.Table]) -> pa.Table:
     )
 
 
+def _same(one: pa.Table, other: pa.Table) -> bool:
+    """To Arrow, NaN is unlike itself. It also stays unlike null here."""
+    if one.schema != other.schema:
+        return False
+    nulls = ([column.null_count for column in own.columns] for own in (one, other))
+    return operator.eq(*nulls) and bool(one.to_pandas().equals(other.to_pandas()))
+
+
 @dataclass(frozen=True)
 class Spool:
     folder: Path
@@ -72,6 +81,6 @@ class Spool:
                 number, parts = number + 1, [kept[-(len(kept) // LEAD_IN) - 1 :]] * short
         whole = joined([*parts, rows])
         remark = {"mark": mark, "settled": len(whole) - len(rows) * (not settled)}
-        if last is None or remark != parquet.remark_in(last) or not whole.equals(last):
+        if last is None or remark != parquet.remark_in(last) or not _same(whole, last):
             storage.remove_partial_files(self.folder)
             parquet.write_arrow(whole, self.folder / f"{number:08d}.parquet", remark)
