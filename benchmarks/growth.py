@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from benchmarks import interfaces
-from benchmarks.interfaces import command
+from benchmarks.commands import command
 
 START, SENSORS_PER_QUANTITY, REPEATS = pd.Timestamp("2025-01-01", tz="UTC"), 5, 5
 SETTINGS = '[monitors.plant]\nkind = "sensors"\nsimulated = true\nquiet_after = "never"\n'

@@ -6,11 +6,9 @@ python -m benchmarks.interfaces 1000 10000
 import compileall
 import os
 import socket
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,12 +19,16 @@ import psutil
 import requests
 from scipy.io import wavfile
 
+from benchmarks.commands import command, show
+from benchmarks.copies import copy_machine
 from benchmarks.speed.worker import ROOT
 from pipelines.demo.gearbox import RATE_HZ, Specimen
 from pipelines.demo.site import GEOMETRY
+from pipelines.site.file import load_site
 
 LABELS = ("normal", "outer", "inner", "sun_broken_2")
 PER_MACHINE = 100
+COPIES = 10  # of what the run left in the lake, for the commands that only read
 SETTINGS = """\
 [monitors.gearbox]
 kind = "vibration"
@@ -72,25 +74,6 @@ def make_site(site: Path, recordings: int) -> None:
         add(site, number)
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak memory in GB."""
-    started, peak = time.perf_counter(), 0
-    words = [sys.executable, "-m", "pipelines.cli", *map(str, arguments)]
-    process = psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    if process.returncode:
-        raise SystemExit(f"plantwatch {arguments[0]} failed")
-    return time.perf_counter() - started, peak / 1e9
-
-
-def show(what: str, measure: Callable[[int], tuple[float, float]], repeats: int = 3) -> None:
-    seconds, memory = zip(*map(measure, range(repeats)), strict=True)
-    print(f"| {what} | {statistics.median(seconds):.3g} s | {max(memory):.2f} GB |", flush=True)
-
-
 def served(site: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -134,13 +117,17 @@ def measure(site: Path, count: int) -> None:
         return command("run", "--site", site)
 
     show(f"`run` with one new among {count:,}, to its report", one_more)
-    show(f"`findings` among {count:,}", lambda _: command("findings", "--site", site))
-    show("One machine's `trend`", lambda _: command("trend", "gearbox", "m0", "--site", site))
-    file = site / "m0" / "0.wav"
-    show(
-        f"`score` of one among {count:,}",
-        lambda _: command("score", "gearbox", file, "--site", site),
-    )
+    measure_reading(site, count)
+
+
+def measure_reading(site: Path, count: int) -> None:
+    asked = {
+        "`findings`": ["findings"],
+        "One machine's `trend`": ["trend", "gearbox", "m0"],
+        "`score` of one file": ["score", "gearbox", site / "m0" / "0.wav"],
+    }
+    for name, words in asked.items():
+        show(f"{name} among {count:,}", lambda _, words=words: command(*words, "--site", site))
 
 
 if __name__ == "__main__":
@@ -153,3 +140,5 @@ if __name__ == "__main__":
             measure(Path(scratch), count)
             if not number:
                 served(Path(scratch))
+            copy_machine(load_site(Path(scratch)).monitor("gearbox"), COPIES)
+            measure_reading(Path(scratch), COPIES * count)

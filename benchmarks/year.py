@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import plantwatch
+from benchmarks.commands import command, show
 from benchmarks.growth import SETTINGS, days
-from benchmarks.interfaces import command, show
 
 DAYS, TAGS, FAULT_FROM = 365, 500, 340
 

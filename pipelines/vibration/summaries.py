@@ -8,6 +8,7 @@ import pandas as pd
 
 from data_contracts import tables
 from ml_core.vibration.condition.grades import SYMPTOM
+from ml_core.vibration.condition.state import OK
 from ml_core.vibration.diagnosis import UNKNOWN
 from pipelines.reports import subjects
 from pipelines.reports.pages import page_name
@@ -21,7 +22,8 @@ def verdict(row: Mapping[str, Any]) -> str:
         return f"from {row['strongest_at']}"
     if row["running"] is False:
         return subjects.AT_REST
-    forming = row["verdict"] == UNKNOWN and row["grade"] is not None and not faulty
+    unsure = row["verdict"] == UNKNOWN and row["grade"] is not None and not faulty
+    forming = unsure and row["state"] != OK
     return subjects.LEARNING if forming else wording.spelt_out(row["verdict"])
 
 
