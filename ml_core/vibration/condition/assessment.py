@@ -61,8 +61,14 @@ def assess(
     seen: Indicators, baseline: Baseline, train: Train, point: str | None, thresholds: Thresholds
 ) -> tuple[Assessment, Reference | None]:
     reference = baseline.reference(seen, thresholds)
-    rise_db = reference.overall_db() if reference else None
     found = _symptoms(seen, reference, train, point, thresholds)
+    # No load makes an unbalance or a defect's line, so this speed's baseline judges those better.
+    missed = reference and reference.gain_db and all(symptom.excess < 1 for symptom in found)
+    if missed and (other := baseline.at_same_speed(seen, thresholds)):
+        others = _symptoms(seen, other, train, point, thresholds)
+        if any(s.excess >= 1 and (s.order or rules.UNBALANCE in s.faults) for s in others):
+            reference, found = other, others
+    rise_db = reference.overall_db() if reference else None
     shown = [symptom for symptom in found if symptom.excess >= 1]
     # A fall beyond what a lower speed could explain.
     fall_db = -(rise_db or 0) - (abs(reference.gain_db) if reference else 0)

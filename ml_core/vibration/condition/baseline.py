@@ -177,6 +177,11 @@ class Baseline:
         )
         return _reference(nearest, seen, thresholds) if nearest else None
 
+    def at_same_speed(self, seen: Indicators, thresholds: Thresholds) -> Reference | None:
+        """The nearest mode at this speed, whatever its load."""
+        modes = [mode for mode in self.modes if not _decades(mode.usual, seen, thresholds)]
+        return replace(self, modes=modes).reference(seen, thresholds)
+
     def with_modes(
         self, origin: Origin, members: Mapping[str, Indicators], thresholds: Thresholds
     ) -> Self:

@@ -189,6 +189,16 @@ def test_each_speed_and_load_gets_a_baseline_of_its_own():
     assert judged(watch, 2.2 * sound(99), load="80%").grade == SYMPTOM
 
 
+def test_at_a_new_pair_of_speed_and_load_an_unbalance_is_held_to_that_speeds_baseline():
+    healthy = {
+        "light": measured(sound(1), load="light"),
+        "fast": measured(sound(2, rpm=2000), rpm=2000, load="heavy"),
+    }
+    watch = Watch(BEARING).told("vouched", healthy)
+    assert judged(watch, sound(9, {1: 2.2}), load="heavy").faults == ["unbalance"]
+    assert judged(watch, 1.5 * sound(9), load="heavy").grade < SYMPTOM
+
+
 @pytest.mark.parametrize("unit", ["g", None])
 def test_a_machine_at_rest_is_recognised_and_changes_nothing(unit):
     still = measured(np.random.default_rng(0).normal(0, 0.004, len(TIME)), unit=unit)
