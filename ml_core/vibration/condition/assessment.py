@@ -17,6 +17,8 @@ from ml_core.vibration.train import Train
 MOST_STATED = 3
 EITHER = " or "
 AT_REST = "the machine is at rest"
+STARTED = "its baseline may have been taken at rest; if so, `accept` begins a new one"
+LIKE_A_GAIN = "all octaves have risen alike, as a change of unit or gain would have them"
 UNIT_RATIOS_DB = (19.8, 60.0)  # from g to m/s², and to mg
 
 
@@ -85,12 +87,16 @@ def assess(
         words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
     if any(symptom.danger for symptom in shown):
         grade = SEVERE
-    if other_cause := _other_cause(reference, shown):
-        grade, words = SYMPTOM, [f"the overall level is {rise_db:+.0f} dB, but {other_cause}"]
+    rises, started = _octave_rises(reference) if reference and shown else [], False
+    if reference and rises and not any(symptom.order for symptom in shown):
+        if started := _may_have_started(reference, rises):
+            grade, words = SYMPTOM, [f"the overall level is {rise_db:+.0f} dB, but {STARTED}"]
+        elif _is_like_a_gain(reference, rises):
+            words.append(LIKE_A_GAIN)
     if not shown:
         words = [_within(reference, rise_db or 0, fall_db, thresholds)]
         grade = max(grade, RAISED * (fall_db >= thresholds.stopped_fall_db))
-    named = [symptom for symptom in shown if symptom.faults and not other_cause]
+    named = [symptom for symptom in shown if symptom.faults and not started]
     faults = dict.fromkeys(EITHER.join(s.faults) for s in named if not s.guess)
     dismissed = bool(reference and reference.mode.origin == "dismissed")
     return Assessment(
@@ -103,7 +109,7 @@ def assess(
         amplitude=shown[0].amplitude if shown else 0.0,
         order=shown[0].order if shown else None,
         proven=SYMPTOM * any(symptom.proven for symptom in shown),
-        doubtful=bool(other_cause if reference else baseline.modes or _is_rough(seen, thresholds)),
+        doubtful=started if reference else bool(baseline.modes) or _is_rough(seen, thresholds),
         has_baseline=bool(reference and not reference.mode.is_young(thresholds)),
         has_risen=any(not symptom.absolute for symptom in shown),
         excused=baseline.renewed or dismissed,
@@ -186,25 +192,26 @@ def _within(
     return level + ", which is still forming" * reference.mode.is_young(thresholds)
 
 
-def _other_cause(reference: Reference | None, shown: list[Symptom]) -> str | None:
-    """Of a rise in every octave with no line and no impacts, which need not be damage at all."""
-    if not reference or not shown or any(symptom.order for symptom in shown):
-        return None
-    seen, mode, thresholds = reference.seen, reference.mode, reference.thresholds
-    rises = [
+def _octave_rises(reference: Reference) -> list[float]:
+    return [
         rise[0]
-        for number in range(len(seen.channels))
+        for number in range(len(reference.seen.channels))
         for name in reference.bands(number)
         if (rise := reference.rise(number, name))
     ]
-    if not rises or seen.highest("median_kurtosis") > thresholds.impact_kurtosis:
-        return None
+
+
+def _is_like_a_gain(reference: Reference, rises: list[float]) -> bool:
     rise_db = reference.overall_db()
-    alike = all(abs(rise - rise_db) < thresholds.resemblance_db for rise in rises)
-    if alike and any(abs(rise_db - ratio) < 1.5 for ratio in UNIT_RATIOS_DB):
-        return "all octaves have risen alike, as they do when the unit or the gain is changed"
+    alike = all(abs(rise - rise_db) < reference.thresholds.resemblance_db for rise in rises)
+    return alike and any(abs(rise_db - ratio) < 1.5 for ratio in UNIT_RATIOS_DB)
+
+
+def _may_have_started(reference: Reference, rises: list[float]) -> bool:
+    """Nothing shows that the machine ran in its baseline, nor that it is damaged now."""
+    seen, mode, thresholds = reference.seen, reference.mode, reference.thresholds
     loud = seen.calibrated and mode.usual.highest("acceleration_rms_g") >= thresholds.stopped_g
     ran = mode.origin != "first" or loud or has_tones(mode.usual, thresholds)
-    if not ran and min(rises) >= thresholds.start_rise_db and not _is_rough(seen, thresholds):
-        return "its baseline may have been taken at rest; if so, `accept` begins a new one"
-    return None
+    impacts = seen.highest("median_kurtosis") > thresholds.impact_kurtosis
+    damaged = impacts or _is_rough(seen, thresholds)
+    return not ran and not damaged and min(rises) >= thresholds.start_rise_db

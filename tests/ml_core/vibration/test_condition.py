@@ -256,11 +256,10 @@ def test_a_start_that_no_speed_proves_is_a_question_and_no_danger(unit, noise):
 
 
 @pytest.mark.parametrize("factor", [9.81, 1000])
-def test_a_wrong_unit_is_no_danger_and_no_unbalance_but_hides_no_line(factor):
+def test_a_rise_like_a_wrong_unit_says_so_but_is_still_severe(factor):
     found = judged(learned(), factor * sound(9))
-    assert (found.grade, found.faults) == (SYMPTOM, [])
-    assert "the unit or the gain" in found.evidence
-    assert "outer" in judged(learned(), factor * sound(9, impacts={3.585: 0.6})).faults
+    assert found.grade == SEVERE
+    assert "a change of unit or gain" in found.evidence
 
 
 def test_impacts_are_not_taken_in_at_a_new_speed_nor_a_rise_under_ever_new_loads():
