@@ -1,5 +1,6 @@
 """What a vibration monitor registers: baselines and machine trains, around any classifier."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -99,7 +100,9 @@ class ConditionModel(Diagnoser):
             said = self.opinion(recording, recording).diagnosis
             return Diagnosis(UNUSABLE, said.best_guess if said else self.healthy, 0.0, reason)
         steady = steadied(recording)
-        found, opinion = self.assessment(recording, steady), self.opinion(recording, steady)
+        with ThreadPoolExecutor(1) as beside:  # their FFTs leave Python's lock to each other
+            assessed = beside.submit(self.assessment, recording, steady)
+            opinion, found = self.opinion(recording, steady), assessed.result()
         if not found.running and opinion.taught and opinion.familiar and opinion.diagnosis:
             # It is like what was recorded as it ran, so only the gain has fallen.
             return opinion.diagnosis
