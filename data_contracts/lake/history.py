@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +27,6 @@ from data_contracts.readers.historian import merging, pieces
 
 SAMPLE_BLOCKS = 48
 LEAST_BLOCK_ROWS = 360
-WRITERS = 4  # threads: one encodes a partition while another waits for the disk
 
 
 class History:
@@ -148,15 +146,13 @@ class History:
                 {tag: merging.Held(*held) for tag, held in standing.items()},
                 _checked,
             )
-            with ThreadPoolExecutor(WRITERS) as pool:
-                written = pool.map(self._written, _partitions(found), buffersize=2 * WRITERS)
-                rows = tables.PERIODS.of(written)
+            written = (self._written(*each) for each in pieces.ahead(_partitions(found)))
+            rows = tables.PERIODS.of(written)
             periods = pd.concat([periods[(starts < first) | (starts >= stop)], rows])
             periods = periods.sort_values("start", ignore_index=True)
         self._keep(periods, remark, True)
 
-    def _written(self, partition: tuple[pa.Table, dict[str, Any]]) -> dict[str, Any]:
-        table, period = partition
+    def _written(self, table: pa.Table, period: dict[str, Any]) -> dict[str, Any]:
         parquet.write_arrow(table, self.path / f"{partition_name(period['start'])}.parquet")
         return period
 
