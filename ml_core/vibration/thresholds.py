@@ -127,6 +127,7 @@ class Thresholds:
     novelty_steepness: float = 10.0  # the power of novelty by which a label's odds fall
     most_line_confidence: float = 0.9  # in a name that rests on lines alone
     most_new_machine_confidence: float = 0.6
+    least_healthy_confidence: float = 0.5  # with less it is `unknown`, which alone is no alert
     most_guess_confidence: float = 0.5
     most_any_line_confidence: float = 0.2  # in health, beside a line that health lacks
 

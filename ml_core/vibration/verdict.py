@@ -17,7 +17,6 @@ from ml_core.vibration.train import BEARING
 
 NO_BASELINE = "there is no baseline for its level"
 HEALTHY = "normal"  # where no label or setting names it
-LEAST_HEALTHY = 0.5  # of confidence. With less it is `unknown`, though that alone raises no alert.
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ def verdict_of(found: Assessment, opinion: Opinion, thresholds: Thresholds = DEF
         verdict, guess, confidence = _named(found, opinion, said, thresholds)
     elif said:
         verdict, confidence = said.verdict, said.confidence
-        if verdict == opinion.healthy and opinion.familiar and confidence < LEAST_HEALTHY:
+        unlikely = opinion.familiar and confidence < thresholds.least_healthy_confidence
+        if verdict == opinion.healthy and unlikely:
             verdict = UNKNOWN
         if verdict == opinion.healthy and found.excess is None:
             confidence = min(confidence, thresholds.most_new_machine_confidence)

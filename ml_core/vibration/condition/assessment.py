@@ -87,8 +87,8 @@ def assess(
         words.append(f"the overall level is {rise_db:+.0f} dB against the baseline")
     if any(symptom.danger for symptom in shown):
         grade = SEVERE
-    rises, started = _octave_rises(reference) if reference and shown else [], False
-    if reference and rises and not any(symptom.order for symptom in shown):
+    started, lineless = False, shown and not any(symptom.order for symptom in shown)
+    if reference and lineless and (rises := reference.octave_rises(range(len(seen.channels)))):
         if started := _may_have_started(reference, rises):
             grade, words = SYMPTOM, [f"the overall level is {rise_db:+.0f} dB, but {STARTED}"]
         elif _is_like_a_gain(reference, rises):
@@ -190,15 +190,6 @@ def _within(
     if fall_db >= thresholds.stopped_fall_db:
         return f"{level}, so check the sensor, its gain and the unit"
     return level + ", which is still forming" * reference.mode.is_young(thresholds)
-
-
-def _octave_rises(reference: Reference) -> list[float]:
-    return [
-        rise[0]
-        for number in range(len(reference.seen.channels))
-        for name in reference.bands(number)
-        if (rise := reference.rise(number, name))
-    ]
 
 
 def _is_like_a_gain(reference: Reference, rises: list[float]) -> bool:

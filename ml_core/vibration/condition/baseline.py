@@ -134,6 +134,11 @@ class Reference:
         shared = [name for name in self.seen.channels[channel] if band_hz(name)]
         return {name: usual for name in shared if (usual := self.usual(channel, name))}
 
+    def octave_rises(self, channels: Sequence[int]) -> list[float]:
+        """In dB, of each octave that both have in these channels."""
+        rises = (self.rise(channel, name) for channel in channels for name in self.bands(channel))
+        return [rise[0] for rise in rises if rise]
+
     def overall_db(self) -> float:
         """The rise of all octaves together, in the channel where that is most."""
         rises = [

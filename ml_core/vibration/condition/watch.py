@@ -121,8 +121,7 @@ class Watch:
                 return found.grade == grades.CLEAR or least_db <= -thresholds.rise_db
             return self.mended and least_db <= -thresholds.rise_db
         started = has_tones(reference.seen, thresholds) and not has_tones(mode.usual, thresholds)
-        rises = [reference.rise(0, name) for name in reference.bands(0)]
-        broad = all(rise and rise[0] >= thresholds.stopped_fall_db for rise in rises)
+        broad = all(rise >= thresholds.stopped_fall_db for rise in reference.octave_rises([0]))
         return (
             started
             and broad
