@@ -4,7 +4,6 @@ Only the last file is ever written again. It ends with the rows that are still o
 carries the mark from which the server is asked next, so rows and mark change in one step.
 """
 
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,8 +44,9 @@ def _same(one: pa.Table, other: pa.Table) -> bool:
     """To Arrow, NaN is unlike itself. It also stays unlike null here."""
     if one.schema != other.schema:
         return False
-    nulls = ([column.null_count for column in own.columns] for own in (one, other))
-    return operator.eq(*nulls) and bool(one.to_pandas().equals(other.to_pandas()))
+    pairs = zip(one.columns, other.columns, strict=True)
+    same_nulls = all(a.is_null().equals(b.is_null()) for a, b in pairs)
+    return same_nulls and bool(one.to_pandas().equals(other.to_pandas()))
 
 
 @dataclass(frozen=True)

@@ -15,3 +15,4 @@ def test_open_rows_are_written_again_only_if_they_have_changed(tmp_path):
     first = inode_after(1.0, math.nan)
     assert inode_after(1.0, math.nan) == first
     assert inode_after(1.0, None) != first
+    assert inode_after(math.nan, None) != inode_after(None, math.nan)
